@@ -1,0 +1,1 @@
+//! Snapshots of what a server offers, and the changes between two.

@@ -1,0 +1,4 @@
+//! The pre-release audit: probes gather evidence, and pure rules judge it.
+
+pub mod baseline;
+pub mod report;

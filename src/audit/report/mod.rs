@@ -1,0 +1,1 @@
+//! An audit or a comparison as text, JSON, Markdown, JUnit or HTML.

@@ -1,0 +1,3 @@
+//! Naming a server: targets, command lines, and other clients' configuration files.
+
+pub mod target;

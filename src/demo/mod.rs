@@ -1,0 +1,1 @@
+//! A server that runs inside the program.

@@ -1,0 +1,1 @@
+//! The engine, opened to the project's own drivers and fuzz targets.

@@ -1,0 +1,4 @@
+//! The record of everything that crossed the wire.
+
+pub mod frame;
+pub mod store;

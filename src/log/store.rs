@@ -1,0 +1,413 @@
+//! The frame store: small fixed-size records that point into large byte buffers.
+//!
+//! Frames are kept in segments. Over the memory limit the oldest segments become one gap frame,
+//! except the one that holds the handshake.
+
+use std::cell::RefCell;
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::frame::{Direction, Exchange, Frame, FrameId, Kind};
+use crate::wire::flaw::{Flaw, Flaws};
+use crate::wire::limits;
+use crate::wire::seam::Headers;
+
+/// A log outlives its connection, so that a restart adds to it.
+pub type SharedLog = Rc<RefCell<Log>>;
+
+const SEGMENT_BYTES: usize = 1 << 20;
+/// Labels are for rows of a list. The body has the whole value.
+const LABEL_BYTES: usize = 250;
+const NO_FRAME: u32 = u32::MAX;
+
+struct Record {
+    micros: u64,
+    /// Where the labels begin. The raw bytes follow them.
+    start: u32,
+    raw_len: u32,
+    body_start: u32,
+    body_len: u32,
+    partner: u32,
+    exchange: u32,
+    flaws: Flaws,
+    label_lens: [u8; 3],
+    direction: Direction,
+    kind: Kind,
+    failed: bool,
+}
+
+#[derive(Default)]
+struct Segment {
+    first: u32,
+    /// The row of its first frame. It differs from `first` once there is a gap.
+    first_row: usize,
+    records: Vec<Record>,
+    bytes: Vec<u8>,
+    exchanges: BTreeMap<FrameId, Exchange>,
+    exchange_bytes: usize,
+    /// How many frames this segment's one gap frame stands for.
+    dropped: u32,
+}
+
+pub struct Log {
+    segments: Vec<Segment>,
+    next: u32,
+    /// The memory of every segment but the last.
+    sealed_bytes: usize,
+    limit: usize,
+    pinned: [FrameId; 2],
+    version: u64,
+    dropped: u32,
+}
+
+impl Default for Log {
+    fn default() -> Self {
+        Self::with_limit(limits::LOG_BYTES)
+    }
+}
+
+impl Log {
+    pub fn with_limit(limit: usize) -> Self {
+        Self {
+            segments: Vec::new(),
+            next: 0,
+            sealed_bytes: 0,
+            limit,
+            pinned: [FrameId(0); 2],
+            version: 0,
+            dropped: 0,
+        }
+    }
+
+    /// The id that the next frame will get.
+    pub fn next_id(&self) -> FrameId {
+        FrameId(self.next)
+    }
+
+    /// Changes whenever anything in the log does.
+    pub fn version(&self) -> u64 {
+        self.version
+    }
+
+    /// How many frames the gaps stand for.
+    pub fn dropped(&self) -> u32 {
+        self.dropped
+    }
+
+    /// How many frames can be shown, each gap counting as one.
+    pub fn rows(&self) -> usize {
+        self.segments.last().map_or(0, |last| last.first_row + last.records.len())
+    }
+
+    pub fn id_at_row(&self, row: usize) -> Option<FrameId> {
+        let index =
+            self.segments.partition_point(|segment| segment.first_row <= row).checked_sub(1)?;
+        let segment = &self.segments[index];
+        let offset = row - segment.first_row;
+        (offset < segment.records.len()).then(|| FrameId(segment.first + offset as u32))
+    }
+
+    pub fn row_of(&self, id: FrameId) -> Option<usize> {
+        self.locate(id).map(|(index, offset)| self.segments[index].first_row + offset)
+    }
+
+    /// `None` for a frame that was dropped. The first id of a gap gives the gap frame.
+    pub fn get(&self, id: FrameId) -> Option<Frame<'_>> {
+        self.locate(id).map(|(index, offset)| self.segments[index].frame(offset))
+    }
+
+    /// Every frame from `start` on, oldest first.
+    pub fn frames_from(&self, start: FrameId) -> impl Iterator<Item = (FrameId, Frame<'_>)> {
+        let index = self.segments.partition_point(|segment| segment.first <= start.0);
+        self.segments[index.saturating_sub(1)..].iter().flat_map(move |segment| {
+            let skipped = start.0.saturating_sub(segment.first) as usize;
+            (skipped..segment.records.len())
+                .map(|offset| (FrameId(segment.first + offset as u32), segment.frame(offset)))
+        })
+    }
+
+    /// The time between a request and its response, given either.
+    pub fn latency(&self, frame: &Frame) -> Option<Duration> {
+        let partner = self.get(frame.partner?).filter(|partner| partner.kind != Kind::Gap)?;
+        Some(partner.time.abs_diff(frame.time))
+    }
+
+    /// The HTTP exchange that a frame opened. See `Frame::exchange`.
+    pub fn exchange(&self, opener: FrameId) -> Option<&Exchange> {
+        self.segments[self.locate(opener)?.0].exchanges.get(&opener)
+    }
+
+    pub fn push(&mut self, frame: Frame) -> FrameId {
+        let full =
+            |last: &Segment| last.dropped > 0 || last.used() + frame.raw.len() > SEGMENT_BYTES;
+        if self.segments.last().is_none_or(full) {
+            self.open_segment(frame.raw.len());
+        }
+        if let Some(last) = self.segments.last_mut() {
+            last.push(frame);
+        }
+        self.version += 1;
+        self.next += 1;
+        FrameId(self.next - 1)
+    }
+
+    /// Adds a remark of Loupe's own.
+    pub fn note(&mut self, time: Duration, text: &str) -> FrameId {
+        self.push(Frame { time, raw: text.as_bytes(), body: text.as_bytes(), ..Frame::default() })
+    }
+
+    /// Records that `count` frames are missing here, as in a saved log that had a gap.
+    pub fn push_gap(&mut self, time: Duration, count: u32) {
+        self.open_segment(0);
+        let first_row = self.rows();
+        self.segments.pop();
+        self.segments.push(Segment { first_row, ..Segment::gap(self.next, count.max(1), time) });
+        self.next = self.next.saturating_add(count.max(1));
+        self.dropped = self.dropped.saturating_add(count.max(1));
+        self.version += 1;
+    }
+
+    /// Links a request to its response. The response names its request when it is pushed.
+    pub fn pair(&mut self, request: FrameId, response: FrameId) {
+        if let Some(record) = self.record_mut(request) {
+            record.partner = response.0;
+        }
+    }
+
+    pub fn mark(&mut self, id: FrameId, flaw: Flaw) {
+        if let Some(record) = self.record_mut(id) {
+            record.flaws.add(flaw);
+        }
+    }
+
+    /// Adds or replaces the exchange that a frame opened.
+    pub fn set_exchange(&mut self, opener: FrameId, exchange: Exchange) {
+        let Some(record) = self.record_mut(opener) else { return };
+        record.exchange = opener.0;
+        let Some((index, _)) = self.locate(opener) else { return };
+        let is_sealed = index + 1 < self.segments.len();
+        let segment = &mut self.segments[index];
+        let weight = weigh(&exchange);
+        let replaced = segment.exchanges.insert(opener, exchange);
+        let growth = weight.saturating_sub(replaced.as_ref().map_or(0, weigh));
+        segment.exchange_bytes += growth;
+        self.sealed_bytes += if is_sealed { growth } else { 0 };
+    }
+
+    /// Keeps these frames of the latest handshake however full the log gets.
+    pub fn pin(&mut self, first: FrameId, last: FrameId) {
+        self.pinned = [first, last];
+    }
+
+    fn locate(&self, id: FrameId) -> Option<(usize, usize)> {
+        let index =
+            self.segments.partition_point(|segment| segment.first <= id.0).checked_sub(1)?;
+        let offset = (id.0 - self.segments[index].first) as usize;
+        (offset < self.segments[index].records.len()).then_some((index, offset))
+    }
+
+    fn record_mut(&mut self, id: FrameId) -> Option<&mut Record> {
+        let (index, offset) = self.locate(id)?;
+        self.version += 1;
+        Some(&mut self.segments[index].records[offset]).filter(|record| record.kind != Kind::Gap)
+    }
+
+    fn open_segment(&mut self, incoming: usize) {
+        if let Some(last) = self.segments.last_mut() {
+            last.records.shrink_to_fit();
+            last.bytes.shrink_to_fit();
+            self.sealed_bytes += last.used();
+        }
+        while self.sealed_bytes + incoming.max(SEGMENT_BYTES) > self.limit && self.drop_oldest() {}
+        self.segments.push(Segment {
+            first: self.next,
+            first_row: self.rows(),
+            ..Segment::default()
+        });
+    }
+
+    fn drop_oldest(&mut self) -> bool {
+        let pinned = self.pinned.map(|id| self.locate(id).map(|(index, _)| index));
+        let droppable =
+            |index: &usize| self.segments[*index].dropped == 0 && !pinned.contains(&Some(*index));
+        let Some(index) = (0..self.segments.len()).find(droppable) else { return false };
+        self.dropped += self.segments[index].records.len() as u32;
+
+        let joins_gap = index > 0 && self.segments[index - 1].dropped > 0;
+        let merged = &self.segments[index - usize::from(joins_gap)..=index];
+        let count =
+            merged.iter().map(|segment| segment.dropped.max(segment.records.len() as u32)).sum();
+        let gap = Segment::gap(merged[0].first, count, merged[0].frame(0).time);
+        self.segments.splice(index - usize::from(joins_gap)..=index, [gap]);
+
+        (self.sealed_bytes, _) = self.segments.iter_mut().fold((0, 0), |(bytes, row), segment| {
+            segment.first_row = row;
+            (bytes + segment.used(), row + segment.records.len())
+        });
+        true
+    }
+
+    /// How many frames a gap frame stands for.
+    pub fn gap_size(&self, gap: FrameId) -> u32 {
+        self.locate(gap).map_or(0, |(index, _)| self.segments[index].dropped)
+    }
+}
+
+impl Segment {
+    fn gap(first: u32, dropped: u32, time: Duration) -> Self {
+        let text =
+            format!("{dropped} frames were dropped here to stay within the log's memory limit");
+        let mut segment = Self { first, dropped, ..Self::default() };
+        segment.push(Frame {
+            time,
+            kind: Kind::Gap,
+            raw: text.as_bytes(),
+            body: text.as_bytes(),
+            ..Frame::default()
+        });
+        segment
+    }
+
+    fn used(&self) -> usize {
+        self.bytes.len() + self.records.len() * size_of::<Record>() + self.exchange_bytes
+    }
+
+    fn push(&mut self, frame: Frame) {
+        let start = self.bytes.len();
+        self.bytes.reserve(frame.raw.len() + 3 * LABEL_BYTES);
+        let label_lens = [frame.method, frame.subject, frame.rpc_id].map(|label| {
+            let label = &label[..label.floor_char_boundary(LABEL_BYTES)];
+            self.bytes.extend_from_slice(label.as_bytes());
+            label.len() as u8
+        });
+        let raw_start = self.bytes.len();
+        self.bytes.extend_from_slice(frame.raw);
+        let body_start = match offset_within(frame.raw, frame.body) {
+            Some(offset) => raw_start + offset,
+            None => {
+                self.bytes.extend_from_slice(frame.body);
+                raw_start + frame.raw.len()
+            }
+        };
+        self.records.push(Record {
+            micros: frame.time.as_micros() as u64,
+            start: start as u32,
+            raw_len: frame.raw.len() as u32,
+            body_start: body_start as u32,
+            body_len: frame.body.len() as u32,
+            partner: frame.partner.map_or(NO_FRAME, |id| id.0),
+            exchange: frame.exchange.map_or(NO_FRAME, |id| id.0),
+            flaws: frame.flaws,
+            label_lens,
+            direction: frame.direction,
+            kind: frame.kind,
+            failed: frame.failed,
+        });
+    }
+
+    fn frame(&self, offset: usize) -> Frame<'_> {
+        let record = &self.records[offset];
+        let mut rest = &self.bytes[record.start as usize..];
+        let [method, subject, rpc_id] = record.label_lens.map(|len| {
+            let label;
+            (label, rest) = rest.split_at(len.into());
+            str::from_utf8(label).unwrap_or_default()
+        });
+        let link = |id| (id != NO_FRAME).then_some(FrameId(id));
+        Frame {
+            time: Duration::from_micros(record.micros),
+            direction: record.direction,
+            kind: record.kind,
+            flaws: record.flaws,
+            failed: record.failed,
+            method,
+            subject,
+            rpc_id,
+            raw: &rest[..record.raw_len as usize],
+            body: &self.bytes[record.body_start as usize..][..record.body_len as usize],
+            partner: link(record.partner),
+            exchange: link(record.exchange),
+        }
+    }
+}
+
+/// Where `part` begins, if it is a slice of `whole`. Then its bytes need no second copy.
+pub fn offset_within(whole: &[u8], part: &[u8]) -> Option<usize> {
+    let offset = part.as_ptr().addr().checked_sub(whole.as_ptr().addr())?;
+    (offset + part.len() <= whole.len()).then_some(offset)
+}
+
+fn weigh(exchange: &Exchange) -> usize {
+    let lines = |headers: &Headers| -> usize {
+        headers
+            .0
+            .iter()
+            .map(|(name, value)| size_of::<(String, String)>() + name.len() + value.len())
+            .sum()
+    };
+    let head = exchange.head.as_ref().map_or(0, |head| lines(&head.headers));
+    size_of::<Exchange>() + exchange.request.url.len() + lines(&exchange.request.headers) + head
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn push_text(log: &mut Log, text: &str) -> FrameId {
+        log.note(Duration::ZERO, text)
+    }
+
+    #[test]
+    fn a_frame_comes_back_as_it_went_in() {
+        let raw = b"data: {}\n\n";
+        for body in [&raw[6..8], b"joined"] {
+            let frame = Frame {
+                time: Duration::from_micros(5),
+                method: "ping",
+                rpc_id: "\"文\"",
+                raw,
+                body,
+                partner: Some(FrameId(3)),
+                ..Frame::default()
+            };
+            let mut log = Log::default();
+            let id = log.push(frame);
+            assert_eq!(log.get(id), Some(frame));
+        }
+    }
+
+    #[test]
+    fn over_the_limit_the_handshake_stays_and_one_gap_shows() {
+        let mut log = Log::with_limit(5 * SEGMENT_BYTES);
+        let handshake = push_text(&mut log, "initialize");
+        log.pin(handshake, handshake);
+        let filler = "x".repeat(1_000);
+        let last = (0..20_000).map(|_| push_text(&mut log, &filler)).last().unwrap();
+
+        assert!(log.segments.iter().map(Segment::used).sum::<usize>() <= 5 * SEGMENT_BYTES + 2_000);
+        assert_eq!(log.get(handshake).unwrap().text(), "initialize");
+        let ids: Vec<_> = log.frames_from(FrameId(0)).map(|(id, _)| id).collect();
+        let gaps: Vec<_> =
+            ids.iter().filter(|id| log.get(**id).unwrap().kind == Kind::Gap).collect();
+        assert_eq!(gaps.len(), 1);
+        assert_eq!(log.gap_size(*gaps[0]), log.dropped());
+        assert_eq!(ids.len() - 1 + log.dropped() as usize, 20_001);
+        assert_eq!((log.rows(), ids.last()), (ids.len(), Some(&last)));
+        for (row, id) in ids.into_iter().enumerate() {
+            assert_eq!((log.id_at_row(row), log.row_of(id)), (Some(id), Some(row)));
+        }
+    }
+
+    #[test]
+    fn a_pushed_gap_keeps_later_ids_in_place() {
+        let mut log = Log::default();
+        push_text(&mut log, "a");
+        log.push_gap(Duration::ZERO, 10);
+        assert_eq!(push_text(&mut log, "b"), FrameId(11));
+        assert_eq!(
+            (log.rows(), log.id_at_row(2), log.get(FrameId(5))),
+            (3, Some(FrameId(11)), None)
+        );
+    }
+}

@@ -1,0 +1,1 @@
+//! `stdio-bridge`: the native host behind a socket.

@@ -1,0 +1,1 @@
+//! `mcp-loupe`: the engine on the command line.

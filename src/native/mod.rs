@@ -1,0 +1,6 @@
+//! Everything that needs an operating system.
+
+pub mod bridge;
+pub mod cli;
+pub(crate) mod host;
+mod server_args;

@@ -1,0 +1,1 @@
+//! Authorization: discovery, registration and grants.

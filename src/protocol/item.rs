@@ -1,0 +1,102 @@
+//! Tools, resources, templates and prompts, as leniently as a server may have written them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::wire::json::{Json, Members};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ItemKind {
+    Tool,
+    Resource,
+    Template,
+    Prompt,
+}
+
+impl ItemKind {
+    pub const ALL: [Self; 4] = [Self::Tool, Self::Resource, Self::Template, Self::Prompt];
+
+    pub fn noun(self) -> &'static str {
+        ["tool", "resource", "template", "prompt"][self as usize]
+    }
+
+    pub fn list_method(self) -> &'static str {
+        ["tools/list", "resources/list", "resources/templates/list", "prompts/list"][self as usize]
+    }
+
+    /// The member of a list result that holds the items.
+    pub fn list_member(self) -> &'static str {
+        ["tools", "resources", "resourceTemplates", "prompts"][self as usize]
+    }
+
+    /// The member of an item that identifies it.
+    pub fn key_member(self) -> &'static str {
+        ["name", "uri", "uriTemplate", "name"][self as usize]
+    }
+
+    pub fn capability(self) -> &'static str {
+        ["tools", "resources", "resources", "prompts"][self as usize]
+    }
+
+    /// The kinds that a `notifications/…/list_changed` is about.
+    pub fn changed_by(method: &str) -> impl Iterator<Item = Self> {
+        let capability = method
+            .strip_prefix("notifications/")
+            .and_then(|rest| rest.strip_suffix("/list_changed"));
+        Self::ALL.into_iter().filter(move |kind| capability == Some(kind.capability()))
+    }
+}
+
+/// A tool's claims about itself. `None` where it makes none.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Hints {
+    pub read_only: Option<bool>,
+    pub destructive: Option<bool>,
+    pub idempotent: Option<bool>,
+    pub open_world: Option<bool>,
+}
+
+/// One entry of a list. What a row of the list needs is read at once, and the rest on demand.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Item {
+    pub kind: ItemKind,
+    /// The name, URI or URI template. Empty when the server gave none.
+    pub key: String,
+    pub hints: Hints,
+    pub json: Json,
+}
+
+impl Item {
+    pub fn new(kind: ItemKind, json: Json) -> Self {
+        let members = Members::of(json.text()).unwrap_or(Members(Vec::new()));
+        let annotations = members.object("annotations");
+        let hint = |name| annotations.as_ref()?.get(name)?.parse().ok();
+        let hints = Hints {
+            read_only: hint("readOnlyHint"),
+            destructive: hint("destructiveHint"),
+            idempotent: hint("idempotentHint"),
+            open_world: hint("openWorldHint"),
+        };
+        let key = members.string(kind.key_member()).unwrap_or_default().into_owned();
+        Self { kind, key, hints, json }
+    }
+
+    /// A member of the definition; null when it is absent.
+    pub fn get(&self, member: &str) -> &Value {
+        &self.json.value()[member]
+    }
+
+    /// A member that is a string with something in it.
+    pub fn text(&self, member: &str) -> Option<&str> {
+        self.get(member).as_str().filter(|text| !text.trim().is_empty())
+    }
+
+    pub fn title(&self) -> Option<&str> {
+        self.text("title").or_else(|| self.get("annotations")["title"].as_str())
+    }
+
+    pub fn is_read_only(&self) -> bool {
+        self.hints.read_only == Some(true)
+    }
+}

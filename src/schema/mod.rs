@@ -1,0 +1,1 @@
+//! JSON Schema validation, the form model and URI templates.

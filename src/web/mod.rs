@@ -1,0 +1,6 @@
+//! The browser's side of the seam: fetch, the bridge's socket, storage and the worker.
+
+pub mod host;
+pub mod popup;
+pub mod storage;
+pub mod worker;

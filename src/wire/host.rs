@@ -1,0 +1,40 @@
+//! What the engine needs from its surroundings.
+
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures_util::future::LocalBoxFuture;
+use serde::{Deserialize, Serialize};
+
+use super::seam::{Command, Event};
+
+/// How bytes reach the server.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Route {
+    /// The browser's own fetch: CORS applies, and some headers can be neither set nor seen.
+    Direct,
+    Bridge,
+    Native,
+    /// A server that runs inside this program.
+    InProcess,
+}
+
+/// Carries one client's streams. Dropping it ends them all.
+pub trait Transport {
+    fn route(&self) -> Route;
+    /// Never blocks. A failure comes back as that stream's `End`.
+    fn send(&self, command: Command);
+    /// The engine pulls events, so a slow engine slows the server instead of filling memory.
+    /// Each carries at most some hundreds of kilobytes.
+    fn poll_event(&self, cx: &mut Context) -> Poll<Event>;
+}
+
+/// Time and tasks, on one thread.
+pub trait Runtime {
+    /// Time since the Unix epoch. It never goes backwards.
+    fn now(&self) -> Duration;
+    fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()>;
+    /// Lets other work run. Unlike `sleep`, it is not throttled in a hidden tab.
+    fn breathe(&self) -> LocalBoxFuture<'static, ()>;
+    fn spawn(&self, task: LocalBoxFuture<'static, ()>);
+}

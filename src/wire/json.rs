@@ -1,0 +1,245 @@
+//! A server's JSON, kept as the text that it sent and parsed only on demand.
+
+use std::borrow::Cow;
+use std::fmt;
+use std::sync::{Arc, OnceLock};
+
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde_json::Value;
+use serde_json::value::RawValue;
+
+use super::limits;
+
+/// Well-formed JSON text of bounded depth. Cloning is cheap. Serde carries it as a string, so
+/// that it can cross into JavaScript with its numbers intact.
+#[derive(Clone)]
+pub struct Json(Arc<Parts>);
+
+struct Parts {
+    text: Box<str>,
+    value: OnceLock<Value>,
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum JsonError {
+    #[error(transparent)]
+    Syntax(#[from] serde_json::Error),
+    #[error("nested more than {} levels deep", limits::NESTING)]
+    TooDeep,
+}
+
+impl Json {
+    pub fn parse(text: &str) -> Result<Self, JsonError> {
+        let raw: &RawValue = serde_json::from_str(text)?;
+        if is_too_deep(text) {
+            return Err(JsonError::TooDeep);
+        }
+        Ok(Self::checked(raw.get()))
+    }
+
+    /// Wraps text whose syntax and depth the caller has checked.
+    pub(crate) fn checked(text: &str) -> Self {
+        Self(Arc::new(Parts { text: text.into(), value: OnceLock::new() }))
+    }
+
+    pub fn text(&self) -> &str {
+        &self.0.text
+    }
+
+    /// The whole tree, parsed once and then kept.
+    pub fn value(&self) -> &Value {
+        self.0.value.get_or_init(|| self.to_value())
+    }
+
+    /// The whole tree, not kept: for one pass over many items.
+    pub fn to_value(&self) -> Value {
+        serde_json::from_str(&without_lone_surrogates(self.text())).unwrap_or_default()
+    }
+
+    /// One member of an object, without building the others.
+    pub fn member(&self, name: &str) -> Option<Json> {
+        Members::of(self.text())?.get(name).map(Self::checked)
+    }
+
+    /// The elements of an array, each still unparsed.
+    pub fn elements(&self) -> Option<Vec<Json>> {
+        Some(elements(self.text())?.into_iter().map(Self::checked).collect())
+    }
+}
+
+impl From<Value> for Json {
+    fn from(value: Value) -> Self {
+        Self(Arc::new(Parts { text: value.to_string().into(), value: value.into() }))
+    }
+}
+
+impl PartialEq for Json {
+    fn eq(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0) || self.text() == other.text()
+    }
+}
+
+impl fmt::Debug for Json {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(self.text())
+    }
+}
+
+impl Serialize for Json {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.text())
+    }
+}
+
+impl<'de> Deserialize<'de> for Json {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Self::parse(&String::deserialize(deserializer)?).map_err(serde::de::Error::custom)
+    }
+}
+
+/// An object's members in order, duplicates included, each value as its own text.
+pub struct Members<'a>(pub Vec<(Cow<'a, str>, &'a str)>);
+
+impl<'a> Members<'a> {
+    /// `None` unless the text is one well-formed object.
+    pub fn of(text: &'a str) -> Option<Self> {
+        serde_json::from_str(text).ok()
+    }
+
+    /// The last member of that name, which is the one that most parsers keep.
+    pub fn get(&self, name: &str) -> Option<&'a str> {
+        self.0.iter().rev().find(|(key, _)| key == name).map(|(_, value)| *value)
+    }
+
+    pub fn string(&self, name: &str) -> Option<Cow<'a, str>> {
+        string(self.get(name)?)
+    }
+
+    pub fn object(&self, name: &str) -> Option<Members<'a>> {
+        Self::of(self.get(name)?)
+    }
+}
+
+impl<'de> Deserialize<'de> for Members<'de> {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct Collect;
+        impl<'de> Visitor<'de> for Collect {
+            type Value = Members<'de>;
+
+            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+                f.write_str("an object")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+                let mut members = Vec::with_capacity(4);
+                while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
+                    members.push((string(key.get()).unwrap_or_default(), value.get()));
+                }
+                Ok(Members(members))
+            }
+        }
+        deserializer.deserialize_map(Collect)
+    }
+}
+
+/// The text of each element, if the text is one well-formed array.
+pub fn elements(text: &str) -> Option<Vec<&str>> {
+    let elements: Vec<&RawValue> = serde_json::from_str(text).ok()?;
+    Some(elements.into_iter().map(RawValue::get).collect())
+}
+
+/// The content of a well-formed JSON value, if it is a string.
+pub fn string(text: &str) -> Option<Cow<'_, str>> {
+    let inside = text.strip_prefix('"')?.strip_suffix('"')?;
+    if !inside.contains('\\') {
+        return Some(Cow::Borrowed(inside));
+    }
+    serde_json::from_str::<String>(&without_lone_surrogates(text)).ok().map(Cow::Owned)
+}
+
+pub fn is_too_deep(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    if memchr::memchr2_iter(b'[', b'{', bytes).nth(limits::NESTING).is_none() {
+        return false;
+    }
+    let (mut depth, mut at) = (0_usize, 0);
+    while let Some(byte) = bytes.get(at) {
+        match byte {
+            b'"' => at = closing_quote(bytes, at),
+            b'[' | b'{' if depth == limits::NESTING => return true,
+            b'[' | b'{' => depth += 1,
+            b']' | b'}' => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        at += 1;
+    }
+    false
+}
+
+/// Where the string that opens at `at` closes, or the length of the text if it never does.
+pub fn closing_quote(bytes: &[u8], mut at: usize) -> usize {
+    loop {
+        let rest = bytes.get(at + 1..).unwrap_or_default();
+        match memchr::memchr2(b'"', b'\\', rest) {
+            Some(found) if rest[found] == b'"' => return at + 1 + found,
+            Some(found) => at += found + 2,
+            None => return bytes.len(),
+        }
+    }
+}
+
+/// JavaScript servers that cut a string inside an emoji send half a surrogate pair. That is legal
+/// JSON but no Rust string, so each half becomes U+FFFD.
+fn without_lone_surrogates(text: &str) -> Cow<'_, str> {
+    let unit = |at: usize| u16::from_str_radix(text.get(at..at + 6)?.strip_prefix("\\u")?, 16).ok();
+    let mut repaired = Cow::Borrowed(text);
+    let mut paired_until = 0;
+    for at in memchr::memmem::find_iter(text.as_bytes(), b"\\u") {
+        let Some(first @ 0xD800..=0xDFFF) = unit(at) else { continue };
+        let backslashes_before = text[..at].bytes().rev().take_while(|byte| *byte == b'\\').count();
+        if at < paired_until || backslashes_before % 2 == 1 {
+            continue;
+        }
+        if first < 0xDC00 && matches!(unit(at + 6), Some(0xDC00..=0xDFFF)) {
+            paired_until = at + 12;
+        } else {
+            repaired.to_mut().replace_range(at..at + 6, "\\ufffd");
+        }
+    }
+    repaired
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_keep_their_digits() {
+        let json = Json::parse(r#"{"n":9007199254740993,"x":1.10}"#).unwrap();
+        assert_eq!(json.value().to_string(), r#"{"n":9007199254740993,"x":1.10}"#);
+        assert_eq!(json.member("n").unwrap().text(), "9007199254740993");
+    }
+
+    #[test]
+    fn half_a_surrogate_pair_does_not_lose_the_value() {
+        let json = Json::parse(r#"["a\ud83d","\ud83d\ude00","\ude00","\\ud83d"]"#).unwrap();
+        assert_eq!(json.value(), &serde_json::json!(["a\u{fffd}", "😀", "\u{fffd}", "\\ud83d"]));
+    }
+
+    #[test]
+    fn depth_is_bounded_and_brackets_in_strings_do_not_count() {
+        let nested = |depth| "[".repeat(depth) + &"]".repeat(depth);
+        assert!(Json::parse(&nested(limits::NESTING)).unwrap().value().is_array());
+        assert!(matches!(Json::parse(&nested(limits::NESTING + 1)), Err(JsonError::TooDeep)));
+        assert!(matches!(Json::parse(&nested(100_000)), Err(JsonError::TooDeep)));
+        assert!(Json::parse(&format!(r#"["\"{}"]"#, "[".repeat(500))).is_ok());
+    }
+
+    #[test]
+    fn members_keep_duplicates_and_decode_keys() {
+        let members = Members::of(r#"{"a":1,"\u0061":"x\ny"}"#).unwrap();
+        assert_eq!(members.0.len(), 2);
+        assert_eq!(members.string("a").unwrap(), "x\ny");
+    }
+}

@@ -1,0 +1,11 @@
+//! Bytes and plain data: JSON-RPC envelopes, framing, and the seam between engine and host.
+
+pub mod codec;
+pub mod envelope;
+pub mod flaw;
+pub mod host;
+pub mod json;
+pub mod limits;
+pub mod lines;
+pub mod seam;
+pub mod sse;

@@ -1,0 +1,1 @@
+//! Snapshots, comparisons and reports.
