@@ -1,0 +1,124 @@
+# shellcheck shell=bash
+# Sourced by the other scripts: moves to the checkout and defines one need_* function per tool.
+# Each does nothing when its tool is there. What it installs goes in the user's cache folder, so a
+# second clone starts with it; only Debian packages go on the system.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/mcp-loupe
+cd "$root" || exit
+PATH=$cache/conda/bin:$cache/cargo/bin:$PATH
+
+say() { printf '%s\n' "$*" >&2; }
+fail() { say "error: $*"; exit 1; }
+have() { command -v "$1" >/dev/null; }
+fingerprint() { cksum <"$1" | cut -d' ' -f1; }
+
+# Fails where there is no micromamba, so that callers can try something else.
+from_conda() {
+  have micromamba || return 1
+  local verb=create
+  [ -d "$cache/conda/conda-meta" ] && verb=install
+  say "Installing $* in $cache/conda"
+  micromamba "$verb" --yes --quiet --prefix "$cache/conda" --channel conda-forge "$@" >&2 && hash -r
+}
+
+from_debian() {
+  have apt-get || return 1
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  [ "$(id -u)" = 0 ] || as_root=(sudo "${as_root[@]}")
+  say "Installing $* with apt-get"
+  "${as_root[@]}" apt-get -qq update >&2 &&
+    "${as_root[@]}" apt-get -qq install --yes --no-install-recommends "$@" >&2
+}
+
+need_rust() {
+  local target=wasm32-unknown-unknown
+  have rustc && [ -d "$(rustc --print target-libdir --target $target)" ] && return
+  from_conda rust=1.96.0 rust-std-$target=1.96.0 && return
+  have rustup || fail "Rust is missing. Install it from https://rustup.rs and run this again."
+  rustup target add $target
+}
+
+need_node() {
+  local recent='const [a, b] = process.versions.node.split(".").map(Number)
+    process.exit(a > 22 || (a === 22 && b >= 19) ? 0 : 1)'
+  { have node && node -e "$recent"; } || from_conda nodejs=24 ||
+    fail "The tests need Node.js 22.19 or later. Install it, or install micromamba."
+}
+
+# Links node_modules to an installation of exactly this package-lock.json.
+need_node_modules() {
+  need_node
+  local home
+  home=$cache/node-$(fingerprint package-lock.json)
+  if [ ! -e "$home/complete" ]; then
+    say "Installing the npm packages in $home"
+    mkdir -p "$home"
+    cp package.json package-lock.json "$home"
+    (cd "$home" && npm ci --ignore-scripts --loglevel error >&2)
+    touch "$home/complete"
+  fi
+  link node_modules "$home/node_modules"
+}
+
+# Links .venv to an installation of exactly this tests/requirements.txt.
+need_python() {
+  have uv || from_conda uv ||
+    fail "The tests need uv. Install it (pipx install uv), or install micromamba."
+  local home
+  home=$cache/python-$(fingerprint tests/requirements.txt)
+  if [ ! -e "$home/complete" ]; then
+    say "Installing the Python packages in $home"
+    uv venv --quiet --clear --python '>=3.11' "$home"
+    uv pip install --quiet --compile-bytecode --python "$home" --requirement tests/requirements.txt
+    touch "$home/complete"
+  fi
+  link .venv "$home"
+}
+
+# A real folder of that name is the user's own installation, and stays.
+link() {
+  if [ -L "$1" ] || [ ! -e "$1" ]; then ln -sfn "$2" "$1"; fi
+}
+
+need_chromium() {
+  [ -n "${CHROMIUM:-}" ] || have chromium || have chromium-browser || have google-chrome ||
+    from_debian chromium fonts-noto-cjk ||
+    fail "The tests need Chromium or Chrome. Install one, or set CHROMIUM to its path."
+}
+
+need_firefox() {
+  [ -n "${FIREFOX:-}" ] || have firefox-esr || have firefox || from_debian firefox-esr ||
+    fail "The tests need Firefox. Install it, or set FIREFOX to its path."
+}
+
+# Debian's package would start a service on port 80, so only its program is unpacked.
+need_nginx() {
+  have nginx && return
+  have apt-get || fail "The tests need nginx on PATH."
+  local home=$cache/nginx
+  PATH=$home/usr/sbin:$PATH
+  have nginx && return
+  say "Unpacking Debian's nginx in $home"
+  from_debian libpcre2-8-0
+  mkdir -p "$home"
+  (cd "$home" && apt-get -qq download nginx && dpkg-deb --extract nginx_*.deb . && rm nginx_*.deb)
+}
+
+need_shellcheck() {
+  have shellcheck || from_conda shellcheck || from_debian shellcheck ||
+    fail "The checks need shellcheck on PATH."
+}
+
+# Trunk runs the wasm-bindgen program, which must be the version of the crate.
+need_trunk() {
+  need_rust
+  have trunk || from_conda trunk || cargo install --locked --root "$cache/cargo" trunk
+  local version
+  version=$(sed -n 's/^wasm-bindgen = "=\(.*\)"$/\1/p' Cargo.toml)
+  PATH=$cache/wasm-bindgen-$version/bin:$PATH
+  [ "$(wasm-bindgen --version 2>/dev/null)" = "wasm-bindgen $version" ] && return
+  # It runs for a few seconds a build, so optimising it would cost more than it saves.
+  cargo install wasm-bindgen-cli --version "$version" --bin wasm-bindgen --debug \
+    --config profile.dev.debug=false --root "$cache/wasm-bindgen-$version"
+}
