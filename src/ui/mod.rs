@@ -1,1 +1,4 @@
 //! The page.
+
+mod format;
+mod widgets;

@@ -1,0 +1,19 @@
+//! The parts that screens are made of. None of them knows MCP.
+
+mod dialog;
+mod files;
+mod icon;
+mod labels;
+mod split;
+mod tabs;
+mod toast;
+mod virtual_list;
+
+pub use dialog::{Confirmations, Dialog, confirm};
+pub use files::{CopyButton, FileButton, copy, download, read_file};
+pub use icon::{Glyph, Icon, IconButton};
+pub use labels::{Badge, Empty, Tone};
+pub use split::Split;
+pub use tabs::{Segmented, move_among_tabs};
+pub use toast::{Toasts, or_toast, toast};
+pub use virtual_list::VirtualList;
