@@ -1,3 +1,8 @@
 //! Naming a server: targets, command lines, and other clients' configuration files.
 
+pub mod command_line;
+pub mod entry;
+pub mod export;
+pub mod import;
 pub mod target;
+pub mod words;

@@ -1,0 +1,79 @@
+//! A target as an `mcpServers` entry, which most clients read.
+
+use serde_json::{Map, Value, json};
+
+use super::target::{Address, ProtocolChoice, Target, TransportChoice};
+
+/// A whole file with these servers. Header and environment values become placeholders, unless
+/// `with_values` is set.
+pub fn mcp_servers(servers: &[(&str, &Target)], with_values: bool) -> String {
+    let entries = servers.iter().map(|(name, target)| (name.to_string(), entry(target, with_values)));
+    format!("{:#}\n", json!({ "mcpServers": entries.collect::<Map<_, _>>() }))
+}
+
+fn entry(target: &Target, with_values: bool) -> Value {
+    let (mut entry, member, pairs) = match &target.address {
+        Address::Command(launch) => {
+            let arguments = launch.argv.get(1..).unwrap_or_default();
+            let mut entry = json!({ "command": launch.argv.first(), "args": arguments });
+            if let Some(folder) = &launch.cwd {
+                entry["cwd"] = folder.as_str().into();
+            }
+            (entry, "env", &launch.env)
+        }
+        Address::Url(endpoint) => {
+            let entry = match endpoint.transport {
+                TransportChoice::Auto => json!({ "url": endpoint.url }),
+                TransportChoice::Http => json!({ "type": "http", "url": endpoint.url }),
+                TransportChoice::Sse => json!({ "type": "sse", "url": endpoint.url }),
+            };
+            (entry, "headers", &endpoint.headers.0)
+        }
+    };
+    for (name, value) in pairs {
+        entry[member][name] = if with_values { value.clone() } else { masked(name, value) }.into();
+    }
+    match target.protocol {
+        ProtocolChoice::Auto => {}
+        ProtocolChoice::Era(era) => entry["protocolEra"] = json!(era),
+        ProtocolChoice::Revision(revision) => entry["protocolVersion"] = revision.name().into(),
+    }
+    entry
+}
+
+fn masked(name: &str, value: &str) -> String {
+    if name.eq_ignore_ascii_case("authorization") && value.starts_with("Bearer ") {
+        return "Bearer ${TOKEN}".to_owned();
+    }
+    format!("${{{}}}", name.to_ascii_uppercase().replace('-', "_"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::config::target::Endpoint;
+    use crate::config::{command_line, import};
+    use crate::protocol::revision::Revision;
+    use crate::wire::seam::Headers;
+
+    fn targets() -> [Target; 2] {
+        let headers = Headers(vec![("Authorization".into(), "Bearer hunter2".into())]);
+        let endpoint =
+            Endpoint { url: "http://h/sse".into(), transport: TransportChoice::Sse, headers };
+        let protocol = ProtocolChoice::Revision(Revision::V2025_03_26);
+        let command = command_line::parse("KEY=hunter2 'my server' 'a b'").unwrap();
+        [Target { address: Address::Url(endpoint), protocol }, command.into()]
+    }
+
+    #[test]
+    fn an_export_imports_as_the_same_targets_once_its_secrets_are_given() {
+        let [remote, local] = targets();
+        for with_values in [false, true] {
+            let file = mcp_servers(&[("remote", &remote), ("local", &local)], with_values);
+            assert_eq!(file.contains("hunter2"), with_values, "{file}");
+            let entries = import::read(file.as_bytes()).unwrap().entries;
+            let read = entries.iter().map(|entry| entry.fill(&|_| Some("hunter2".into())).unwrap());
+            assert_eq!(read.collect::<Vec<_>>(), targets());
+        }
+    }
+}

@@ -1,1 +1,0 @@
-//! The flags that name a server, shared by both programs.

@@ -1,0 +1,250 @@
+//! The flags that name a server, shared by both programs.
+
+mod order;
+#[cfg(test)]
+mod tests;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::ValueEnum;
+
+use crate::config::command_line::{self, parse_header, parse_pair, parse_url};
+use crate::config::entry::{Entry, FillError, Imported, Skipped};
+use crate::config::import;
+use crate::config::target::{Address, Endpoint, ProtocolChoice, Target, TransportChoice};
+use crate::protocol::revision::{Era, Revision};
+
+/// Parses a program's arguments, among which our flags may follow the server's command. When
+/// there is nothing to run, it prints the help or the mistake and gives the exit code.
+pub fn parse<P: clap::Parser>(arguments: impl Iterator<Item = String>) -> Result<P, ExitCode> {
+    P::try_parse_from(order::flags_first(P::command(), arguments.collect())).map_err(|error| {
+        let _ = error.print();
+        ExitCode::from(u8::from(error.use_stderr()))
+    })
+}
+
+/// The process's own arguments.
+pub fn arguments() -> impl Iterator<Item = String> {
+    std::env::args_os().map(|argument| argument.to_string_lossy().into_owned())
+}
+
+#[derive(Clone, Debug, clap::Args)]
+#[command(next_help_heading = "Server", about = None, long_about = None)]
+pub struct ServerArgs {
+    /// The server's URL, or the command that starts it. Put `--` first if its flags clash with ours
+    #[arg(id = order::SERVER, value_name = "URL | COMMAND")]
+    words: Vec<String>,
+    /// Add to the command's environment
+    #[arg(short = 'e', value_name = "KEY=VALUE", value_parser = parse_variable)]
+    env: Vec<(String, String)>,
+    /// The command's working folder
+    #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
+    cwd: Option<String>,
+    /// The server's URL
+    #[arg(long, value_name = "URL", value_parser = parse_url)]
+    server_url: Option<String>,
+    /// [default: auto]
+    #[arg(long)]
+    transport: Option<TransportFlag>,
+    /// Send a header with each HTTP request
+    #[arg(long = "header", value_name = "NAME: VALUE")]
+    headers: Vec<String>,
+    /// Take servers from a client's configuration file or a registry's server.json
+    #[arg(long, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Which of the file's servers
+    #[arg(long, value_name = "NAME", requires = "config")]
+    server: Option<String>,
+    /// With a handshake (legacy) or without (modern) [default: auto]
+    #[arg(long, value_name = "ERA")]
+    protocol_era: Option<EraFlag>,
+    /// Ask for this revision, such as 2025-06-18
+    #[arg(long, value_name = "REVISION")]
+    protocol_version: Option<Revision>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum TransportFlag {
+    Auto,
+    #[value(alias = "streamable-http")]
+    Http,
+    Sse,
+    Stdio,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, ValueEnum)]
+enum EraFlag {
+    Auto,
+    Legacy,
+    Modern,
+}
+
+fn parse_variable(text: &str) -> Result<(String, String), String> {
+    parse_pair(text).map_err(|cause| format!("{cause}; if the -e is the server's own, put -- before its command"))
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct NamedTarget {
+    /// Its name in the configuration file.
+    pub name: Option<String>,
+    pub target: Target,
+}
+
+#[derive(Debug, Default)]
+pub struct Servers {
+    /// Empty when no server was named.
+    pub named: Vec<NamedTarget>,
+    /// Entries of the file that cannot be used.
+    pub skipped: Vec<Skipped>,
+    /// Sentences for stderr, on settings that were not carried over.
+    pub notes: Vec<String>,
+}
+
+impl ServerArgs {
+    /// The one server that is named, or every server of a file that is given without `--server`.
+    pub fn servers(&self) -> Result<Servers, String> {
+        let address = match (&self.config, &self.server_url, self.words.as_slice()) {
+            (None, None, []) => return Ok(Servers::default()),
+            (Some(path), None, []) => return self.servers_in(path),
+            (None, Some(url), []) => Address::Url(Endpoint { url: url.clone(), ..Default::default() }),
+            (None, None, words) => {
+                command_line::from_words(words.to_vec()).map_err(|error| error.to_string())?
+            }
+            _ => return Err("name the server once: by URL, command, --server-url or --config".into()),
+        };
+        self.check_flags_suit(&address)?;
+        let named = NamedTarget { name: None, target: self.with_flags(address.into())? };
+        Ok(Servers { named: vec![named], ..Servers::default() })
+    }
+
+    fn servers_in(&self, path: &Path) -> Result<Servers, String> {
+        let in_file = |cause: &dyn std::fmt::Display| format!("{}: {cause}", path.display());
+        let bytes = std::fs::read(path).map_err(|error| in_file(&error))?;
+        let mut imported = import::read(&bytes).map_err(|error| in_file(&error))?;
+        if let Some(name) = &self.server {
+            keep_only(&mut imported, name).map_err(|cause| in_file(&cause))?;
+        }
+        let mut servers = Servers { skipped: imported.skipped, ..Servers::default() };
+        for entry in imported.entries {
+            if entry.disabled && self.server.is_none() {
+                servers.notes.push(format!("{} is disabled in the file", entry.name));
+                continue;
+            }
+            servers.notes.extend(entry.notes.iter().map(|note| format!("{}: {note}", entry.name)));
+            match filled(&entry, path) {
+                Ok(target) => {
+                    let target = self.with_flags(target)?;
+                    servers.named.push(NamedTarget { name: Some(entry.name), target });
+                }
+                Err(reason) => servers.skipped.push(Skipped { name: entry.name, reason }),
+            }
+        }
+        if servers.named.is_empty() {
+            let reasons = servers.skipped.iter().map(|it| format!("{}: {}", it.name, it.reason));
+            let reasons: Vec<_> = reasons.chain(servers.notes).collect();
+            return Err(in_file(&reasons.join("; ")));
+        }
+        if let ([only], Some(_)) = (servers.named.as_slice(), &self.server) {
+            self.check_flags_suit(&only.target.address)?;
+        }
+        Ok(servers)
+    }
+
+    fn check_flags_suit(&self, address: &Address) -> Result<(), String> {
+        use TransportFlag::{Http, Sse, Stdio};
+        let (flag, suits) = match address {
+            Address::Url(_) if !self.env.is_empty() => ("-e", "command"),
+            Address::Url(_) if self.cwd.is_some() => ("--cwd", "command"),
+            Address::Url(_) if self.transport == Some(Stdio) => ("--transport stdio", "command"),
+            Address::Command(_) if !self.headers.is_empty() => ("--header", "URL"),
+            Address::Command(_) if matches!(self.transport, Some(Http | Sse)) => {
+                ("--transport http or sse", "URL")
+            }
+            _ => return Ok(()),
+        };
+        Err(format!("{flag} goes with a {suits}; flags that are the server's own go after --"))
+    }
+
+    /// Flags win over what a file says.
+    fn with_flags(&self, mut target: Target) -> Result<Target, String> {
+        match &mut target.address {
+            Address::Command(launch) => {
+                launch.env.retain(|(name, _)| self.env.iter().all(|(given, _)| given != name));
+                launch.env.extend(self.env.iter().cloned());
+                launch.cwd = self.cwd.clone().or(launch.cwd.take());
+            }
+            Address::Url(endpoint) => {
+                // Parsed here because clap would echo a bad value, which may be a secret.
+                for header in &self.headers {
+                    let (name, value) = parse_header(header).map_err(|why| format!("--header: {why}"))?;
+                    endpoint.headers.set(&name, value);
+                }
+                endpoint.transport = match self.transport {
+                    Some(TransportFlag::Auto) => TransportChoice::Auto,
+                    Some(TransportFlag::Http) => TransportChoice::Http,
+                    Some(TransportFlag::Sse) => TransportChoice::Sse,
+                    Some(TransportFlag::Stdio) | None => endpoint.transport,
+                };
+            }
+        }
+        target.protocol = self.protocol()?.unwrap_or(target.protocol);
+        Ok(target)
+    }
+
+    fn protocol(&self) -> Result<Option<ProtocolChoice>, String> {
+        let by_era = self.protocol_era.map(|flag| match flag {
+            EraFlag::Auto => ProtocolChoice::Auto,
+            EraFlag::Legacy => ProtocolChoice::Era(Era::Legacy),
+            EraFlag::Modern => ProtocolChoice::Era(Era::Modern),
+        });
+        match (self.protocol_version, by_era) {
+            (Some(revision), Some(ProtocolChoice::Era(era))) if revision.era() != era => {
+                Err(format!("{revision} is not of the era that --protocol-era names"))
+            }
+            (revision, _) => Ok(revision.map(ProtocolChoice::Revision).or(by_era)),
+        }
+    }
+}
+
+fn keep_only(imported: &mut Imported, name: &str) -> Result<(), String> {
+    let names = imported.entries.iter().map(|entry| entry.name.as_str());
+    let names = names.collect::<Vec<_>>().join(", ");
+    imported.entries.retain(|entry| entry.name == name);
+    imported.skipped.retain(|skipped| skipped.name == name);
+    if *imported == Imported::default() {
+        return Err(format!("no server is called {name}; it has: {names}"));
+    }
+    Ok(())
+}
+
+fn filled(entry: &Entry, file: &Path) -> Result<Target, String> {
+    let value_of = |name: &str| {
+        let folder = match name {
+            "workspaceFolder" => workspace_of(file),
+            "userHome" => std::env::home_dir(),
+            _ => return std::env::var(name).or_else(|_| std::env::var(variable_for(name))).ok(),
+        };
+        Some(folder?.to_string_lossy().into_owned())
+    };
+    entry.fill(&value_of).map_err(|error| match error {
+        FillError::Missing(names) => {
+            let variables: Vec<_> = names.iter().map(|name| variable_for(name)).collect();
+            format!("set {} in the environment", variables.join(", "))
+        }
+        FillError::Invalid(reason) => reason,
+    })
+}
+
+/// An input's id, such as `api-key`, is often no name that a shell can export.
+fn variable_for(name: &str) -> String {
+    name.to_uppercase().replace(['-', '.'], "_")
+}
+
+/// Editors keep the file in a folder such as `.vscode`, inside the workspace.
+fn workspace_of(file: &Path) -> Option<PathBuf> {
+    let file = std::path::absolute(file).ok()?;
+    let folder = file.parent()?;
+    let is_hidden = folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'));
+    Some(if is_hidden { folder.parent()? } else { folder }.to_owned())
+}

@@ -1,0 +1,79 @@
+//! Sorts a command line into our flags and the server's words, which clap cannot do alone.
+
+use clap::{Arg, ArgAction, Command};
+
+use crate::wire::seam::is_token;
+
+/// The id of the positional argument that takes the server's words.
+pub const SERVER: &str = "server_words";
+
+/// Rewrites the arguments as `PROGRAM [SUBCOMMAND] FLAGS -- SERVER`.
+pub fn flags_first(mut program: Command, mut arguments: Vec<String>) -> Vec<String> {
+    program.build();
+    let subcommand = arguments.get(1).and_then(|name| program.find_subcommand(name));
+    let command = subcommand.unwrap_or(&program);
+    let start = 1 + usize::from(subcommand.is_some());
+    if arguments.len() <= start || !command.get_arguments().any(|arg| arg.get_id() == SERVER) {
+        return arguments;
+    }
+    let mut mixed = arguments.split_off(start);
+    let mut server = match mixed.iter().position(|word| word == "--") {
+        Some(at) => mixed.drain(at..).skip(1).collect(),
+        None => Vec::new(),
+    };
+    // The official command line also takes `COMMAND ARGS -- FLAGS`.
+    let has_required = |words: &[String]| {
+        words.iter().any(|word| flag(command, word).is_some_and(Arg::is_required_set))
+    };
+    let leads_with_server = mixed.first().is_some_and(|word| !word.starts_with('-'));
+    if leads_with_server && has_required(&server) && !has_required(&mixed) {
+        std::mem::swap(&mut mixed, &mut server);
+    }
+    let (ours, theirs) = sort(command, mixed);
+    [arguments, ours, vec!["--".to_owned()], theirs, server].concat()
+}
+
+fn sort(command: &Command, mixed: Vec<String>) -> (Vec<String>, Vec<String>) {
+    let (mut ours, mut theirs) = (Vec::new(), Vec::<String>::new());
+    let mut words = mixed.into_iter().peekable();
+    while let Some(word) = words.next() {
+        let Some(arg) = flag(command, &word) else {
+            // Until a command has begun, an unknown flag is a mistake for clap to explain.
+            let in_command = theirs.first().is_some_and(|first| !first.contains("://"));
+            if word.starts_with('-') && !in_command { &mut ours } else { &mut theirs }.push(word);
+            continue;
+        };
+        let name = word.split('=').next().unwrap_or_default().to_owned();
+        let value = match arg.get_action().takes_values() && name == word {
+            true => words.next_if(|next| flag(command, next).is_none()),
+            false => None,
+        };
+        ours.push(value.map_or(word, |value| format!("{name}={value}")));
+        while let Some(value) = words.next_if(|next| is_further_value(arg, next)) {
+            ours.push(format!("{name}={value}"));
+        }
+    }
+    (ours, theirs)
+}
+
+fn flag<'a>(command: &'a Command, word: &str) -> Option<&'a Arg> {
+    command.get_arguments().find(|arg| match word.strip_prefix("--") {
+        Some(long) => {
+            let name = long.split('=').next().unwrap_or_default();
+            arg.get_long() == Some(name) || arg.get_all_aliases().is_some_and(|all| all.contains(&name))
+        }
+        None => arg.get_short().is_some_and(|short| word == format!("-{short}")),
+    })
+}
+
+/// `--tool-arg a=1 b=2` and `--header "A: 1" "B: 2"`, as the official inspector allows.
+fn is_further_value(arg: &Arg, word: &str) -> bool {
+    let repeats = matches!(arg.get_action(), ArgAction::Append) && arg.get_long().is_some();
+    let separator = match arg.get_value_names().and_then(<[_]>::first).map(|name| name.as_str()) {
+        Some("KEY=VALUE") if repeats => "=",
+        Some("NAME: VALUE") if repeats => ": ",
+        _ => return false,
+    };
+    let is_key = |key: &str| is_token(key) || !key.is_ascii() || key.contains('/') && !key.contains(':');
+    !word.starts_with('-') && word.split_once(separator).is_some_and(|(key, _)| is_key(key))
+}
