@@ -146,7 +146,8 @@ fn implied_scheme(word: &str) -> Option<&'static str> {
     let host = with_port.map_or(authority, |(host, _)| host);
     let is_host = host.starts_with(|c: char| c.is_ascii_alphanumeric() || c == '[')
         && host.chars().all(|c| c.is_ascii_alphanumeric() || ".-[]:".contains(c));
-    let ends_like_mcp = matches!(path.trim_end_matches('/').rsplit('/').next(), Some("mcp" | "sse"));
+    let ends_like_mcp =
+        matches!(path.trim_end_matches('/').rsplit('/').next(), Some("mcp" | "sse"));
     match with_port {
         _ if !is_host => None,
         Some((_, "443")) => Some("https"),

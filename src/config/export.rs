@@ -7,7 +7,8 @@ use super::target::{Address, ProtocolChoice, Target, TransportChoice};
 /// A whole file with these servers. Header and environment values become placeholders, unless
 /// `with_values` is set.
 pub fn mcp_servers(servers: &[(&str, &Target)], with_values: bool) -> String {
-    let entries = servers.iter().map(|(name, target)| (name.to_string(), entry(target, with_values)));
+    let entries =
+        servers.iter().map(|(name, target)| (name.to_string(), entry(target, with_values)));
     format!("{:#}\n", json!({ "mcpServers": entries.collect::<Map<_, _>>() }))
 }
 

@@ -59,7 +59,8 @@ fn read_word(chars: &[char], mut at: usize) -> Result<(String, usize), SplitErro
             (None, '"' | '\'') => open = Some((current, at + 1)),
             (None, _) if current.is_whitespace() => break,
             (quote @ (None | Some('"')), '\\') => {
-                let in_path = has_backslash || starts_windows_path(&word);
+                let after_quote = chars[..at].last() == Some(&'\'');
+                let in_path = !after_quote && (has_backslash || starts_windows_path(&word));
                 let ends_word = chars.get(at + 2).is_none_or(|after| after.is_whitespace());
                 let escaped = next.filter(|&next| match quote {
                     None => !in_path && ESCAPABLE.contains(next),

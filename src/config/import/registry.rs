@@ -57,7 +57,11 @@ impl Inputs {
             other => return Err(format!("the {other} transport is not supported")),
         };
         let url = self.with_variables(remote["url"].as_str().ok_or("no URL")?, remote);
-        Ok(Address::Url(Endpoint { url, transport, headers: Headers(self.pairs(&remote["headers"])) }))
+        Ok(Address::Url(Endpoint {
+            url,
+            transport,
+            headers: Headers(self.pairs(&remote["headers"])),
+        }))
     }
 
     fn package(&mut self, package: &Value, kind: &str) -> Result<Address, String> {
@@ -79,7 +83,8 @@ impl Inputs {
             other => return Err(format!("{other} packages have to be installed by hand")),
         };
         let env = self.pairs(member(package, "environmentVariables"));
-        let mut argv: Vec<_> = [&[runner], own_arguments].concat().into_iter().map(String::from).collect();
+        let mut argv: Vec<_> =
+            [&[runner], own_arguments].concat().into_iter().map(String::from).collect();
         let for_runner = self.arguments(member(package, "runtimeArguments"));
         argv.extend(for_runner.into_iter().filter(|word| !own_arguments.contains(&word.as_str())));
         if kind == "oci" {
@@ -100,9 +105,9 @@ impl Inputs {
             let flag = argument["name"].as_str().filter(|_| argument["type"] == "named");
             let hint = member(argument, "valueHint").as_str();
             let name = hint.or(flag).unwrap_or("argument").trim_start_matches('-');
-            let says_nothing_of_a_value = argument.as_object().is_some_and(|members| {
-                members.keys().all(|key| key == "type" || key == "name")
-            });
+            let says_nothing_of_a_value = argument
+                .as_object()
+                .is_some_and(|members| members.keys().all(|key| key == "type" || key == "name"));
             let value = self.value(name, argument);
             if value.is_some() || says_nothing_of_a_value {
                 words.extend(flag.map(str::to_owned).into_iter().chain(value));

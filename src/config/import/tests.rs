@@ -42,7 +42,9 @@ const LAYOUTS: [(&str, &[&str]); 10] = [
     ),
     (
         fixture!("vscode.json"),
-        &["loans: --transport sse --header 'Authorization: Bearer <card>' http://localhost:7001/sse"],
+        &[
+            "loans: --transport sse --header 'Authorization: Bearer <card>' http://localhost:7001/sse",
+        ],
     ),
     (
         fixture!("gemini.json"),
@@ -79,7 +81,10 @@ const LAYOUTS: [(&str, &[&str]); 10] = [
         r#"{"type": "streamable-http", "url": "http://localhost:7001/mcp"}"#,
         &["localhost:7001: --transport http http://localhost:7001/mcp"],
     ),
-    (r#""shelf": {"command": ["node", "s.js"], "environment": {"A": "1"}},"#, &["shelf: -e A=1 -- node s.js"]),
+    (
+        r#""shelf": {"command": ["node", "s.js"], "environment": {"A": "1"}},"#,
+        &["shelf: -e A=1 -- node s.js"],
+    ),
 ];
 
 #[test]
@@ -99,7 +104,10 @@ fn placeholders_carry_what_the_file_says_of_them() {
     let card = &entries[0].placeholders[0];
     assert_eq!((card.description.as_deref(), card.secret), (Some("Library card"), true));
     assert_eq!(entries[0].fill(&|_| None), Err(FillError::Missing(vec!["card".into()])));
-    assert!(matches!(entries[0].fill(&|_| Some("a\r\nHost: b".into())), Err(FillError::Invalid(_))));
+    assert!(matches!(
+        entries[0].fill(&|_| Some("a\r\nHost: b".into())),
+        Err(FillError::Invalid(_))
+    ));
 }
 
 #[test]

@@ -81,7 +81,9 @@ enum EraFlag {
 }
 
 fn parse_variable(text: &str) -> Result<(String, String), String> {
-    parse_pair(text).map_err(|cause| format!("{cause}; if the -e is the server's own, put -- before its command"))
+    parse_pair(text).map_err(|cause| {
+        format!("{cause}; if the -e is the server's own, put -- before its command")
+    })
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -107,11 +109,17 @@ impl ServerArgs {
         let address = match (&self.config, &self.server_url, self.words.as_slice()) {
             (None, None, []) => return Ok(Servers::default()),
             (Some(path), None, []) => return self.servers_in(path),
-            (None, Some(url), []) => Address::Url(Endpoint { url: url.clone(), ..Default::default() }),
+            (None, Some(url), []) => {
+                Address::Url(Endpoint { url: url.clone(), ..Default::default() })
+            }
             (None, None, words) => {
                 command_line::from_words(words.to_vec()).map_err(|error| error.to_string())?
             }
-            _ => return Err("name the server once: by URL, command, --server-url or --config".into()),
+            _ => {
+                return Err(
+                    "name the server once: by URL, command, --server-url or --config".into()
+                );
+            }
         };
         self.check_flags_suit(&address)?;
         let named = NamedTarget { name: None, target: self.with_flags(address.into())? };
@@ -177,7 +185,8 @@ impl ServerArgs {
             Address::Url(endpoint) => {
                 // Parsed here because clap would echo a bad value, which may be a secret.
                 for header in &self.headers {
-                    let (name, value) = parse_header(header).map_err(|why| format!("--header: {why}"))?;
+                    let (name, value) =
+                        parse_header(header).map_err(|why| format!("--header: {why}"))?;
                     endpoint.headers.set(&name, value);
                 }
                 endpoint.transport = match self.transport {

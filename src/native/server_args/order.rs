@@ -60,7 +60,8 @@ fn flag<'a>(command: &'a Command, word: &str) -> Option<&'a Arg> {
     command.get_arguments().find(|arg| match word.strip_prefix("--") {
         Some(long) => {
             let name = long.split('=').next().unwrap_or_default();
-            arg.get_long() == Some(name) || arg.get_all_aliases().is_some_and(|all| all.contains(&name))
+            arg.get_long() == Some(name)
+                || arg.get_all_aliases().is_some_and(|all| all.contains(&name))
         }
         None => arg.get_short().is_some_and(|short| word == format!("-{short}")),
     })
@@ -74,6 +75,7 @@ fn is_further_value(arg: &Arg, word: &str) -> bool {
         Some("NAME: VALUE") if repeats => ": ",
         _ => return false,
     };
-    let is_key = |key: &str| is_token(key) || !key.is_ascii() || key.contains('/') && !key.contains(':');
+    let is_key =
+        |key: &str| is_token(key) || !key.is_ascii() || key.contains('/') && !key.contains(':');
     !word.starts_with('-') && word.split_once(separator).is_some_and(|(key, _)| is_key(key))
 }

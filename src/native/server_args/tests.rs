@@ -36,7 +36,10 @@ fn our_flags_may_come_anywhere_before_a_double_dash() {
         ("node s.js -e A=1 -- --cwd d", "-e A=1 -- node s.js --cwd d"),
         ("--transport stdio 'my dir/s' 'a b'", "-- 'my dir/s' 'a b'"),
         ("http://h/sse --transport sse", "--transport sse http://h/sse"),
-        ("--header 'A: 1' 'B: 2' localhost:1", "--header 'A: 1' --header 'B: 2' http://localhost:1"),
+        (
+            "--header 'A: 1' 'B: 2' localhost:1",
+            "--header 'A: 1' --header 'B: 2' http://localhost:1",
+        ),
         ("--tool-arg a=1 http://h/?b=2", "http://h/?b=2"),
         ("--server-url http://h --protocol-era modern", "--protocol-era modern http://h"),
         ("s --protocol-version 2025-03-26", "--protocol-version 2025-03-26 -- s"),
@@ -56,7 +59,7 @@ fn the_official_command_line_may_put_its_flags_after_the_double_dash() {
 #[test]
 fn mistakes_are_named() {
     for (line, cause) in [
-        ("--cdw d node", "--cwd"),
+        ("--cdw d node", "unexpected argument '--cdw'"),
         ("http://h --heder x", "--header"),
         ("docker run -e TOKEN image", "put -- before its command"),
         ("node s.js --header 'A: 1'", "--header goes with a URL"),
@@ -76,7 +79,8 @@ fn mistakes_are_named() {
 #[test]
 fn a_file_gives_its_servers_filled_from_the_environment() {
     let folder = tempfile::tempdir().unwrap();
-    let file = folder.path().join("mcp.json");
+    let file = folder.path().join(".vscode/mcp.json");
+    std::fs::create_dir(file.parent().unwrap()).unwrap();
     let servers = serde_json::json!({ "servers": {
         "a": { "command": "${env:CARGO_PKG_NAME}", "env": { "A": "1" }, "cwd": "${workspaceFolder}" },
         "b": { "url": "http://h" },
