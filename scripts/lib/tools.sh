@@ -40,10 +40,9 @@ need_rust() {
 }
 
 need_node() {
-  local recent='const [a, b] = process.versions.node.split(".").map(Number)
-    process.exit(a > 22 || (a === 22 && b >= 19) ? 0 : 1)'
+  local recent='process.exit(parseInt(process.versions.node) >= 24 ? 0 : 1)'
   { have node && node -e "$recent"; } || from_conda nodejs=24 ||
-    fail "The tests need Node.js 22.19 or later. Install it, or install micromamba."
+    fail "The tests need Node.js 24 or later. Install it, or install micromamba."
 }
 
 # Links node_modules to an installation of exactly this package-lock.json.
