@@ -1,48 +1,117 @@
-//! Builds the page's two wasm programs, for `stdio-bridge` to embed.
+//! Builds the page's two wasm programs, and lists the files that `stdio-bridge` embeds.
+
+use std::path::PathBuf;
+use std::{env, fs};
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     #[cfg(feature = "embed-page")]
-    if std::env::var("CARGO_CFG_TARGET_ARCH").as_deref() != Ok("wasm32") {
-        page::build();
-    }
+    let files = page::files(&out);
+    #[cfg(not(feature = "embed-page"))]
+    let files: Vec<(String, PathBuf)> = Vec::new();
+    let rows = files.iter().map(|(name, path)| format!("({name:?}, include_bytes!({path:?})),\n"));
+    fs::write(out.join("files.rs"), format!("&[\n{}]", rows.collect::<String>()))
+        .expect("OUT_DIR is writable");
 }
 
 #[cfg(feature = "embed-page")]
 mod page {
-    use std::{env, path::PathBuf, process::Command};
+    use std::io::Write;
+    use std::path::{Path, PathBuf};
+    use std::process::{Command, exit};
+    use std::{env, fs};
+
+    use flate2::{Compression, write::GzEncoder};
 
     const TARGET: &str = "wasm32-unknown-unknown";
     const PROGRAMS: [&str; 2] = ["loupe-page", "loupe-worker"];
 
-    pub fn build() {
-        for input in ["src", "Cargo.lock"] {
+    /// Each file's path in the site, and on disk.
+    pub fn files(out: &Path) -> Vec<(String, PathBuf)> {
+        // Not style/ or static/: `include_bytes!` notices edits there without a new page build.
+        for input in ["src", "index.html", "Cargo.toml", "Cargo.lock"] {
             println!("cargo::rerun-if-changed={input}");
         }
-        let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
-        let (profile, folder) = match env::var("PROFILE").as_deref() {
-            Ok("release") => ("page", "page"),
-            _ => ("dev", "debug"),
-        };
-        // OUT_DIR is <target>/<profile>/build/<package>/out.
-        let nested = out.ancestors().nth(4).unwrap_or(&out).join("wasm");
-        let mut cargo = Command::new(env::var_os("CARGO").expect("cargo sets CARGO"));
+        let root = PathBuf::from(variable("CARGO_MANIFEST_DIR"));
+        let mut files = vec![("index.html".to_owned(), root.join("index.html"))];
+        for (folder, prefix) in [("static", ""), ("style", "style/")] {
+            for entry in fs::read_dir(root.join(folder)).expect("the folder exists").flatten() {
+                files.push((format!("{prefix}{}", entry.file_name().display()), entry.path()));
+            }
+        }
+        let release = variable("PROFILE") == "release";
+        let compiled = compile(out, release);
+        for program in PROGRAMS {
+            bind(&compiled.join(format!("{program}.wasm")), out, release);
+            files.push(compress(out, &format!("{program}.js")));
+            // Compressing keeps the bridge small, but would slow every debug build.
+            let wasm = format!("{program}_bg.wasm");
+            files.push(if release { compress(out, &wasm) } else { (wasm.clone(), out.join(wasm)) });
+        }
+        files.sort();
+        files
+    }
+
+    /// Returns the folder that holds the programs.
+    fn compile(out: &Path, release: bool) -> PathBuf {
+        require_target();
+        let (profile, folder) = if release { ("page", "page") } else { ("dev", "debug") };
+        // OUT_DIR is <target>/<profile>/build/<package>/out. Trunk shares <target>/wasm.
+        let nested = out.ancestors().nth(4).unwrap_or(out).join("wasm");
+        let mut cargo = Command::new(variable("CARGO"));
         cargo
             .args(["build", "--locked", "--no-default-features", "--features", "page"])
             .args(["--target", TARGET, "--profile", profile, "--target-dir"])
             .arg(&nested)
             .args(PROGRAMS.iter().flat_map(|program| ["--bin", program]))
             .env("CARGO_ENCODED_RUSTFLAGS", "--cfg\x1ferase_components")
+            // A build folder shared with the outer cargo would wait on its lock for ever.
+            .env("CARGO_BUILD_BUILD_DIR", &nested)
             .env_remove("RUSTC_WORKSPACE_WRAPPER");
-        assert!(cargo.status().expect("cargo runs").success(), "the page did not build");
-        for program in PROGRAMS {
-            wasm_bindgen_cli_support::Bindgen::new()
-                .input_path(nested.join(TARGET).join(folder).join(format!("{program}.wasm")))
-                .web(true)
-                .and_then(|bindgen| {
-                    bindgen.omit_default_module_path(false).remove_name_section(true).generate(&out)
-                })
-                .expect("wasm-bindgen accepts the page");
+        if !cargo.status().is_ok_and(|status| status.success()) {
+            fail("The page did not compile. The compiler's messages are in this script's stderr.");
         }
+        nested.join(TARGET).join(folder)
+    }
+
+    fn require_target() {
+        let mut rustc = Command::new(variable("RUSTC"));
+        let printed = rustc.args(["--print", "target-libdir", "--target", TARGET]).output();
+        let folder = printed.map(|it| String::from_utf8_lossy(&it.stdout).trim().to_owned());
+        if !folder.is_ok_and(|folder| Path::new(&folder).is_dir()) {
+            fail(&format!(
+                "The page needs Rust's WebAssembly target. Run `rustup target add {TARGET}` and \
+                 try again, or pass --no-default-features to build without the page."
+            ));
+        }
+    }
+
+    fn bind(program: &Path, out: &Path, release: bool) {
+        let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
+        bindgen.input_path(program).remove_name_section(true).remove_producers_section(release);
+        if let Err(error) = bindgen.web(true).and_then(|bindgen| bindgen.generate(out)) {
+            eprintln!("{error:?}");
+            fail("wasm-bindgen refused the page.");
+        }
+    }
+
+    fn compress(out: &Path, name: &str) -> (String, PathBuf) {
+        let packed = format!("{name}.gz");
+        let mut encoder = GzEncoder::new(Vec::new(), Compression::best());
+        fs::read(out.join(name))
+            .and_then(|content| encoder.write_all(&content))
+            .and_then(|()| fs::write(out.join(&packed), encoder.finish()?))
+            .expect("OUT_DIR is writable");
+        (packed.clone(), out.join(packed))
+    }
+
+    fn variable(name: &str) -> std::ffi::OsString {
+        env::var_os(name).unwrap_or_else(|| panic!("cargo sets {name}"))
+    }
+
+    fn fail(message: &str) -> ! {
+        println!("cargo::error={message}");
+        exit(1)
     }
 }

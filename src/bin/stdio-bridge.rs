@@ -1,1 +1,3 @@
-fn main() {}
+fn main() -> std::process::ExitCode {
+    mcp_loupe::native::bridge::main(include!(concat!(env!("OUT_DIR"), "/files.rs")))
+}

@@ -1,1 +1,124 @@
-//! `stdio-bridge`: the native host behind a socket.
+//! `stdio-bridge`: serves the page, and puts the native host behind a socket. It knows no MCP.
+
+mod assets;
+mod gate;
+mod grant;
+mod server;
+mod session;
+mod watch;
+
+use std::io::{self, Write};
+use std::net::Ipv4Addr;
+use std::path::PathBuf;
+use std::process::ExitCode;
+use std::rc::Rc;
+
+use tokio::net::TcpListener;
+
+use self::assets::Files;
+use self::gate::Gate;
+use self::watch::Watch;
+use super::host;
+use super::server_args::{self, NamedTarget, ServerArgs};
+use crate::config::command_line;
+use crate::config::target::Target;
+use crate::wire::codec::Offered;
+
+const DEFAULT_PORTS: std::ops::Range<u16> = 6274..6374;
+
+/// Opens the MCP Loupe page, starts stdio servers for it, and relays HTTP to servers without CORS.
+#[derive(clap::Parser)]
+#[command(name = "stdio-bridge", version)]
+struct Args {
+    /// Listen on this port; 0 picks one [default: CLIENT_PORT, SERVER_PORT, or the first free from 6274]
+    #[arg(long, value_name = "N")]
+    port: Option<u16>,
+    /// Do not open a browser (also MCP_AUTO_OPEN_ENABLED=false)
+    #[arg(long)]
+    no_open: bool,
+    /// Let the page hosted at this origin pair with the bridge
+    #[arg(long, value_name = "ORIGIN", value_parser = gate::parse_origin)]
+    allow_origin: Vec<String>,
+    /// Let a hosted page start any command, not only those named here
+    #[arg(long)]
+    allow_commands: bool,
+    /// Restart the server when this file, or one in this folder, changes
+    #[arg(long, value_name = "PATH")]
+    watch: Vec<PathBuf>,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+/// What every connection shares.
+struct Bridge {
+    files: Files,
+    gate: Gate,
+    servers: Vec<Offered<Target>>,
+    allow_commands: bool,
+    watch: Watch,
+}
+
+/// Runs until it is interrupted. `files` are the page's, by path.
+pub fn main(files: Files) -> ExitCode {
+    let args = match server_args::parse(server_args::arguments()) {
+        Ok(args) => args,
+        Err(code) => return code,
+    };
+    host::run(run(args, files)).unwrap_or_else(|problem| {
+        tell(&format!("error: {problem}"));
+        ExitCode::FAILURE
+    })
+}
+
+async fn run(args: Args, files: Files) -> Result<ExitCode, String> {
+    let interrupted = host::interrupted();
+    let servers = args.server.servers()?;
+    let watch = Watch::start(&args.watch)?;
+    let listener = listen(args.port.map(Ok).or_else(port_from_environment).transpose()?).await?;
+    let port = listener.local_addr().map_err(|error| error.to_string())?.port();
+    let gate = Gate::new(port, args.allow_origin)?;
+
+    let address = gate.address();
+    let _ = writeln!(io::stdout(), "{address}");
+    servers.skipped.iter().for_each(|it| tell(&format!("Skipped {}: {}", it.name, it.reason)));
+    servers.notes.iter().for_each(|note| tell(note));
+    tell("MCP Loupe is at the address above; keep it to yourself. Press Ctrl-C to stop.");
+    let opens = !args.no_open && std::env::var("MCP_AUTO_OPEN_ENABLED").as_deref() != Ok("false");
+    if opens && open::that_detached(&address).is_err() {
+        tell("No browser could be opened. Open the address yourself.");
+    }
+
+    let servers = servers.named.into_iter().map(offer).collect();
+    let bridge = Bridge { files, gate, servers, allow_commands: args.allow_commands, watch };
+    tokio::select! {
+        never = server::serve(listener, Rc::new(bridge)) => match never {},
+        code = interrupted => Ok(ExitCode::from(code)),
+    }
+}
+
+fn offer(NamedTarget { name, target }: NamedTarget) -> Offered<Target> {
+    Offered { name: name.unwrap_or_else(|| command_line::to_text(&target.address)), target }
+}
+
+fn port_from_environment() -> Option<Result<u16, String>> {
+    ["CLIENT_PORT", "SERVER_PORT"].into_iter().find_map(|name| {
+        let value = std::env::var(name).ok().filter(|value| !value.is_empty())?;
+        Some(value.parse().map_err(|_| format!("{name} is {value:?}, which is not a port")))
+    })
+}
+
+async fn listen(chosen: Option<u16>) -> Result<TcpListener, String> {
+    let mut problem = String::new();
+    for port in chosen.map_or(DEFAULT_PORTS.collect(), |port| vec![port]) {
+        match TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await {
+            Ok(listener) => return Ok(listener),
+            Err(error) => problem = format!("cannot listen on port {port}: {error}"),
+        }
+    }
+    Err(format!("{problem}; --port 0 picks a free one"))
+}
+
+/// A line on stderr. It may quote a file or a request, so it carries no terminal escapes.
+fn tell(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", line.replace(char::is_control, "\u{fffd}"));
+}

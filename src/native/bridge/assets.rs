@@ -1,0 +1,73 @@
+//! The page's files, which build.rs embeds.
+
+use http_body_util::Full;
+use hyper::body::Bytes;
+use hyper::header::{self, HeaderValue};
+use hyper::{Response, StatusCode};
+
+/// Paths and contents. A path that ends in `.gz` holds the compressed form of the file.
+pub type Files = &'static [(&'static str, &'static [u8])];
+pub type Reply = Response<Full<Bytes>>;
+
+/// index.html states the same for static hosts, less `frame-ancestors`, which needs a header.
+const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; \
+    style-src 'self'; img-src 'self' blob: data:; media-src blob: data:; \
+    connect-src http: https: ws:; worker-src 'self'; frame-src 'self'; base-uri 'none'; \
+    form-action 'none'; frame-ancestors 'none'";
+
+pub fn get(files: Files, path: &str) -> Reply {
+    let name = if path == "/" { "index.html" } else { path.trim_start_matches('/') };
+    let found = files.iter().find(|(stored, _)| stored.trim_end_matches(".gz") == name);
+    let Some((stored, content)) = found else {
+        let built_without = "This stdio-bridge was built without its embed-page feature.";
+        let why = if files.is_empty() { built_without } else { "There is no such file." };
+        return text(StatusCode::NOT_FOUND, why);
+    };
+    let mut reply = reply(StatusCode::OK, media_type(name), content);
+    if stored.ends_with(".gz") {
+        reply.headers_mut().insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+    }
+    reply
+}
+
+pub fn text(status: StatusCode, text: &'static str) -> Reply {
+    reply(status, "text/plain; charset=utf-8", text.as_bytes())
+}
+
+fn reply(status: StatusCode, media_type: &'static str, content: &'static [u8]) -> Reply {
+    let mut reply = Response::new(Full::from(content));
+    *reply.status_mut() = status;
+    let headers = [
+        (header::CONTENT_TYPE, media_type),
+        (header::CONTENT_SECURITY_POLICY, POLICY),
+        // The next bridge on this port may be another release.
+        (header::CACHE_CONTROL, "no-store"),
+        (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+        (header::REFERRER_POLICY, "no-referrer"),
+    ];
+    reply
+        .headers_mut()
+        .extend(headers.map(|(name, value)| (name, HeaderValue::from_static(value))));
+    reply
+}
+
+fn media_type(name: &str) -> &'static str {
+    match name.rsplit('.').next() {
+        Some("html") => "text/html; charset=utf-8",
+        Some("css") => "text/css; charset=utf-8",
+        Some("js") => "text/javascript; charset=utf-8",
+        Some("json") => "application/json",
+        Some("svg") => "image/svg+xml",
+        Some("wasm") => "application/wasm",
+        _ => "application/octet-stream",
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_page_states_the_same_policy() {
+        let policy = super::POLICY.strip_suffix("; frame-ancestors 'none'").unwrap();
+        assert!(include_str!("../../../index.html").contains(&format!("content=\"{policy}\"")));
+    }
+}

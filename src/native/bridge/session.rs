@@ -1,0 +1,130 @@
+//! One page's socket. When it closes, everything that the page started ends.
+
+use std::cell::Cell;
+use std::collections::HashMap;
+use std::future::poll_fn;
+use std::rc::Rc;
+
+use futures_util::{Sink, SinkExt, Stream, StreamExt};
+use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::sync::{Notify, mpsc};
+use tokio_tungstenite::WebSocketStream;
+use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
+use tokio_tungstenite::tungstenite::{self, Message};
+
+use super::Bridge;
+use super::gate::Caller;
+use super::grant::Grant;
+use crate::config::target::Target;
+use crate::native::host::{NativeTransport, Task};
+use crate::wire::codec::{self, ToBridge, WINDOW, Welcome};
+use crate::wire::host::Transport;
+use crate::wire::limits::MESSAGE_BYTES;
+
+type ToPage = codec::ToPage<Target>;
+type Outbox = mpsc::Sender<Vec<u8>>;
+
+/// Room for the longest message and its headers.
+const SOCKET_MESSAGE_BYTES: usize = MESSAGE_BYTES + (1 << 20);
+
+pub async fn run(bridge: &Bridge, caller: Caller, socket: impl AsyncRead + AsyncWrite + Unpin) {
+    let config = WebSocketConfig::default()
+        .max_message_size(Some(SOCKET_MESSAGE_BYTES))
+        .max_frame_size(Some(SOCKET_MESSAGE_BYTES))
+        .read_buffer_size(16 << 10);
+    let socket = WebSocketStream::from_raw_socket(socket, Role::Server, Some(config)).await;
+    let (sink, incoming) = socket.split();
+    let grant = Grant { servers: &bridge.servers, caller, allow_commands: bridge.allow_commands };
+    let welcome = ToPage::Welcome(Welcome {
+        servers: grant.offered(),
+        open: (bridge.servers.len() == 1).then_some(0),
+        commands_allowed: grant.commands_allowed(),
+        watching: bridge.watch.paths().to_vec(),
+    });
+    let (outbox, outgoing) = mpsc::channel(2);
+    let _ = outbox.send(welcome.encode()).await;
+    // Side by side, so that a page that has stopped reading can still be heard to leave.
+    tokio::select! {
+        () = obey(incoming, &grant, &outbox) => {}
+        () = write(sink, outgoing) => {}
+        () = report_changes(bridge, &outbox) => {}
+    }
+}
+
+async fn write(mut sink: impl Sink<Message> + Unpin, mut outgoing: mpsc::Receiver<Vec<u8>>) {
+    while let Some(message) = outgoing.recv().await
+        && sink.send(Message::binary(message)).await.is_ok()
+    {}
+}
+
+async fn report_changes(bridge: &Bridge, outbox: &Outbox) {
+    let mut changes = bridge.watch.changes();
+    while changes.changed().await.is_ok() {
+        let message = ToPage::Changed(changes.borrow_and_update().clone());
+        let _ = outbox.send(message.encode()).await;
+    }
+}
+
+async fn obey(
+    mut incoming: impl Stream<Item = tungstenite::Result<Message>> + Unpin,
+    grant: &Grant<'_>,
+    outbox: &Outbox,
+) {
+    let mut channels = HashMap::new();
+    while let Some(Ok(message)) = incoming.next().await {
+        let Message::Binary(message) = message else { continue };
+        match ToBridge::decode(&message) {
+            Ok(ToBridge::Command { channel: id, command }) => {
+                let channel = channels.entry(id).or_insert_with(|| Channel::open(id, outbox));
+                match grant.check(command) {
+                    Ok(command) => channel.state.transport.send(command),
+                    Err((stream, error)) => channel.state.transport.refuse(stream, error),
+                }
+            }
+            Ok(ToBridge::Credit { channel, bytes }) => {
+                if let Some(Channel { state, .. }) = channels.get(&channel) {
+                    state.in_flight.set(state.in_flight.get().saturating_sub(bytes as usize));
+                    state.credited.notify_one();
+                }
+            }
+            Ok(ToBridge::Release { channel }) => drop(channels.remove(&channel)),
+            Err(_) => return,
+        }
+    }
+}
+
+/// One of the page's clients.
+struct Channel {
+    state: Rc<ChannelState>,
+    _forwarding: Task,
+}
+
+struct ChannelState {
+    transport: NativeTransport,
+    /// Bytes sent that the page has not used yet. A browser would buffer any amount.
+    in_flight: Cell<usize>,
+    credited: Notify,
+}
+
+impl Channel {
+    fn open(id: u32, outbox: &Outbox) -> Self {
+        let transport = NativeTransport::new();
+        let state = ChannelState { transport, in_flight: Cell::new(0), credited: Notify::new() };
+        let state = Rc::new(state);
+        Self { _forwarding: Task::spawn(forward(id, state.clone(), outbox.clone())), state }
+    }
+}
+
+async fn forward(channel: u32, state: Rc<ChannelState>, outbox: Outbox) {
+    loop {
+        while state.in_flight.get() >= WINDOW as usize {
+            state.credited.notified().await;
+        }
+        let event = poll_fn(|cx| state.transport.poll_event(cx)).await;
+        let message = ToPage::Event { channel, event }.encode();
+        state.in_flight.set(state.in_flight.get() + message.len());
+        if outbox.send(message).await.is_err() {
+            return;
+        }
+    }
+}
