@@ -20,7 +20,7 @@ pub fn Dialog(
     let dialog = NodeRef::<html::Dialog>::new();
     let opener = document().active_element().map(JsCast::unchecked_into::<HtmlElement>);
     let opener = StoredValue::new_local(opener);
-    Effect::new(move || dialog.get().map(|dialog| dialog.show_modal()));
+    Effect::new(move || _ = dialog.get().map(|dialog| dialog.show_modal()));
     on_cleanup(move || {
         if let Some(Some(dialog)) = dialog.try_get_untracked() {
             dialog.close();

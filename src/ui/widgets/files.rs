@@ -3,12 +3,12 @@
 use std::time::Duration;
 
 use js_sys::{Array, Uint8Array};
-use leptos::html::{self, Input};
+use leptos::html::Input;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use wasm_bindgen::JsValue;
+use wasm_bindgen::{JsCast, JsValue};
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{Blob, BlobPropertyBag, File, Url};
+use web_sys::{Blob, BlobPropertyBag, File, HtmlAnchorElement, Url};
 
 use super::{Glyph, Icon, Tone, or_toast, toast};
 use crate::ui::format;
@@ -45,7 +45,13 @@ pub fn download(name: &str, media_type: &str, bytes: &[u8]) {
     let Ok(url) = blob_url(media_type, bytes) else {
         return toast(Tone::Error, format!("The browser has no room to make {name}."));
     };
-    html::a().href(url.clone()).download(name.to_owned()).build().click();
+    if let Ok(link) =
+        document().create_element("a").map(JsCast::unchecked_into::<HtmlAnchorElement>)
+    {
+        link.set_href(&url);
+        link.set_download(name);
+        link.click();
+    }
     // The browser may ask where to save before it reads the blob.
     set_timeout(move || _ = Url::revoke_object_url(&url), Duration::from_secs(60));
 }
