@@ -5,3 +5,4 @@ export * from "./page.mjs";
 export * from "./processes.mjs";
 export * from "./programs.mjs";
 export * from "./servers.mjs";
+export * from "./socket.mjs";
