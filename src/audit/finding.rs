@@ -1,0 +1,183 @@
+//! What an audit concludes: findings, the checks that hold them, and the report.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+use super::plan::Level;
+use crate::log::frame::FrameId;
+use crate::protocol::item::ItemKind;
+use crate::protocol::revision::Revision;
+use crate::protocol::server::Binding;
+
+/// More findings of one kind than this fold into one row.
+const UNFOLDED: usize = 3;
+
+/// From the mildest to the gravest.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Info,
+    Warning,
+    Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        ["info", "warning", "error"][self as usize]
+    }
+}
+
+/// The sections of a report.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Group {
+    Protocol,
+    Http,
+    Tools,
+    Calls,
+    Resources,
+    Prompts,
+}
+
+impl Group {
+    pub const ALL: [Self; 6] =
+        [Self::Protocol, Self::Http, Self::Tools, Self::Calls, Self::Resources, Self::Prompts];
+
+    pub fn title(self) -> &'static str {
+        ["Protocol", "HTTP", "Tools", "Tool calls", "Resources", "Prompts"][self as usize]
+    }
+}
+
+/// What a finding or a probe is about. It displays as `tool get_order`.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Subject {
+    Server,
+    Method(String),
+    Item(ItemKind, String),
+}
+
+impl Subject {
+    /// The name without its noun.
+    pub fn key(&self) -> &str {
+        match self {
+            Self::Server => "server",
+            Self::Method(key) | Self::Item(_, key) => key,
+        }
+    }
+}
+
+impl fmt::Display for Subject {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Server => f.write_str("server"),
+            Self::Method(method) => write!(f, "method {method}"),
+            Self::Item(kind, key) => write!(f, "{} {key}", kind.noun()),
+        }
+    }
+}
+
+/// The subject and the message may quote the server, so whoever shows them escapes them.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub rule: String,
+    pub severity: Severity,
+    pub subject: Subject,
+    pub message: String,
+    /// The same for all findings of one kind.
+    pub fix: String,
+    pub frame: Option<FrameId>,
+    /// To the offending value, from the root of the frame's message.
+    pub pointer: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    Passed,
+    /// It has findings, if only advice.
+    Failed,
+    NotApplicable(String),
+    /// Some or all of what it judges could not be observed, and the rest gave no finding.
+    NotChecked(String),
+}
+
+impl Outcome {
+    pub fn label(&self) -> &'static str {
+        match self {
+            Self::Passed => "passed",
+            Self::Failed => "failed",
+            Self::NotApplicable(_) => "not applicable",
+            Self::NotChecked(_) => "not checked",
+        }
+    }
+
+    pub fn reason(&self) -> Option<&str> {
+        match self {
+            Self::Passed | Self::Failed => None,
+            Self::NotApplicable(reason) | Self::NotChecked(reason) => Some(reason),
+        }
+    }
+}
+
+/// One rule's verdict on one server.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    pub rule: String,
+    pub group: Group,
+    /// What holds when it passes.
+    pub title: String,
+    pub outcome: Outcome,
+    /// The gravest first, and those of one kind together.
+    pub findings: Vec<Finding>,
+    /// How many more findings the user chose to ignore.
+    pub ignored: usize,
+}
+
+impl Check {
+    pub fn severity(&self) -> Option<Severity> {
+        self.findings.first().map(|finding| finding.severity)
+    }
+
+    /// The findings as rows: each holds one finding, or many of one kind. None is empty.
+    pub fn rows(&self) -> impl Iterator<Item = &[Finding]> {
+        let kinds = self.findings.chunk_by(|a, b| a.severity == b.severity && a.fix == b.fix);
+        kinds.flat_map(|kind| kind.chunks(if kind.len() > UNFOLDED { kind.len() } else { 1 }))
+    }
+}
+
+/// The estimated tokens that a tool's definition takes from a model's context.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCost {
+    pub name: String,
+    pub tokens: usize,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub server_name: Option<String>,
+    pub server_version: Option<String>,
+    /// `None`, like the binding, when the handshake failed.
+    pub revision: Option<Revision>,
+    pub binding: Option<Binding>,
+    pub level: Level,
+    /// In the order of `ItemKind::ALL`.
+    pub counts: [usize; 4],
+    /// The tools that were called.
+    pub called: Vec<String>,
+    /// Every rule, in the order of `Group::ALL`.
+    pub checks: Vec<Check>,
+    /// Sentences on what the audit did not get to, and why.
+    pub left_out: Vec<String>,
+    /// The heaviest first.
+    pub costs: Vec<ToolCost>,
+}
+
+impl Report {
+    pub fn findings(&self) -> impl Iterator<Item = &Finding> {
+        self.checks.iter().flat_map(|check| &check.findings)
+    }
+
+    pub fn count(&self, severity: Severity) -> usize {
+        self.findings().filter(|finding| finding.severity == severity).count()
+    }
+}

@@ -1,0 +1,169 @@
+//! What the user asks of an audit: what it may send, and what counts as a finding.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use super::finding::Subject;
+use crate::protocol::item::ItemKind;
+use crate::wire::json::Json;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Level {
+    /// No resource is read and no prompt is rendered.
+    ListsOnly,
+    #[default]
+    Default,
+    /// Also calls the tools that say that they are read-only.
+    CallReadOnly,
+}
+
+impl Level {
+    pub fn label(self) -> &'static str {
+        ["lists only", "lists, reads and prompts", "with read-only calls"][self as usize]
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Plan {
+    pub level: Level,
+    /// Tools to call whatever their annotations say.
+    pub calls: Vec<NamedCall>,
+    /// Values for template variables and prompt arguments, by name.
+    pub values: BTreeMap<String, String>,
+    /// The most resources to read, and the most templates and prompts to try.
+    pub max_reads: usize,
+    /// How long to wait for one answer.
+    pub timeout: Duration,
+    /// An answer that takes longer is slow.
+    pub slow: Duration,
+    /// A result of more estimated tokens is oversized.
+    pub max_tokens: usize,
+    pub expect: Expect,
+    pub ignore: Vec<Ignore>,
+}
+
+impl Default for Plan {
+    fn default() -> Self {
+        Self {
+            level: Level::Default,
+            calls: Vec::new(),
+            values: BTreeMap::new(),
+            max_reads: 200,
+            timeout: Duration::from_secs(15),
+            slow: Duration::from_secs(2),
+            max_tokens: 25_000,
+            expect: Expect::default(),
+            ignore: Vec::new(),
+        }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct NamedCall {
+    pub name: String,
+    /// Without them, arguments are made from the tool's schema.
+    pub arguments: Option<Json>,
+}
+
+/// `NAME[=JSON]`
+impl std::str::FromStr for NamedCall {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (name, json) = text.split_once('=').map_or((text, None), |(a, b)| (a, Some(b)));
+        if name.is_empty() {
+            return Err("name a tool, as in get_order or get_order={\"id\":7}".into());
+        }
+        let arguments = json.map(Json::parse).transpose();
+        match arguments.map_err(|error| format!("the arguments of {name} are not JSON: {error}"))? {
+            Some(json) if !json.text().starts_with('{') => {
+                Err(format!("the arguments of {name} must be a JSON object"))
+            }
+            arguments => Ok(Self { name: name.to_owned(), arguments }),
+        }
+    }
+}
+
+/// How many items each list should hold.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Expect(pub Vec<(ItemKind, usize)>);
+
+/// `tools=12,resources=3,templates=1,prompts=2`
+impl std::str::FromStr for Expect {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let count = |part: &str| {
+            let (name, count) = part.split_once('=')?;
+            let noun = name.trim().strip_suffix('s')?;
+            let kind = ItemKind::ALL.into_iter().find(|kind| kind.noun() == noun)?;
+            Some((kind, count.trim().parse().ok()?))
+        };
+        let parts = text.split(',').map(str::trim).filter(|part| !part.is_empty());
+        let counts = parts.map(|part| {
+            count(part).ok_or_else(|| {
+                format!("{part:?} is not one of tools=N, resources=N, templates=N and prompts=N")
+            })
+        });
+        counts.collect::<Result<_, _>>().map(Self)
+    }
+}
+
+/// Hides a rule's findings. `rules::parse_ignore` reads one from `RULE[:SUBJECT]`.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Ignore {
+    pub rule: String,
+    /// `get_order` or `tool get_order`. A final `*` stands for any ending.
+    pub subject: Option<String>,
+}
+
+impl Ignore {
+    pub fn covers(&self, rule: &str, subject: &Subject) -> bool {
+        let matches = |pattern: &str, name: &str| match pattern.strip_suffix('*') {
+            Some(prefix) => name.starts_with(prefix),
+            None => name == pattern,
+        };
+        self.rule == rule
+            && self.subject.as_deref().is_none_or(|pattern| {
+                matches(pattern, subject.key()) || matches(pattern, &subject.to_string())
+            })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_named_call_takes_an_object_or_nothing() {
+        let call: NamedCall = r#"find={"q":"a=b"}"#.parse().unwrap();
+        assert_eq!((&*call.name, call.arguments.unwrap().text()), ("find", r#"{"q":"a=b"}"#));
+        assert_eq!("find".parse::<NamedCall>().unwrap().arguments, None);
+        for (text, cause) in [("find={", "not JSON"), ("find=[]", "object"), ("={}", "name a")] {
+            assert!(text.parse::<NamedCall>().unwrap_err().contains(cause), "{text}");
+        }
+    }
+
+    #[test]
+    fn expected_counts_are_read_or_the_bad_part_is_named() {
+        let expect: Expect = "tools=12, prompts = 0,".parse().unwrap();
+        assert_eq!(expect.0, [(ItemKind::Tool, 12), (ItemKind::Prompt, 0)]);
+        for bad in ["tools", "tools=-1", "widgets=2"] {
+            assert!(format!("prompts=1,{bad}").parse::<Expect>().unwrap_err().contains(bad));
+        }
+    }
+
+    #[test]
+    fn a_subject_is_ignored_by_key_by_full_name_or_by_prefix() {
+        let subject = Subject::Item(ItemKind::Resource, "db://orders/1".into());
+        let covers = |pattern: &str| {
+            Ignore { rule: "a".into(), subject: Some(pattern.into()) }.covers("a", &subject)
+        };
+        assert!(covers("db://orders/1") && covers("resource db://orders/1") && covers("db://*"));
+        assert!(!covers("db://orders") && !covers("tool db://orders/1"));
+        assert!(!Ignore { rule: "b".into(), subject: None }.covers("a", &subject));
+    }
+}
