@@ -10,6 +10,7 @@
 mod audit;
 mod client;
 mod config;
+mod content;
 mod demo;
 #[cfg(feature = "internals")]
 #[doc(hidden)]

@@ -1,0 +1,6 @@
+//! What a server returns, laid out for reading: the pure half of the page's content views.
+
+pub mod block;
+pub mod markdown;
+pub mod outline;
+pub mod text;

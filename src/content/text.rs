@@ -1,0 +1,132 @@
+//! Long text as rows, bytes as a hex dump, and the characters that do not show.
+
+use std::fmt::Write;
+use std::ops::Range;
+
+pub const HEX_ROW_BYTES: usize = 16;
+
+/// Where each row of a text begins, when no row may be longer than a number of bytes. A wide
+/// character has more bytes than columns, so such a row always fits.
+#[derive(PartialEq)]
+pub struct Rows(Vec<u32>);
+
+impl Rows {
+    pub fn of(text: &str, columns: usize) -> Self {
+        let columns = columns.max(4);
+        let mut starts = vec![0];
+        let mut start = 0;
+        for end in memchr::memchr_iter(b'\n', text.as_bytes()).chain([text.len()]) {
+            while end - start > columns {
+                start = text.floor_char_boundary(start + columns);
+                starts.push(start as u32);
+            }
+            start = end + 1;
+            starts.push(start.min(text.len()) as u32);
+        }
+        Self(starts)
+    }
+
+    pub fn count(&self) -> usize {
+        self.0.len() - 1
+    }
+
+    /// With its line ending, if it has one.
+    pub fn range(&self, row: usize) -> Range<usize> {
+        match self.0.get(row..row + 2) {
+            Some(&[start, end]) => start as usize..end as usize,
+            _ => 0..0,
+        }
+    }
+}
+
+/// The beginning of a text, with an ellipsis if that is not all.
+pub fn clipped(text: &str, bytes: usize) -> String {
+    let kept = &text[..text.floor_char_boundary(bytes)];
+    format!("{kept}{}", if kept.len() < text.len() { "…" } else { "" })
+}
+
+/// Controls, zero-width and direction-changing characters, fillers and tags: a model reads them
+/// and a person does not.
+pub fn is_invisible(character: char) -> bool {
+    (character.is_control() && !matches!(character, '\n' | '\t'))
+        || matches!(character,
+            '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{180e}'
+            | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}'
+            | '\u{3164}' | '\u{feff}' | '\u{ffa0}' | '\u{fff9}'..='\u{fffb}'
+            | '\u{e0000}'..='\u{e007f}' | '\u{e0100}'..='\u{e01ef}')
+}
+
+/// A text in runs. With `true`, a run of invisible characters, spelled out.
+pub fn runs(text: &str) -> Vec<(bool, String)> {
+    let mut runs: Vec<(bool, String)> = Vec::new();
+    let mut characters = text.chars().peekable();
+    let mut previous = ' ';
+    while let Some(character) = characters.next() {
+        let is_ordinary = match character {
+            '\r' => characters.peek() == Some(&'\n'),
+            // Joiners are part of emoji and of several scripts.
+            '\u{200c}' | '\u{200d}' => !previous.is_ascii() && !is_invisible(previous),
+            _ => !is_invisible(character),
+        };
+        previous = character;
+        if runs.last().is_none_or(|(invisible, _)| *invisible == is_ordinary) {
+            runs.push((!is_ordinary, String::new()));
+        }
+        match runs.last_mut() {
+            Some((true, run)) => run.push_str(&format!("‹U+{:04X}›", u32::from(character))),
+            Some((false, run)) => run.push(character),
+            None => {}
+        }
+    }
+    runs
+}
+
+/// The text with its invisible characters spelled out, for where there can be no markup.
+pub fn spelled_out(text: &str) -> String {
+    runs(text).into_iter().map(|(_, run)| run).collect()
+}
+
+pub fn hex_row(bytes: &[u8], row: usize) -> String {
+    let bytes = bytes.chunks(HEX_ROW_BYTES).nth(row).unwrap_or_default();
+    let hex = bytes.iter().fold(String::new(), |mut hex, byte| {
+        write!(hex, "{byte:02x} ").ok();
+        hex
+    });
+    let printable = |byte: &u8| if (32..127).contains(byte) { char::from(*byte) } else { '.' };
+    let letters: String = bytes.iter().map(printable).collect();
+    format!("{:08x}  {hex:48} {letters}", row * HEX_ROW_BYTES)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rows_hold_the_whole_text_and_none_is_too_long() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for _ in 0..500 {
+            let letters = ['a', '\n', '文', '😀', '\r'];
+            let text: String =
+                (0..random.usize(..40)).filter_map(|_| random.choice(letters)).collect();
+            let rows = Rows::of(&text, 7);
+            let pieces: Vec<_> = (0..rows.count()).map(|row| &text[rows.range(row)]).collect();
+            assert_eq!(pieces.concat(), text);
+            let lines = pieces.iter().map(|piece| piece.strip_suffix('\n').unwrap_or(piece));
+            assert!(lines.into_iter().all(|line| line.len() <= 7 && !line.contains('\n')));
+        }
+    }
+
+    #[test]
+    fn hidden_characters_are_spelled_out_and_ordinary_ones_are_not() {
+        assert_eq!(spelled_out("a\u{202e}b\u{1b}[2J\r"), "a‹U+202E›b‹U+001B›[2J‹U+000D›");
+        assert_eq!(spelled_out("a\u{200d}\u{e0041}"), "a‹U+200D›‹U+E0041›");
+        let ordinary = "line\r\n\t中文 👩\u{200d}💻";
+        assert_eq!(runs(ordinary), [(false, ordinary.to_owned())]);
+    }
+
+    #[test]
+    fn a_short_last_hex_row_keeps_its_columns() {
+        let row = hex_row(b"0123456789abcdef\x00A", 1);
+        assert_eq!(row, format!("00000010  00 41 {} .A", " ".repeat(42)));
+    }
+}

@@ -1,0 +1,62 @@
+//! The value with which a form, a row or a branch begins.
+
+use serde_json::{Map, Value};
+
+use super::entry::Entry;
+use super::field::{Control, Field};
+
+/// The most fields filled in at once. Required members that multiply stop here.
+const FIELDS: usize = 300;
+/// A required object deeper than this waits to be opened, as it may require itself.
+const DEPTH: usize = 4;
+
+/// Whether optional members begin with their defaults.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Defaults {
+    /// They stay absent, so that the server's own defaults are what gets tried.
+    LeftToServer,
+    Filled,
+}
+
+impl Field {
+    /// `None` for a number, which has no blank.
+    pub fn starting_value(&self, defaults: Defaults) -> Option<Value> {
+        self.start(defaults, DEPTH, &mut { FIELDS })
+    }
+
+    fn start(&self, defaults: Defaults, depth: usize, budget: &mut usize) -> Option<Value> {
+        if let Some(default) = self.default().filter(|default| !default.is_null()) {
+            return Some(default.clone());
+        }
+        let mut inner = |field: &Field| {
+            *budget = budget.checked_sub(1)?;
+            field.start(defaults, depth - 1, budget)
+        };
+        match &self.control {
+            Control::Typed(Entry::Number) => None,
+            Control::Typed(_) => Some("".into()),
+            Control::Choice(choices) => choices.first().map(|choice| choice.value.clone()),
+            _ if depth == 0 => None,
+            Control::Union(branches) => inner(&branches.first()?.field()),
+            Control::List { leading, .. } => {
+                let leading = leading.iter().take(FIELDS);
+                Some(leading.map(|schema| inner(&schema.field()).unwrap_or_default()).collect())
+            }
+            Control::Object { properties, .. } => {
+                let mut members = Map::new();
+                let wanted =
+                    properties.iter().filter(|p| p.required || defaults == Defaults::Filled);
+                for property in wanted.take(FIELDS) {
+                    let field = property.schema.field();
+                    // A union's tag is often optional, but without it the branch is not chosen.
+                    let is_tag = matches!(&field.control, Control::Choice(only) if only.len() == 1);
+                    if property.required || is_tag || field.default().is_some_and(|d| !d.is_null())
+                    {
+                        members.extend(inner(&field).map(|value| (property.name.clone(), value)));
+                    }
+                }
+                Some(members.into())
+            }
+        }
+    }
+}

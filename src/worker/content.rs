@@ -1,0 +1,32 @@
+//! Checking what users type and what servers return, and parsing Markdown.
+
+use serde::{Deserialize, Serialize};
+
+use crate::content::markdown::{self, Piece};
+use crate::schema::validate::{self, Verdict};
+use crate::wire::json::Json;
+
+#[derive(Serialize, Deserialize)]
+pub enum Job {
+    CheckTyped { schema: Json, value: Json },
+    CheckOutput { schema: Json, value: Json },
+    Markdown(String),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Output {
+    Verdict(Verdict),
+    Markdown(Option<Vec<Piece>>),
+}
+
+pub fn run(job: Job) -> Output {
+    match job {
+        Job::CheckTyped { schema, value } => {
+            Output::Verdict(validate::check_typed(schema.value(), value.value()))
+        }
+        Job::CheckOutput { schema, value } => {
+            Output::Verdict(validate::check(schema.value(), value.value()))
+        }
+        Job::Markdown(text) => Output::Markdown(markdown::parse(&text)),
+    }
+}
