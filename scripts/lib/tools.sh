@@ -7,6 +7,8 @@ root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 cache=${XDG_CACHE_HOME:-$HOME/.cache}/mcp-loupe
 cd "$root" || exit
 PATH=$cache/conda/bin:$cache/cargo/bin:$PATH
+# The scripts look for what they built here, whatever the user's cargo settings say.
+export CARGO_TARGET_DIR=$root/target
 
 say() { printf '%s\n' "$*" >&2; }
 fail() { say "error: $*"; exit 1; }
@@ -34,6 +36,8 @@ from_debian() {
 need_rust() {
   local target=wasm32-unknown-unknown
   have rustc && [ -d "$(rustc --print target-libdir --target $target)" ] && return
+  # Cargo links with the system's C compiler, and builds ring with it.
+  have cc || from_debian build-essential || fail "Building needs a C compiler."
   from_conda rust=1.96.0 rust-std-$target=1.96.0 && return
   have rustup || fail "Rust is missing. Install it from https://rustup.rs and run this again."
   rustup target add $target
@@ -42,7 +46,7 @@ need_rust() {
 need_node() {
   local recent='process.exit(parseInt(process.versions.node) >= 24 ? 0 : 1)'
   { have node && node -e "$recent"; } || from_conda nodejs=24 ||
-    fail "The tests need Node.js 24 or later. Install it, or install micromamba."
+    fail "Node.js 24 or later is missing. Install it, or micromamba."
 }
 
 # Links node_modules to an installation of exactly this package-lock.json.
@@ -60,10 +64,13 @@ need_node_modules() {
   link node_modules "$home/node_modules"
 }
 
+need_uv() {
+  have uv || from_conda uv || fail "uv is missing. Install it (pipx install uv), or micromamba."
+}
+
 # Links .venv to an installation of exactly this tests/requirements.txt.
 need_python() {
-  have uv || from_conda uv ||
-    fail "The tests need uv. Install it (pipx install uv), or install micromamba."
+  need_uv
   local home
   home=$cache/python-$(fingerprint tests/requirements.txt)
   if [ ! -e "$home/complete" ]; then
@@ -112,12 +119,21 @@ need_shellcheck() {
 # Trunk runs the wasm-bindgen program, which must be the version of the crate.
 need_trunk() {
   need_rust
-  have trunk || from_conda trunk || cargo install --locked --root "$cache/cargo" trunk
+  have trunk || from_conda trunk ||
+    env -u CARGO_TARGET_DIR cargo install --locked --root "$cache/cargo" trunk
   local version
   version=$(sed -n 's/^wasm-bindgen = "=\(.*\)"$/\1/p' Cargo.toml)
   PATH=$cache/wasm-bindgen-$version/bin:$PATH
   [ "$(wasm-bindgen --version 2>/dev/null)" = "wasm-bindgen $version" ] && return
   # It runs for a few seconds a build, so optimising it would cost more than it saves.
-  cargo install wasm-bindgen-cli --version "$version" --bin wasm-bindgen --debug \
-    --config profile.dev.debug=false --root "$cache/wasm-bindgen-$version"
+  env -u CARGO_TARGET_DIR cargo install wasm-bindgen-cli --version "$version" --bin wasm-bindgen \
+    --debug --config profile.dev.debug=false --root "$cache/wasm-bindgen-$version"
+}
+
+# Builds the static site in folder $1; more arguments go to Trunk. It compiles in the folder that
+# build.rs uses, so the page is compiled once for both.
+build_site() {
+  need_trunk
+  # Trunk takes only true or false in NO_COLOR.
+  env -u NO_COLOR CARGO_TARGET_DIR="$root/target/wasm" trunk --log warn build --dist "$@"
 }

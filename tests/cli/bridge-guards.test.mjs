@@ -3,7 +3,16 @@ import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { request } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
-import { openSocket, program, runProcess, serve, startBridge, startProcess, tempDir, until } from "../support/index.mjs";
+import {
+  openSocket,
+  program,
+  runProcess,
+  serve,
+  startBridge,
+  startProcess,
+  tempDir,
+  until,
+} from "../support/index.mjs";
 
 const hosted = "https://tools.example.com";
 
@@ -88,14 +97,26 @@ test("the page is served under a strict policy, without the token, and nothing e
 test("it listens on loopback only", { skip: !existsSync("/proc/net/tcp") }, async (t) => {
   const port = Number(new URL((await startBridge(t)).origin).port);
   const hex = port.toString(16).toUpperCase().padStart(4, "0");
-  const tables = ["/proc/net/tcp", "/proc/net/tcp6"].filter(existsSync).map((it) => readFileSync(it));
+  const tables = ["/proc/net/tcp", "/proc/net/tcp6"]
+    .filter(existsSync)
+    .map((it) => readFileSync(it));
   const listening = tables.join("").matchAll(new RegExp(`(\\w+):${hex} \\w+:0000 0A`, "g"));
-  assert.deepEqual(Array.from(listening, ([, address]) => address), ["0100007F"]);
+  assert.deepEqual(
+    Array.from(listening, ([, address]) => address),
+    ["0100007F"],
+  );
 });
 
 test("a hosted page starts only the named command, and is not told its environment", async (t) => {
   const argv = ["sh", "-c", "echo $KEY"];
-  const bridge = await startBridge(t, ["--allow-origin", hosted, "-e", "KEY=sesame", "--", ...argv]);
+  const bridge = await startBridge(t, [
+    "--allow-origin",
+    hosted,
+    "-e",
+    "KEY=sesame",
+    "--",
+    ...argv,
+  ]);
   const socket = await openSocket(t, bridge, hosted);
   assert.equal(socket.welcome.commands_allowed, false);
   assert.doesNotMatch(JSON.stringify(socket.welcome), /sesame/);
@@ -189,7 +210,10 @@ test("the port comes from --port, then the environment, then the first free from
   const byDefault = async () =>
     Number((await startProcess(t, [program("stdio-bridge"), "--no-open"]).printed(/:(\d+)\//))[1]);
   const ports = [await byDefault(), await byDefault()];
-  assert.ok(ports[0] !== ports[1] && ports.every((port) => port >= 6274 && port < 6374), `${ports}`);
+  assert.ok(
+    ports[0] !== ports[1] && ports.every((port) => port >= 6274 && port < 6374),
+    `${ports}`,
+  );
 });
 
 test("it opens a browser unless told not to", { skip: process.platform !== "linux" }, async (t) => {
@@ -217,7 +241,11 @@ test("a bad flag is refused with its cause", async (t) => {
     [["--watch", missing], /cannot watch .*missing/],
     [["--config", missing], /missing: No such file/],
   ]) {
-    const { code, stdout, stderr } = await runProcess([program("stdio-bridge"), "--no-open", ...args]);
+    const { code, stdout, stderr } = await runProcess([
+      program("stdio-bridge"),
+      "--no-open",
+      ...args,
+    ]);
     assert.deepEqual([code, stdout], [1, ""]);
     assert.match(stderr, cause);
   }

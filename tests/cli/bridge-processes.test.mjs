@@ -2,7 +2,16 @@ import assert from "node:assert/strict";
 import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
-import { allGone, descendants, node, openSocket, residentBytes, startBridge, tempDir, until } from "../support/index.mjs";
+import {
+  allGone,
+  descendants,
+  node,
+  openSocket,
+  residentBytes,
+  startBridge,
+  tempDir,
+  until,
+} from "../support/index.mjs";
 
 const MiB = 1 << 20;
 const sh = (script, ...args) => ["sh", "-c", script, "sh", ...args];
@@ -22,7 +31,11 @@ test("arguments, environment and folder arrive untouched", async (t) => {
   const cwd = tempDir(t);
   const args = ["my dir/s.js", "two words", "", "C:\\work\\app.jar", "$HOME;*", "库"];
   const script = "console.log(JSON.stringify([process.argv.slice(1), process.cwd(), process.env]))";
-  const { stdout } = await outcome(socket, { argv: [node, "-e", script, ...args], env: [["A", "b=c"]], cwd });
+  const { stdout } = await outcome(socket, {
+    argv: [node, "-e", script, ...args],
+    env: [["A", "b=c"]],
+    cwd,
+  });
   const [seenArgs, seenCwd, { A, PATH, HOME }] = JSON.parse(stdout);
   assert.deepEqual([seenArgs, seenCwd], [args, cwd]);
   assert.deepEqual([A, PATH, HOME], ["b=c", process.env.PATH, process.env.HOME]);
@@ -48,11 +61,19 @@ test("a command that cannot start says why", async (t) => {
   writeFileSync(join(cwd, "plain.py"), "print(1)\n");
   writeFileSync(join(cwd, "orphan"), "#!/no/such/interpreter\n", { mode: 0o755 });
   for (const [launch, cause, message] of [
-    [{ argv: ["nope"], env: [["PATH", "/a:/b"]] }, "CommandNotFound", /nope was not found. PATH is \/a:\/b$/],
+    [
+      { argv: ["nope"], env: [["PATH", "/a:/b"]] },
+      "CommandNotFound",
+      /nope was not found. PATH is \/a:\/b$/,
+    ],
     [{ argv: ["./nope"], cwd }, "CommandNotFound", /no program at .*nope/],
     [{ argv: ["plain.py"], cwd }, "StartFailed", /put its interpreter before it/],
     [{ argv: ["./orphan"], cwd }, "StartFailed", /interpreter that it names is missing/],
-    [{ argv: ["true"], cwd: join(cwd, "gone") }, "StartFailed", /working folder .*gone does not exist/],
+    [
+      { argv: ["true"], cwd: join(cwd, "gone") },
+      "StartFailed",
+      /working folder .*gone does not exist/,
+    ],
     [{ argv: ["true", "a\0b"] }, "StartFailed", /nul byte/],
     [{ argv: [] }, "StartFailed", /empty/],
   ]) {
@@ -64,7 +85,10 @@ test("a command that cannot start says why", async (t) => {
 
 test("an exit brings its code and stderr, though a grandchild holds the pipes", async (t) => {
   const { socket } = await setUp(t);
-  const { Exited, stdout, stderr } = await outcome(socket, sh("sleep 600 & echo $!; echo no database >&2; exit 3"));
+  const { Exited, stdout, stderr } = await outcome(
+    socket,
+    sh("sleep 600 & echo $!; echo no database >&2; exit 3"),
+  );
   assert.deepEqual([Exited.code, stderr], [3, "no database\n"]);
   await allGone([Number(stdout)]);
 });
@@ -86,9 +110,11 @@ describe("stopping", { concurrency: true }, () => {
 
 describe("no child or grandchild outlives", { concurrency: true }, () => {
   const stubborn = sh("trap '' TERM INT HUP; (sleep 600 & echo $!; wait) & wait");
-  const signalled = (signal, code) => async ({ bridge }) => {
-    assert.equal((await bridge.stop(signal)).code, code);
-  };
+  const signalled =
+    (signal, code) =>
+    async ({ bridge }) => {
+      assert.equal((await bridge.stop(signal)).code, code);
+    };
   const endings = {
     "its stream": ({ stream }) => stream.close(),
     "its channel": ({ stream }) => stream.release(),
@@ -186,7 +212,9 @@ test("--watch reports edits, also by replacement, and not what servers write the
   writeFileSync(single, "");
   const socket = await openSocket(t, await startBridge(t, ["--watch", project, "--watch", single]));
   assert.deepEqual(socket.welcome.watching, [project, single]);
-  const reported = async () => [...new Set((await until(() => socket.changes[0] && socket.changes.splice(0))).flat())];
+  const reported = async () => [
+    ...new Set((await until(() => socket.changes[0] && socket.changes.splice(0))).flat()),
+  ];
 
   for (const name of ["__pycache__/a.pyc", "server.log", ".a.py.swp", "data.db", "lib/a.py"]) {
     writeFileSync(join(project, name), "x");

@@ -4,7 +4,15 @@ import { readFileSync } from "node:fs";
 import https from "node:https";
 import { join } from "node:path";
 import { test } from "node:test";
-import { defer, openSocket, runProcess, serve, startBridge, tempDir, until } from "../support/index.mjs";
+import {
+  defer,
+  openSocket,
+  runProcess,
+  serve,
+  startBridge,
+  tempDir,
+  until,
+} from "../support/index.mjs";
 
 const relay = async (t, env) => openSocket(t, await startBridge(t, [], { env }));
 
@@ -16,10 +24,17 @@ test("a request and its answer cross whole, and a redirect is handed back", asyn
     response.writeHead(307, { location: "/mcp/" }).end("moved");
   });
   const headers = [["Origin", "https://probe.example"]];
-  const stream = (await relay(t)).http(`${origin}/mcp?a=b`, { method: "POST", headers, body: "库" });
+  const stream = (await relay(t)).http(`${origin}/mcp?a=b`, {
+    method: "POST",
+    headers,
+    body: "库",
+  });
   assert.equal(await stream.ended(), "Complete");
   assert.deepEqual(seen, [["POST", "/mcp?a=b", "https://probe.example", "库"]]);
-  assert.deepEqual([stream.head.status, stream.head.private_peer, stream.text()], [307, true, "moved"]);
+  assert.deepEqual(
+    [stream.head.status, stream.head.private_peer, stream.text()],
+    [307, true, "moved"],
+  );
   assert.equal(new Map(stream.head.headers).get("location"), "/mcp/");
 });
 
@@ -68,7 +83,9 @@ test("https needs a trusted certificate", { skip: process.platform !== "linux" }
   const dir = tempDir(t);
   const [key, cert] = [join(dir, "key.pem"), join(dir, "cert.pem")];
   const made = await runProcess([
-    ..."openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test".split(" "),
+    ..."openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test".split(
+      " ",
+    ),
     ..."-addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE".split(" "),
     ...["-keyout", key, "-out", cert],
   ]);

@@ -5,5 +5,10 @@ import { Server } from "node:net";
 const listen = Server.prototype.listen;
 Server.prototype.listen = function (...args) {
   this.once("listening", () => console.log(`http://127.0.0.1:${this.address().port}`));
-  return listen.call(this, 0, "127.0.0.1", args.find((arg) => typeof arg === "function"));
+  return listen.call(
+    this,
+    0,
+    "127.0.0.1",
+    args.find((arg) => typeof arg === "function"),
+  );
 };

@@ -30,7 +30,9 @@ function depot() {
       return new Promise(() => {});
     },
   );
-  const text = (uri, words) => ({ contents: [{ uri: uri.href, mimeType: "text/plain", text: words }] });
+  const text = (uri, words) => ({
+    contents: [{ uri: uri.href, mimeType: "text/plain", text: words }],
+  });
   server.registerResource(
     "opening-hours",
     "depot://hours",

@@ -16,10 +16,14 @@ export async function connect(page, server) {
 }
 
 /** Waits until the header shows a negotiated protocol version, and gives the status's text. */
-export const connected = (page) => seeText(page.locator(".status[role=status]"), /20\d\d-\d\d-\d\d/);
+export const connected = (page) =>
+  seeText(page.locator(".status[role=status]"), /20\d\d-\d\d-\d\d/);
 
 export const openTab = (page, name) =>
-  page.getByRole("tab", { name: new RegExp(`^${name}`) }).first().click();
+  page
+    .getByRole("tab", { name: new RegExp(`^${name}`) })
+    .first()
+    .click();
 
 /** Selects the first list item whose text includes `name`. */
 export const choose = (page, name) =>

@@ -11,9 +11,15 @@ export function startProcess(t, [program, ...args], { env, cwd } = {}) {
       heard[name] += text;
     });
   }
-  const exited = once(child, "exit").then(([code, signal]) => ({ code, signal }));
+  const exited = once(child, "exit").then(
+    ([code, signal]) => ({ code, signal }),
+    (error) => {
+      heard.stderr += error.message;
+      return { code: null, signal: null };
+    },
+  );
   const stop = async (signal = "SIGTERM") => {
-    child.kill(signal);
+    if (child.pid) child.kill(signal);
     const insist = setTimeout(() => child.kill("SIGKILL"), 10_000);
     return exited.finally(() => clearTimeout(insist));
   };
@@ -50,7 +56,10 @@ export async function runProcess([program, ...args], { env, cwd, input, timeout 
 /** Every running process. A zombie is not running. */
 function processTable() {
   const table = execFileSync("ps", ["-A", "-o", "pid=,ppid=,rss=,stat="], { encoding: "utf8" });
-  const rows = table.trim().split("\n").map((line) => line.trim().split(/\s+/));
+  const rows = table
+    .trim()
+    .split("\n")
+    .map((line) => line.trim().split(/\s+/));
   return rows
     .filter(([, , , state]) => !state.startsWith("Z"))
     .map(([pid, parent, rss]) => ({ pid: +pid, parent: +parent, bytes: rss * 1024 }));
@@ -67,5 +76,8 @@ export const residentBytes = (pid) => processTable().find((row) => row.pid === p
 /** Waits until none of these processes runs. */
 export function allGone(pids) {
   const left = () => processTable().flatMap((row) => (pids.includes(row.pid) ? [row.pid] : []));
-  return until(() => left().length === 0, () => `processes ${left()} to end`);
+  return until(
+    () => left().length === 0,
+    () => `processes ${left()} to end`,
+  );
 }
