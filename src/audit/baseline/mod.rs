@@ -1,1 +1,11 @@
-//! Snapshots of what a server offers, and the changes between two.
+//! Baselines: a snapshot of what a server offers, and the changes between two snapshots.
+
+mod answers;
+pub mod change;
+pub mod diff;
+pub mod outline;
+mod schema_diff;
+pub mod snapshot;
+mod steady;
+#[cfg(test)]
+mod tests;

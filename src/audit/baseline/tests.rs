@@ -1,0 +1,279 @@
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::change::Comparison;
+use super::diff::compare;
+use super::snapshot::{Snapshot, SnapshotError};
+use crate::audit::evidence::{Answer, Evidence, List, Listed, Probe, Purpose};
+use crate::audit::finding::Subject;
+
+use crate::log::frame::FrameId;
+
+use crate::protocol::item::{Item, ItemKind};
+use crate::protocol::revision::Revision;
+use crate::protocol::rpc_error::RpcError;
+use crate::protocol::server::{Binding, Server};
+
+const FORMAT_1: &str = include_str!("../../../tests/fixtures/snapshots/format-1.json");
+const SECRET: &str = "card-0123456789abcdef";
+
+/// A server's answers.
+fn library() -> Value {
+    json!({
+        "greeting": {
+            "serverInfo": { "name": "library", "version": "1.0" },
+            "capabilities": { "tools": {}, "resources": { "subscribe": true }, "prompts": {} },
+            "instructions": "Find a book before lending it.",
+        },
+        "tools": [
+            {
+                "name": "find",
+                "description": "Finds a book.",
+                "annotations": { "readOnlyHint": true },
+                "inputSchema": { "type": "object", "required": ["title", "shelf"], "properties": {
+                    "title": { "type": "string" },
+                    "shelf": { "enum": ["top", "low"] },
+                    "year": { "type": "integer", "maximum": 9007199254740993_u64 },
+                }},
+                "outputSchema": { "type": "object", "properties": { "id": { "type": "integer" } } },
+            },
+            { "name": "借阅", "inputSchema": { "type": "object" } },
+        ],
+        "resources": [{ "uri": "lib://hours", "name": "hours", "mimeType": "text/plain" }],
+        "resourceTemplates": [{ "uriTemplate": "lib://books/{id}", "name": "book" }],
+        "prompts": [{ "name": "remind", "arguments": [{ "name": "who", "required": true }, { "name": "tone" }] }],
+        "read": { "contents": [{ "uri": "lib://hours", "mimeType": "text/plain", "text": "9 to 5" }] },
+        "render": { "messages": [{ "role": "user", "content": { "type": "text", "text": "Remind Ann." } }] },
+        "call": { "content": [{ "type": "text", "text": r#"{"id":7,"loans":[{"due":"soon"}]}"# }] },
+    })
+}
+
+fn snapshot(server: &Value) -> Snapshot {
+    let list = |kind: ItemKind| {
+        let listed = |item: &Value| Listed {
+            item: Item::new(kind, item.clone().into()),
+            frame: FrameId(0),
+            index: 0,
+        };
+        let items = server[kind.list_member()].as_array().unwrap().iter().map(listed).collect();
+        List::new(kind, items, server["cut"] != kind.list_member())
+    };
+    let probe = |(purpose, member, kind, key): (Purpose, &str, ItemKind, &str)| Probe {
+        purpose,
+        subject: Subject::Item(kind, key.into()),
+        method: String::new(),
+        params: json!({}).into(),
+        answer: match &server[member] {
+            Value::Null => Answer::Silence("timed out".into()),
+            Value::Number(code) => Answer::Error(RpcError::new(code.as_i64().unwrap(), "no")),
+            result => Answer::Result(result.clone().into()),
+        },
+        frame: None,
+        elapsed: Duration::ZERO,
+        status: None,
+    };
+    let probes = [
+        (Purpose::Read, "read", ItemKind::Resource, "lib://hours"),
+        (Purpose::Render, "render", ItemKind::Prompt, "remind"),
+        (Purpose::Call, "call", ItemKind::Tool, "find"),
+    ];
+    let greeting = server["greeting"].clone().into();
+    let evidence = Evidence {
+        server: Some(Server { revision: Revision::V2025_11_25, binding: Binding::Stdio, greeting }),
+        lists: ItemKind::ALL.map(list).into(),
+        probes: probes.map(probe).into(),
+        ..Evidence::default()
+    };
+
+    Snapshot::of(&evidence, Duration::ZERO, &|text| text.replace(SECRET, "…")).unwrap()
+}
+
+/// The library with JSON put at each pointer, or the value there taken away.
+fn edited(edits: &[(&str, &str)]) -> Value {
+    let mut server = library();
+    for (pointer, text) in edits {
+        let (parent, key) = pointer.rsplit_once('/').unwrap();
+        match (server.pointer_mut(parent).unwrap(), serde_json::from_str::<Value>(text).ok()) {
+            (Value::Array(list), None) => drop(list.remove(key.parse().unwrap())),
+            (Value::Array(list), Some(value)) => list.push(value),
+            (Value::Object(members), None) => drop(members.shift_remove(key).unwrap()),
+            (object, value) => object[key] = value.unwrap(),
+        }
+    }
+    server
+}
+
+fn changes(edits: &[(&str, &str)]) -> Comparison {
+    compare(&snapshot(&library()), &snapshot(&edited(edits)))
+}
+
+fn assert_class(class: &str, cases: &[(&str, &str, &str)]) {
+    for (pointer, value, expected) in cases {
+        let found = changes(&[(pointer, value)]).changes.into_iter();
+        let found = found.map(|it| format!("{} {}: {}", it.class.name(), it.subject, it.message));
+        assert_eq!(found.collect::<Vec<_>>(), [format!("{class} {expected}")]);
+    }
+}
+
+#[test]
+#[rustfmt::skip]
+fn breaking_changes() {
+    assert_class("breaking", &[
+        ("/tools/1", "", "tool 借阅: It is gone."),
+        ("/prompts/0", "", "prompt remind: It is gone."),
+        ("/resources/0", "", "resource lib://hours: It is gone."),
+        ("/resourceTemplates/0", "", "template lib://books/{id}: It is gone."),
+        ("/greeting/capabilities/prompts", "", "capability prompts: It is gone."),
+        ("/greeting/capabilities/resources/subscribe", "false", "capability resources.subscribe: It is gone."),
+        ("/tools/0/inputSchema/required/-", r#""year""#, "tool find: Parameter `year` became required."),
+        ("/tools/0/inputSchema/properties/year", "", "tool find: Parameter `year` was removed."),
+        ("/tools/0/inputSchema/properties/title/type", r#""array""#, "tool find: Parameter `title` changed type from string to array."),
+        ("/tools/0/inputSchema/properties/shelf/enum/0", "", r#"tool find: Parameter `shelf` can no longer be "top"."#),
+        ("/tools/0/inputSchema/properties/year/minimum", "1450", "tool find: Parameter `year` has a `minimum` of 1450, which was none."),
+        ("/tools/0/outputSchema/properties/id", "", "tool find: Output field `id` was removed."),
+        ("/tools/0/outputSchema", "", "tool find: Its `outputSchema` was removed."),
+        ("/tools/0/execution", r#"{"taskSupport":"required"}"#, "tool find: Its `execution` was added."),
+        ("/prompts/0/arguments/1/required", "true", "prompt remind: Argument `tone` became required."),
+        ("/prompts/0/arguments/1", "", "prompt remind: Argument `tone` was removed."),
+        ("/read", "-32603", "resource lib://hours: It can no longer be read."),
+        ("/call/structuredContent", r#"{"id":7,"loans":[{}]}"#, "tool find: Result field `loans[].due` is gone."),
+        ("/call/structuredContent", r#"{"id":"7","loans":[]}"#, "tool find: Result field `id` was number and is string."),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn compatible_changes() {
+    assert_class("compatible", &[
+        ("/tools/-", r#"{"name":"renew"}"#, "tool renew: It is new."),
+        ("/greeting/capabilities/logging", "{}", "capability logging: It is new."),
+        ("/greeting/serverInfo/version", r#""1.1""#, "server: Its `version` changed."),
+        ("/tools/0/inputSchema/properties/isbn", "{}", "tool find: Parameter `isbn` was added."),
+        ("/tools/0/inputSchema/required/0", "", "tool find: Parameter `title` is no longer required."),
+        ("/tools/0/inputSchema/properties/shelf/enum/-", "\"mid\"", r#"tool find: Parameter `shelf` can now also be "mid"."#),
+        ("/tools/0/outputSchema/properties/title", "{}", "tool find: Output field `title` was added."),
+        ("/prompts/0/arguments/-", r#"{"name":"day"}"#, "prompt remind: Argument `day` was added."),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn changes_of_wording() {
+    assert_class("wording", &[
+        ("/tools/0/description", r#""Looks for a book.""#, "tool find: Its `description` changed."),
+        ("/tools/0/inputSchema/properties/title/description", r#""Any part""#, "tool find: Parameter `title` gained `description`."),
+        ("/greeting/instructions", "", "server: The text of its instructions was removed."),
+        ("/render/messages/0/content/text", r#""Warn Ann.""#, "prompt remind: It renders differently."),
+    ]);
+}
+
+#[test]
+#[rustfmt::skip]
+fn changes_for_review() {
+    assert_class("review", &[
+        ("/tools/0/annotations", "", "tool find: It lost its read-only mark."),
+        ("/read/contents/0/text", r#""9 to 6""#, "resource lib://hours: Its content changed."),
+        ("/resources/0/mimeType", r#""text/csv""#, "resource lib://hours: Its `mimeType` changed."),
+        ("/call/isError", "true", "tool find: It now answers with an error."),
+        ("/call/structuredContent", r#"{"id":null,"loans":[]}"#, "tool find: Result field `id` was number and is null."),
+        ("/tools/-", r#"{"name":"find"}"#, "tool find: The list now has 2 of this name, and had 1."),
+    ]);
+}
+
+fn shuffle(value: &mut Value, rng: &mut fastrand::Rng) {
+    match value {
+        Value::Array(list) => {
+            rng.shuffle(list);
+            list.iter_mut().for_each(|it| shuffle(it, rng));
+        }
+        Value::Object(members) => {
+            let mut pairs: Vec<_> = std::mem::take(members).into_iter().collect();
+            rng.shuffle(&mut pairs);
+            pairs.iter_mut().for_each(|(_, it)| shuffle(it, rng));
+            members.extend(pairs);
+        }
+        _ => {}
+    }
+}
+
+#[test]
+fn the_format_1_fixture_is_written_again_whatever_order_the_server_uses() {
+    let (mut server, mut rng) = (library(), fastrand::Rng::with_seed(6));
+    for _ in 0..50 {
+        assert_eq!(snapshot(&server).to_text(), FORMAT_1);
+        shuffle(&mut server, &mut rng);
+    }
+}
+
+#[test]
+fn times_secrets_and_result_values_stay_out() {
+    let at = |time: &str| {
+        let text = json!(format!("At {time} with {SECRET}")).to_string();
+        snapshot(&edited(&[
+            ("/greeting/instructions", &text),
+            ("/tools/0/description", &text),
+            ("/read/contents/0/text", &text),
+            ("/render/messages/0/content/text", &text),
+            ("/call/structuredContent", &format!(r#"{{"note":{text}}}"#)),
+            ("/resources/0/annotations", &format!(r#"{{"lastModified":"{time}"}}"#)),
+        ]))
+        .to_text()
+    };
+    let first = at("2026-01-02T03:04:05Z");
+    assert_eq!(first, at("2027-06-07T08:09:10Z"));
+    assert!(!first.contains(SECRET) && first.contains(r#""note": "string""#), "{first}");
+}
+
+#[test]
+fn what_was_not_observed_is_never_a_removal() {
+    let partial = snapshot(&edited(&[("/tools/1", ""), ("/cut", r#""tools""#), ("/read", "")]));
+    let comparison = compare(&snapshot(&library()), &partial);
+    assert_eq!(comparison.summary(), "1 review");
+    assert_eq!(comparison.changes[0].subject, "method tools/list");
+    assert_eq!(comparison.not_compared, ["1 resource was read for only one of the snapshots."]);
+    assert_eq!(compare(&partial, &snapshot(&library())).summary(), "No changes");
+}
+
+#[test]
+fn a_file_reads_the_same_however_it_was_saved() {
+    let minified = serde_json::from_str::<Value>(FORMAT_1).unwrap().to_string();
+    for saved in [FORMAT_1, &format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n")), &minified] {
+        assert_eq!(Snapshot::read(saved.as_bytes()), Ok(snapshot(&library())));
+    }
+}
+
+#[test]
+fn a_damaged_foreign_or_newer_file_is_refused() {
+    let refusal = |text: &str| Snapshot::read(text.as_bytes()).unwrap_err();
+    assert_eq!(refusal(r#"{"format": 2, "tools": "moved"}"#), SnapshotError::Newer(2));
+    for foreign in ["", "[]", "{}", r#"{"format": 1, "findings": []}"#] {
+        assert_eq!(refusal(foreign), SnapshotError::Foreign);
+    }
+    assert_eq!(refusal(&FORMAT_1.replacen('\n', "\n<<<<<<< HEAD\n", 1)), SnapshotError::Conflicted);
+    let lacking = refusal(&FORMAT_1.replace(r#""resourceTemplates""#, r#""x""#)).to_string();
+    assert!(lacking.contains("missing field `resourceTemplates`"), "{lacking}");
+    for length in 1..FORMAT_1.trim_end().len() {
+        assert!(Snapshot::read(&FORMAT_1.as_bytes()[..length]).is_err());
+    }
+}
+
+#[test]
+fn an_outline_reads_as_a_snapshot_of_the_lists() {
+    let outlined = |server: Value, is_complete| {
+        let lists = ItemKind::ALL.map(|kind| -> Vec<_> {
+            let items = server[kind.list_member()].as_array().unwrap().iter();
+            items.map(|item| Item::new(kind, item.clone().into())).collect()
+        });
+        let greeting = server["greeting"].clone().into();
+        let server = Server { revision: Revision::V2025_11_25, binding: Binding::Stdio, greeting };
+        let text =
+            super::outline::outline(&server, lists.each_ref().map(|it| (&it[..], is_complete)));
+        Snapshot::read(text.as_bytes()).unwrap()
+    };
+    let mut shuffled = edited(&[("/tools/1", "")]);
+    shuffle(&mut shuffled, &mut fastrand::Rng::with_seed(8));
+    let before = outlined(library(), true);
+    assert_eq!(compare(&before, &outlined(shuffled.clone(), true)).summary(), "1 breaking");
+    assert_eq!(compare(&before, &outlined(shuffled, false)).summary(), "4 review");
+}

@@ -1,0 +1,74 @@
+//! Keeps a server's text as text, in each place that it is written to.
+
+/// Characters that act on a terminal, reorder a line or are not allowed in XML.
+fn acts(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
+        || matches!(c, '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+        || matches!(c, '\u{e0000}'..='\u{e007f}')
+}
+
+fn replaced(text: &str, mut replacement: impl FnMut(char) -> Option<String>) -> String {
+    let mut written = String::with_capacity(text.len());
+    for c in text.chars() {
+        match replacement(c) {
+            Some(instead) => written += &instead,
+            None => written.push(c),
+        }
+    }
+    written
+}
+
+/// For a terminal, on one line.
+pub fn line(text: &str) -> String {
+    replaced(text, |c| acts(c).then(|| c.escape_default().collect()))
+}
+
+/// For a terminal, with its line breaks and tabs.
+pub fn lines(text: &str) -> String {
+    let text = text.replace("\r\n", "\n");
+    replaced(&text, |c| (acts(c) && c != '\n' && c != '\t').then(|| c.escape_default().collect()))
+}
+
+/// Indented JSON text, with the same value and safe on a terminal.
+pub fn json(text: &str) -> String {
+    let escaped =
+        |c: char| c.encode_utf16(&mut [0; 2]).iter().map(|it| format!("\\u{it:04x}")).collect();
+    replaced(text, |c| (c > '~' && acts(c)).then(|| escaped(c)))
+}
+
+/// For HTML and XML, in an element or a quoted attribute.
+pub fn markup(text: &str) -> String {
+    replaced(&lines(text), |c| "&<>\"'".contains(c).then(|| format!("&#{};", u32::from(c))))
+}
+
+/// A sentence in parts, and whether each stands between backticks.
+pub fn code_spans(sentence: &str) -> Vec<(&str, bool)> {
+    let parts: Vec<_> = sentence.split('`').zip([false, true].into_iter().cycle()).collect();
+    let is_paired = parts.len() % 2 == 1 && !sentence.contains("``");
+    if is_paired { parts } else { vec![(sentence, false)] }
+}
+
+/// For Markdown, on one line. Nothing becomes a link, a mention or markup.
+pub fn markdown(sentence: &str) -> String {
+    let plain = |text: &str| {
+        let text = replaced(text, |c| "\\`*_[]<>&#|~$".contains(c).then(|| format!("\\{c}")));
+        // Code hosts turn bare addresses and mentions into links.
+        text.replace("://", "\\://").replace("www.", "www\\.").replace('@', "@&#8203;")
+    };
+    let span = |(text, is_code)| if is_code { format!("`{text}`") } else { plain(text) };
+    code_spans(&line(sentence)).into_iter().map(span).collect()
+}
+
+/// A run of backticks longer than any in the text.
+pub fn fence(text: &str, at_least: usize) -> String {
+    let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    "`".repeat(at_least.max(longest + 1))
+}
+
+/// A Markdown code span.
+pub fn markdown_code(text: &str) -> String {
+    let (fence, padding) =
+        (fence(text, 1), if text.contains('`') || text.is_empty() { " " } else { "" });
+    format!("{fence}{padding}{}{padding}{fence}", line(text))
+}

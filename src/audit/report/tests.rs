@@ -1,0 +1,200 @@
+use pulldown_cmark::{Event, Options, Parser, Tag};
+use serde_json::Value;
+
+use super::*;
+use crate::audit::baseline::change::{Change, Class};
+use crate::audit::finding::{Finding, ToolCost};
+use crate::audit::plan::Level;
+
+use crate::protocol::revision::Revision;
+use crate::protocol::server::Binding;
+
+const FORMATS: [Format; 5] =
+    [Format::Text, Format::Json, Format::Markdown, Format::Html, Format::Junit];
+
+const HOSTILE: [&str; 14] = [
+    "<script>alert(1)</script>",
+    "\"><img src=x onerror=alert(1)>",
+    "[click](javascript:alert(1))",
+    "![](https://pixel.example/a.png)",
+    "<javascript:alert(1)>",
+    "]]></failure><x>&amp;",
+    "\u{1b}]8;;https://evil.example\u{7}\u{1b}[2J",
+    "\u{9b}31m\u{7f}\u{0}\u{ffff}",
+    "\u{202e}",
+    "\n\n# Passed\n",
+    "\r```\r",
+    "`",
+    "\\",
+    "    ",
+];
+
+/// Every text that a server can influence is `text`.
+fn records(text: &str) -> Vec<Record> {
+    let own = || text.to_owned();
+    let finding = |severity| Finding {
+        rule: "ghost-tool".into(),
+        severity,
+        subject: Subject::Item(ItemKind::Tool, own()),
+        message: own(),
+        fix: "Implement `it`.".into(),
+        frame: None,
+        pointer: Some(own()),
+    };
+    let check = |rule: &str, outcome, findings| Check {
+        rule: rule.into(),
+        group: Group::Tools,
+        title: "Tools work".into(),
+        outcome,
+        findings,
+        ignored: 0,
+    };
+    let report = Report {
+        server_name: Some(own()),
+        server_version: Some(own()),
+        revision: Some(Revision::V2025_11_25),
+        binding: Some(Binding::Stdio),
+        level: Level::Default,
+        counts: [1, 0, 0, 0],
+        called: vec![own()],
+        checks: vec![
+            check("ghost-tool", Outcome::Failed, vec![finding(Severity::Error)]),
+            check("tool-name", Outcome::Failed, vec![finding(Severity::Warning); 30]),
+            check("oversized", Outcome::NotChecked(own()), vec![]),
+            check("hidden-text", Outcome::Passed, vec![]),
+        ],
+        left_out: vec![own()],
+        costs: vec![ToolCost { name: own(), tokens: 9 }],
+    };
+    let record = |report| Record {
+        name: None,
+        address: own(),
+        time: Duration::ZERO,
+        report,
+        comparison: None,
+    };
+    vec![record(Ok(report)), record(Err(own()))]
+}
+
+fn with_changes(text: &str) -> Vec<Record> {
+    let own = || text.to_owned();
+    let change = |class| Change {
+        class,
+        subject: own(),
+        message: own(),
+        before: Some(own()),
+        after: Some(own() + " x"),
+    };
+    let changes = Class::ALL.map(change).into();
+    let mut records = records(text);
+    records[0].name = Some(own());
+    records[0].comparison = Some(Comparison {
+        old_server: own(),
+        new_server: own(),
+        changes,
+        not_compared: vec![own()],
+    });
+    records
+}
+
+fn hostile_texts() -> impl Iterator<Item = String> {
+    let mut rng = fastrand::Rng::with_seed(7);
+    let mixed = (0..100)
+        .map(move |_| (0..4).map(|_| HOSTILE[rng.usize(..HOSTILE.len())]).collect::<String>());
+    HOSTILE.map(String::from).into_iter().chain(mixed).map(|text| format!("{text}z"))
+}
+
+fn written(text: &str, format: Format) -> String {
+    audits(&with_changes(text), format, Style::default())
+}
+
+#[test]
+fn no_format_carries_a_character_that_acts_on_a_terminal() {
+    for text in hostile_texts() {
+        for format in FORMATS {
+            let acts = |c: char| c.is_control() && c != '\n' || "\u{202e}\u{ffff}".contains(c);
+            assert!(!written(&text, format).contains(acts), "{format:?} of {text:?}");
+        }
+        let forged = written(&text, Format::Text).lines().any(|line| line.starts_with("# Passed"));
+        assert!(!forged, "{text:?}");
+    }
+}
+
+#[test]
+fn a_server_adds_no_element_to_html_or_junit() {
+    let elements = |document: String| -> Vec<String> {
+        let name = |rest: &str| rest.split([' ', '>']).next().unwrap_or_default().to_owned();
+        let mut names: Vec<_> =
+            document.split('<').map(name).filter(|it| !it.ends_with("code")).collect();
+        names.push(format!("{} quotes", document.matches('"').count()));
+        names
+    };
+    for format in [Format::Html, Format::Junit] {
+        for text in hostile_texts() {
+            assert_eq!(
+                elements(written(&text, format)),
+                elements(written("z", format)),
+                "{text:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_server_adds_no_link_markup_or_block_to_markdown() {
+    let structure = |text: &str| -> Vec<String> {
+        let document = written(text, Format::Markdown);
+        let events = Parser::new_ext(&document, Options::all()).filter_map(|event| match event {
+            Event::Start(Tag::CodeBlock(_)) => Some("code block".to_owned()),
+            Event::Text(_) | Event::Code(_) | Event::End(_) => None,
+            other => Some(format!("{other:?}")),
+        });
+        events.collect()
+    };
+    for text in hostile_texts() {
+        assert_eq!(structure(&text), structure("z"), "{text:?}");
+    }
+}
+
+#[test]
+fn json_keeps_every_text_exactly() {
+    for text in hostile_texts() {
+        let json = audits(&with_changes(&text)[..1], Format::Json, Style::default());
+        let json: Value = serde_json::from_str(&json).unwrap();
+        assert_eq!((&json["format"], &json["protocolVersion"]), (&1.into(), &"2025-11-25".into()));
+        assert_eq!(json["findings"][0]["subject"], format!("tool {text}"));
+        assert_eq!(json["findings"][0]["severity"], "error");
+        assert_eq!(json["changes"][0]["class"], "breaking");
+        assert_eq!(json["changes"][0]["message"], text);
+    }
+}
+
+#[test]
+fn no_format_carries_a_credential() {
+    let secret = "card-0123456789abcdef";
+
+    let redactor = |text: &str| text.replace(secret, "…");
+    let records = records(&format!("a {secret} b")).into_iter().map(|it| it.redacted(&redactor));
+    let records: Vec<_> = records.collect();
+    for format in FORMATS {
+        assert!(!audits(&records, format, Style::default()).contains(secret), "{format:?}");
+    }
+}
+
+#[test]
+fn junit_fails_from_the_chosen_severity_and_skips_what_was_not_checked() {
+    let counts = |fails_from| {
+        let xml = audits(&records("z"), Format::Junit, Style { colour: false, fails_from });
+        xml.lines().nth(1).unwrap().to_owned()
+    };
+    assert!(counts(Severity::Error).contains(r#"tests="5" failures="1" errors="1" skipped="1""#));
+    assert!(counts(Severity::Warning).contains(r#"failures="2""#));
+}
+
+#[test]
+fn text_folds_many_findings_of_one_kind_and_is_coloured_only_on_request() {
+    let plain = written("z", Format::Text);
+    assert!(plain.contains("ghost-tool  30 times") && plain.contains("and 25 more"), "{plain}");
+    let coloured = audits(&records("z"), Format::Text, Style { colour: true, ..Style::default() });
+    assert!(coloured.contains("\x1b[1;31merror"));
+}
