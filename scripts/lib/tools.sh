@@ -106,7 +106,7 @@ need_nginx() {
   PATH=$home/usr/sbin:$PATH
   have nginx && return
   say "Unpacking Debian's nginx in $home"
-  from_debian libpcre2-8-0
+  from_debian libpcre2-8-0 libcrypt1 zlib1g
   mkdir -p "$home"
   (cd "$home" && apt-get -qq download nginx && dpkg-deb --extract nginx_*.deb . && rm nginx_*.deb)
 }

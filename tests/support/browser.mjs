@@ -27,14 +27,24 @@ export function browser() {
   return launched;
 }
 
+/** The system's Firefox, driven over WebDriver BiDi. */
+export async function startFirefox(t) {
+  const { firefox } = await import("playwright-core");
+  const executablePath = process.env.FIREFOX ?? findProgram("firefox-esr", "firefox");
+  const engine = await firefox.launch({ channel: "moz-firefox", executablePath });
+  defer(t, () => engine.close());
+  return engine;
+}
+
 /**
- * Opens a URL in a browser profile of its own. Options are Playwright's for a context. An uncaught
- * error, a panic or a breach of the Content-Security-Policy fails the test; a test that expects
- * one takes it out of `page.problems`. A test that fails leaves a screenshot.
+ * Opens a URL in a browser profile of its own. Options are Playwright's for a context, and
+ * `engine` for a browser other than Chromium. An uncaught error, a panic or a breach of the
+ * Content-Security-Policy fails the test; a test that expects one takes it out of `page.problems`.
+ * A test that fails leaves a screenshot.
  */
-export async function openPage(t, url, options = {}) {
+export async function openPage(t, url, { engine = browser(), ...options } = {}) {
   const viewport = { width: 1440, height: 900 };
-  const context = await (await browser()).newContext({ viewport, ...options });
+  const context = await (await engine).newContext({ viewport, ...options });
   context.setDefaultTimeout(patience);
   const page = await context.newPage();
   page.problems = [];

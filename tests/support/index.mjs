@@ -1,6 +1,7 @@
 // What the end-to-end tests share. A helper that takes the test context `t` cleans up after it.
 export * from "./basics.mjs";
 export * from "./browser.mjs";
+export * from "./main-job.mjs";
 export * from "./page.mjs";
 export * from "./processes.mjs";
 export * from "./programs.mjs";

@@ -1,0 +1,95 @@
+import assert from "node:assert/strict";
+import { once } from "node:events";
+import { chmodSync, cpSync, readFileSync, writeFileSync } from "node:fs";
+import { createServer } from "node:net";
+import { join } from "node:path";
+import { test } from "node:test";
+import {
+  connect,
+  connected,
+  findProgram,
+  inspectDepot,
+  openPage,
+  root,
+  seeText,
+  serverField,
+  serveSite,
+  startModern,
+  startProcess,
+  tempDir,
+  until,
+} from "../support/index.mjs";
+
+async function freePort() {
+  const probe = createServer().listen(0, "127.0.0.1");
+  await once(probe, "listening");
+  const { port } = probe.address();
+  await once(probe.close(), "close");
+  return port;
+}
+
+const withoutSite = !process.env.LOUPE_SITE && "scripts/test builds the site";
+
+test("the guide's nginx block serves a working site", { skip: withoutSite }, async (t) => {
+  const dir = tempDir(t);
+  chmodSync(dir, 0o755);
+  cpSync(process.env.LOUPE_SITE, join(dir, "loupe"), { recursive: true });
+  const [, block] = readFileSync(join(root, "docs/hosting.md"), "utf8").match(
+    /```nginx\n(.*?)```/s,
+  );
+  const address = `127.0.0.1:${await freePort()}`;
+  const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
+  writeFileSync(
+    join(dir, "nginx.conf"),
+    `daemon off; pid nginx.pid; events {}
+    http {
+      access_log off; ${temporary.map((kind) => `${kind}_temp_path ${kind};`).join(" ")}
+      server { listen ${address}; ${block.replace("/var/www", dir)} }
+    }`,
+  );
+  const nginx = startProcess(t, [
+    findProgram("nginx"),
+    "-p",
+    dir,
+    "-c",
+    "nginx.conf",
+    "-e",
+    "stderr",
+  ]);
+  const site = `http://${address}/loupe`;
+  const head = (url) => fetch(url, { method: "HEAD" }).catch(() => {});
+  const { headers } = await until(() => head(`${site}/loupe-page_bg.wasm`), nginx.output);
+  assert.equal(headers.get("content-type"), "application/wasm");
+  assert.equal(headers.get("content-encoding"), "gzip");
+  assert.equal(headers.get("cache-control"), "no-cache");
+  const [, policy] = readFileSync(join(root, "index.html"), "utf8").match(
+    /Policy" content="(.*?)"/,
+  );
+  assert.equal(headers.get("content-security-policy"), `${policy}; frame-ancestors 'none'`);
+
+  const [page, { url }] = await Promise.all([openPage(t, site), startModern(t, { cors: true })]);
+  await connect(page, url);
+  await connected(page);
+  await inspectDepot(page);
+});
+
+test("a new wasm file never meets cached glue, whatever the host's cache headers", async (t) => {
+  const headers = { "cache-control": "max-age=86400", etag: '"one"' };
+  const files = {};
+  const site = await serveSite(t, { headers, files });
+  const page = await openPage(t, site);
+  await serverField(page).waitFor();
+
+  const glue = await (await fetch(`${site}loupe-page.js`)).text();
+  files["loupe-page.js"] = `globalThis.release = "two";\n${glue}`;
+  headers.etag = '"two"';
+  await page.goto("about:blank");
+  await page.goto(site);
+  await serverField(page).waitFor();
+  assert.equal(await page.evaluate(() => globalThis.release), "two");
+});
+
+test("a site that lacks its wasm file says so", async (t) => {
+  const page = await openPage(t, await serveSite(t, { files: { "loupe-page_bg.wasm": null } }));
+  await seeText(page.getByRole("alert"), /could not start.*loupe-page_bg\.wasm answered 404/);
+});
