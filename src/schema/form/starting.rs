@@ -24,6 +24,20 @@ impl Field {
         self.start(defaults, DEPTH, &mut { FIELDS })
     }
 
+    /// The value once the user has switched a union to this branch: what they entered for members
+    /// that it shares with the old one stays.
+    pub fn value_after(&self, old: Option<&Value>) -> Option<Value> {
+        let mut value = self.starting_value(Defaults::Filled)?;
+        if let (Control::Object { properties, .. }, Value::Object(members)) = (&self.control, &mut value) {
+            for property in properties {
+                let shared = old.and_then(|old| old.get(&property.name));
+                let kept = shared.filter(|member| property.schema.field().holds(member));
+                members.extend(kept.map(|member| (property.name.clone(), member.clone())));
+            }
+        }
+        Some(value)
+    }
+
     fn start(&self, defaults: Defaults, depth: usize, budget: &mut usize) -> Option<Value> {
         if let Some(default) = self.default().filter(|default| !default.is_null()) {
             return Some(default.clone());

@@ -1,0 +1,11 @@
+//! Views of what a server sends. Whatever it wrote stays text, and only what is in view is drawn.
+
+mod binary;
+mod blocks;
+mod markdown;
+mod text;
+mod tree;
+
+pub use blocks::{Blocks, Messages};
+pub use text::{TextView, visible};
+pub use tree::JsonTree;
