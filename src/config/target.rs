@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::log::redact::Secrets;
 use crate::protocol::revision::{Era, Revision};
 use crate::wire::seam::{Headers, Launch};
 
@@ -52,6 +53,16 @@ impl ProtocolChoice {
             Self::Auto => Some(Revision::latest(era)),
             Self::Era(chosen) => (chosen == era).then(|| Revision::latest(era)),
             Self::Revision(chosen) => (chosen.era() == era).then_some(chosen),
+        }
+    }
+}
+
+impl Target {
+    /// Makes the credentials in its address, headers and environment known.
+    pub fn conceal_in(&self, secrets: &mut Secrets) {
+        match &self.address {
+            Address::Command(launch) => secrets.add_launch(launch),
+            Address::Url(endpoint) => secrets.add_endpoint(&endpoint.url, &endpoint.headers),
         }
     }
 }

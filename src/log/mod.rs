@@ -1,4 +1,6 @@
 //! The record of everything that crossed the wire.
 
+mod credentials;
 pub mod frame;
+pub mod redact;
 pub mod store;

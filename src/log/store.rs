@@ -9,6 +9,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::frame::{Direction, Exchange, Frame, FrameId, Kind};
+use super::redact::Secrets;
 use crate::wire::flaw::{Flaw, Flaws};
 use crate::wire::limits;
 use crate::wire::seam::Headers;
@@ -51,6 +52,8 @@ struct Segment {
 }
 
 pub struct Log {
+    /// What exports and reports of this log must not hold.
+    pub secrets: Secrets,
     segments: Vec<Segment>,
     next: u32,
     /// The memory of every segment but the last.
@@ -70,6 +73,7 @@ impl Default for Log {
 impl Log {
     pub fn with_limit(limit: usize) -> Self {
         Self {
+            secrets: Secrets::default(),
             segments: Vec::new(),
             next: 0,
             sealed_bytes: 0,
