@@ -1,3 +1,3 @@
 fn main() {
-    let _ = wasm_bindgen::JsValue::from_str("x");
+    mcp_loupe::ui::run();
 }

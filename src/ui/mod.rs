@@ -1,4 +1,44 @@
-//! The page.
+//! The page. `shell` is its frame, `state` what it knows, and each other folder one screen.
 
+mod access;
+mod audit;
+mod baseline;
+mod compose;
+mod content;
+mod crash;
+mod form;
 mod format;
+mod frames;
+mod logs;
+mod prompts;
+mod questions;
+mod resources;
+mod shell;
+mod state;
+mod tools;
 mod widgets;
+
+use leptos::prelude::*;
+
+use self::shell::Page;
+use self::state::{App, Connection};
+use crate::client::Client;
+
+pub fn run() {
+    crash::install();
+    leptos::mount::mount_to_body(|| {
+        let app = App::provide(install_screens, install_session);
+        let is_ready = shell::start_up(app);
+        view! { <Show when=move || is_ready.get()><Page /></Show> }
+    });
+}
+
+fn install_screens(connection: &Connection) {
+    audit::install(connection);
+    baseline::install(connection);
+}
+
+fn install_session(connection: &Connection, client: &Client) {
+    access::install(connection, client);
+    questions::install(connection, client);
+}

@@ -49,7 +49,7 @@ jobs! {
 
     // Baseline(baseline, 60),
 
-    // Config(config, 20),
+    Config(config, 20),
 
     Content(content, 20),
 }

@@ -1,0 +1,10 @@
+//! The Audit screen.
+
+use leptos::prelude::*;
+
+use crate::ui::state::Connection;
+
+pub fn install(_connection: &Connection) {}
+
+#[component]
+pub fn AuditScreen() -> impl IntoView {}

@@ -1,0 +1,6 @@
+//! The Compose screen.
+
+use leptos::prelude::*;
+
+#[component]
+pub fn ComposeScreen() -> impl IntoView {}

@@ -1,0 +1,6 @@
+//! The Logs screen.
+
+use leptos::prelude::*;
+
+#[component]
+pub fn LogsScreen() -> impl IntoView {}

@@ -1,0 +1,6 @@
+//! The Prompts screen.
+
+use leptos::prelude::*;
+
+#[component]
+pub fn PromptsScreen() -> impl IntoView {}

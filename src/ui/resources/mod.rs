@@ -1,0 +1,6 @@
+//! The Resources screen.
+
+use leptos::prelude::*;
+
+#[component]
+pub fn ResourcesScreen() -> impl IntoView {}

@@ -1,0 +1,215 @@
+//! Files and text that the user brings: other clients' servers, or a saved log.
+
+use leptos::ev::{self, SubmitEvent};
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+use web_sys::{ClipboardEvent, DragEvent};
+
+use super::close_modal;
+use super::save::KeepValues;
+use crate::config::entry::{Entry, Imported};
+use crate::ui::state::{App, Modal, Setup, use_app};
+use crate::ui::widgets::{Badge, Dialog, FileButton, Tone, or_toast, read_file, toast};
+use crate::ui::{format, frames};
+use crate::web::worker;
+use crate::worker::config::Job;
+
+/// The error names the line and the cause.
+pub async fn read_servers(bytes: Vec<u8>) -> Result<Imported, String> {
+    worker::ask(Job(bytes)).await.map_err(|error| error.to_string())?
+}
+
+pub fn on_file(app: App) -> Callback<(String, Vec<u8>)> {
+    Callback::new(move |(name, bytes)| open_file(app, name, bytes))
+}
+
+fn open_file(app: App, name: String, bytes: Vec<u8>) {
+    spawn_local(async move {
+        let opened = match frames::open_saved(&bytes).await {
+            Some(log) => log.map(|log| {
+                app.modal.set(None);
+                app.open_log(name.clone(), log);
+            }),
+            None => {
+                read_servers(bytes).await.map(|it| app.modal.set(Some(Modal::Import(Some(it)))))
+            }
+        };
+        or_toast(opened.map_err(|cause| format!("Cannot open {name}: {cause}")));
+    });
+}
+
+/// A configuration that is pasted into the server field is imported: it is no command.
+pub fn take_pasted(app: App, event: &ClipboardEvent) {
+    let text = event.clipboard_data().and_then(|data| data.get_data("text/plain").ok());
+    let is_configuration = |text: &String| {
+        let start = text.trim_start();
+        start.starts_with('{') || start.starts_with("\"mcpServers\"") || start.starts_with("[mcp_")
+    };
+    if let Some(text) = text.filter(is_configuration) {
+        event.prevent_default();
+        open_file(app, "the pasted text".to_owned(), text.into_bytes());
+    }
+}
+
+/// The whole page takes dropped files, except where a screen has taken the drop itself.
+#[component]
+pub fn DropZone() -> impl IntoView {
+    let on_file = on_file(use_app());
+    let is_over = RwSignal::new(false);
+    let has_files = |event: &DragEvent| {
+        event.data_transfer().is_some_and(|data| data.types().includes(&"Files".into(), 0))
+    };
+    window_event_listener(ev::dragover, move |event| {
+        is_over.set(has_files(&event) && !event.default_prevented());
+        if has_files(&event) {
+            event.prevent_default();
+        }
+    });
+    window_event_listener(ev::dragleave, move |_| is_over.set(false));
+    window_event_listener(ev::drop, move |event| {
+        is_over.set(false);
+        let file = event.data_transfer().and_then(|data| data.files()?.get(0));
+        if let Some(file) = file.filter(|_| !event.default_prevented()) {
+            event.prevent_default();
+            read_file(file, on_file);
+        }
+    });
+    view! {
+        <div class="drop-zone" hidden=move || !is_over.get()>
+            "Drop a configuration file or an exported log"
+        </div>
+    }
+}
+
+#[component]
+pub fn ImportDialog(found: Option<Imported>) -> impl IntoView {
+    let app = use_app();
+    view! {
+        <Dialog title="Import servers" on_close=close_modal() wide=true>
+            {match found {
+                Some(found) => choose(app, found),
+                None => paste(app),
+            }}
+        </Dialog>
+    }
+}
+
+fn paste(app: App) -> AnyView {
+    let text = RwSignal::new(String::new());
+    let problem = RwSignal::new(None);
+    let submit = move |event: SubmitEvent| {
+        event.prevent_default();
+        let bytes = text.get_untracked().into_bytes();
+        spawn_local(async move {
+            match read_servers(bytes).await {
+                Ok(found) => app.modal.set(Some(Modal::Import(Some(found)))),
+                Err(cause) => _ = problem.try_set(Some(format!("Cannot read this: {cause}"))),
+            }
+        });
+    };
+    view! {
+        <form class="stack" on:submit=submit>
+            <p class="muted">
+                "From Claude, Cursor, VS Code, Windsurf, Gemini, Zed or Codex, or a registry's server.json. Importing starts nothing."
+            </p>
+            <textarea
+                class="mono"
+                rows="12"
+                aria-label="Configuration"
+                placeholder=r#"{ "mcpServers": { "notes": { "command": "uvx", "args": ["notes-server"] } } }"#
+                spellcheck="false"
+                autofocus
+                required
+                on:input=move |event| text.set(event_target_value(&event))
+            />
+            {move || problem.get().map(|text| view! { <p class="notice error" role="alert">{text}</p> })}
+            <div class="dialog-actions">
+                <FileButton label="Choose a file…" on_file=on_file(app) />
+                <button class="primary">"Continue"</button>
+            </div>
+        </form>
+    }
+    .into_any()
+}
+
+fn choose(app: App, found: Imported) -> AnyView {
+    let mut taken = app.saved.get_untracked();
+    let mut choices = Vec::new();
+    let mut rows = Vec::new();
+    for entry in found.entries {
+        let is_chosen = RwSignal::new(!entry.disabled);
+        let setup = with_free_name(entry.clone().into(), &taken);
+        rows.push(entry_row(&entry, &setup, is_chosen));
+        taken.push(setup.clone());
+        choices.push((setup, is_chosen));
+    }
+    let has_values = choices.iter().any(|(setup, _)| setup.without_secrets() != *setup);
+    let chosen = Memo::new(move |_| {
+        let chosen = choices.iter().filter(|(_, is_chosen)| is_chosen.get());
+        chosen.map(|(setup, _)| setup.clone()).collect::<Vec<_>>()
+    });
+    let keep = RwSignal::new(false);
+    let import = move |_| {
+        let mut setups = chosen.get_untracked();
+        if !keep.get_untracked() {
+            setups = setups.iter().map(Setup::without_secrets).collect();
+        }
+        let message = format!("Imported {}", format::plural(setups.len(), "server"));
+        if app.save(setups) {
+            toast(Tone::Ok, message);
+        }
+        app.modal.set(None);
+        app.activate(None);
+    };
+    let skipped = found.skipped.into_iter().map(|skipped| {
+        view! { <p class="notice warning">{format!("{} is left out: {}", skipped.name, skipped.reason)}</p> }
+    });
+    view! {
+        <ul class="import-list">{rows}</ul>
+        {skipped.collect_view()}
+        {has_values.then(|| view! { <KeepValues keep /> })}
+        <div class="dialog-actions">
+            <span class="hint grow">"Importing starts nothing."</span>
+            <button class="primary" autofocus disabled=move || chosen.read().is_empty() on:click=import>
+                {move || format!("Import {}", format::plural(chosen.read().len(), "server"))}
+            </button>
+        </div>
+    }
+    .into_any()
+}
+
+/// An import never replaces a saved server that differs from it.
+fn with_free_name(mut setup: Setup, taken: &[Setup]) -> Setup {
+    let wanted = setup.name.clone();
+    for number in 2.. {
+        match taken.iter().find(|other| other.name == setup.name) {
+            Some(other) if *other != setup && *other != setup.without_secrets() => {
+                setup.name = format!("{wanted} ({number})");
+            }
+            _ => break,
+        }
+    }
+    setup
+}
+
+fn entry_row(entry: &Entry, setup: &Setup, is_chosen: RwSignal<bool>) -> AnyView {
+    let asks = entry.placeholders.iter().map(|ask| format!("asks for {}", ask.name));
+    let badges = asks.chain(entry.disabled.then(|| "disabled in the file".to_owned()));
+    let notes = entry.notes.iter().map(|note| view! { <p class="hint">{note.clone()}</p> });
+    view! {
+        <li>
+            <label class="check wrap">
+                <input
+                    type="checkbox"
+                    checked=!entry.disabled
+                    on:change=move |event| is_chosen.set(event_target_checked(&event))
+                />
+                <strong>{setup.name.clone()}</strong>
+                {badges.map(|text| view! { " " <Badge>{text}</Badge> }).collect_view()}
+            </label>
+            <p class="mono muted prose">{setup.without_secrets().text()}</p>
+            {notes.collect_view()}
+        </li>
+    }
+    .into_any()
+}

@@ -1,0 +1,71 @@
+//! The page's frame: header, tabs, start screen, and the dialogs that belong to no screen.
+
+mod actions;
+mod changes;
+mod header;
+mod import;
+mod link;
+mod overview;
+mod palette;
+mod save;
+mod servers;
+mod settings;
+mod start;
+mod startup;
+mod workspace;
+
+use leptos::context::Provider;
+use leptos::prelude::*;
+
+pub use startup::start_up;
+
+use super::questions::QuestionDialog;
+use super::state::{Modal, use_app};
+use super::widgets::{Confirmations, Toasts};
+
+#[component]
+pub fn Page() -> impl IntoView {
+    let app = use_app();
+    actions::listen_for_keys(app);
+    Effect::new(move || {
+        let server = app.active.get().map(|active| active.label() + " · ");
+        document().set_title(&(server.unwrap_or_default() + "MCP Loupe"));
+    });
+    let body = move || match app.active.get() {
+        Some(active) => {
+            view! { <Provider value=active><workspace::Workspace /></Provider> }.into_any()
+        }
+        None => view! { <start::StartScreen /> }.into_any(),
+    };
+    let modal = move || {
+        app.modal.get().map(|modal| match modal {
+            Modal::Settings => view! { <settings::SettingsDialog /> }.into_any(),
+            Modal::Palette => view! { <palette::Palette /> }.into_any(),
+            Modal::Help => view! { <palette::HelpSheet /> }.into_any(),
+            Modal::Save(setup) => view! { <save::SaveDialog setup /> }.into_any(),
+            Modal::Fill(setup) => view! { <save::FillDialog setup /> }.into_any(),
+            Modal::Import(found) => view! { <import::ImportDialog found /> }.into_any(),
+        })
+    };
+    view! {
+        <div class="page">
+            <header::Header />
+            <header::ServerStrip />
+            <main class="pane">{body}</main>
+        </div>
+        // A server may ask a question while another is in view.
+        <For each=move || app.connections.get() key=|open| open.setup let:open>
+            <Provider value=open><QuestionDialog /></Provider>
+        </For>
+        {modal}
+        <import::DropZone />
+        <Confirmations />
+        <Toasts />
+    }
+}
+
+/// The `on_close` of the frame's dialogs.
+fn close_modal() -> Callback<()> {
+    let app = use_app();
+    Callback::new(move |()| app.modal.set(None))
+}

@@ -1,0 +1,192 @@
+//! One connection's tabs, with its frames below them.
+
+use leptos::prelude::*;
+
+use super::actions::{self, Action};
+use super::changes::ChangesNotice;
+use super::overview::Overview;
+use crate::config::command_line;
+use crate::config::words;
+use crate::ui::access::{ConnectionFailure, PairBridge};
+use crate::ui::audit::AuditScreen;
+use crate::ui::compose::ComposeScreen;
+use crate::ui::format;
+use crate::ui::frames::FramesPane;
+use crate::ui::logs::LogsScreen;
+use crate::ui::prompts::PromptsScreen;
+use crate::ui::resources::ResourcesScreen;
+use crate::ui::state::{Connection, Status, Tab, use_connection};
+use crate::ui::tools::ToolsScreen;
+use crate::ui::widgets::{Badge, CopyButton, Empty, Glyph, Icon, Split, Tone, move_among_tabs};
+
+#[component]
+pub fn Workspace() -> impl IntoView {
+    let connection = use_connection();
+    if matches!(*connection.status.read_untracked(), Status::Saved) {
+        return view! { <FramesPane /> }.into_any();
+    }
+    view! {
+        <div class="tab-bar">
+            <div class="tabs" role="tablist" aria-label="Screens" on:keydown=move_among_tabs>
+                {Tab::ALL.map(|tab| tab_button(connection, tab))}
+            </div>
+            {actions::IN_TAB_BAR.iter().map(|action| action_button(connection, action)).collect_view()}
+        </div>
+        <Split id="frames" vertical=true initial=0.64 first=Screen second=FramesPane />
+    }
+    .into_any()
+}
+
+fn tab_button(connection: Connection, tab: Tab) -> AnyView {
+    let is_selected = move || connection.tab.get() == tab;
+    let badge = move || {
+        if tab == Tab::Audit {
+            let mark = connection.audit_badge.get()?;
+            return Some((mark.tone, mark.text));
+        }
+        let lists: Vec<_> = tab.kinds().map(|kind| connection.list(kind).get()).collect();
+        let count: usize = lists.iter().map(|list| list.items.len()).sum();
+        let tone = match () {
+            () if lists.iter().any(|list| list.problem.is_some()) => Tone::Warning,
+            () if lists.iter().any(|list| !list.changes.is_empty()) => Tone::Accent,
+            () => Tone::Neutral,
+        };
+        lists.iter().any(|list| list.is_loaded).then(|| (tone, format::count(count)))
+    };
+    view! {
+        <button
+            role="tab"
+            id=format!("tab-{}", tab.name())
+            aria-selected=move || is_selected().to_string()
+            aria-controls="screen"
+            tabindex=move || if is_selected() { "0" } else { "-1" }
+            on:click=move |_| connection.tab.set(tab)
+        >
+            {tab.name()}
+            {move || badge().map(|(tone, text)| view! { " " <Badge tone>{text}</Badge> })}
+        </button>
+    }
+    .into_any()
+}
+
+fn action_button(connection: Connection, (action, glyph): &'static (Action, Glyph)) -> AnyView {
+    let key = action.key_name().map(|key| format!(" ({key})")).unwrap_or_default();
+    view! {
+        <button
+            class="quiet tab-action"
+            aria-label=action.title
+            title=format!("{}{key}", action.title)
+            on:click=move |_| action.perform(connection.app)
+        >
+            <Icon glyph=*glyph />
+            <span>{action.title}</span>
+        </button>
+    }
+    .into_any()
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Showing {
+    Tab(Tab),
+    Idle,
+    Waiting,
+    NeedsBridge,
+    Failure,
+}
+
+#[component]
+fn Screen() -> impl IntoView {
+    let connection = use_connection();
+    // Through a restart the screen stays as it is, so that the user keeps their place.
+    let showing = Memo::new(move |_| match (&*connection.status.read(), connection.tab.get()) {
+        (_, Tab::Logs) => Showing::Tab(Tab::Logs),
+        (Status::Failed(_), _) => Showing::Failure,
+        (Status::NeedsBridge, _) => Showing::NeedsBridge,
+        (_, tab) if connection.server.read().is_some() => Showing::Tab(tab),
+        (Status::Connecting, _) => Showing::Waiting,
+        _ => Showing::Idle,
+    });
+    let screen = move || {
+        match showing.get() {
+        Showing::Tab(Tab::Overview) => view! { <Overview /> }.into_any(),
+        Showing::Tab(Tab::Tools) => view! { <ToolsScreen /> }.into_any(),
+        Showing::Tab(Tab::Resources) => view! { <ResourcesScreen /> }.into_any(),
+        Showing::Tab(Tab::Prompts) => view! { <PromptsScreen /> }.into_any(),
+        Showing::Tab(Tab::Audit) => view! { <AuditScreen /> }.into_any(),
+        Showing::Tab(Tab::Logs) => view! { <LogsScreen /> }.into_any(),
+        Showing::Tab(Tab::Compose) => view! { <ComposeScreen /> }.into_any(),
+        Showing::Failure => view! { <ConnectionFailure /> }.into_any(),
+        Showing::NeedsBridge => view! { <NeedsBridge /> }.into_any(),
+        Showing::Idle => view! {
+            <Empty title="Not started">
+                <div class="stack">
+                    {move || super::header::preview(connection.app, &connection.setup.read())}
+                    <p>"Press Connect if this is what you want. If it came from a link, be sure that you trust it."</p>
+                </div>
+            </Empty>
+        }
+        .into_any(),
+        Showing::Waiting => view! {
+            <div class="empty">
+                <span class="spinner" />
+                <strong>"Waiting for the server"</strong>
+                <p>"A first npx or uvx download takes a while. Whatever the server prints shows in the frames below."</p>
+            </div>
+        }
+        .into_any(),
+    }
+    };
+    let ended = move || match connection.status.get() {
+        Status::Closed(why) if connection.server.read().is_some() => Some(view! {
+            <div class="banner warning row" role="alert">
+                <span class="grow">{why} " This is what it last offered."</span>
+                <button on:click=move |_| connection.restart()>"Start again"</button>
+            </div>
+        }),
+        _ => None,
+    };
+    view! {
+        {ended}
+        <ChangesNotice />
+        <div
+            id="screen"
+            class="pane"
+            role="tabpanel"
+            aria-labelledby=move || format!("tab-{}", connection.tab.get().name())
+        >
+            {screen}
+        </div>
+    }
+}
+
+#[component]
+fn NeedsBridge() -> impl IntoView {
+    let connection = use_connection();
+    let setup = connection.setup.get_untracked();
+    let named = setup.without_secrets().target().map(command_line::to_arguments);
+    let command = format!("stdio-bridge {}", words::shell_line(&named.unwrap_or_default()));
+    let reason = if setup.is_command() {
+        "A web page cannot start a program. The bridge does that for it."
+    } else {
+        "Settings say to go through the bridge, and this page has none."
+    };
+    // Pairing is all that was missing.
+    Effect::new(move || {
+        if connection.app.bridge.read().is_some() {
+            untrack(|| connection.restart());
+        }
+    });
+    view! {
+        <div class="scroll pad">
+            <div class="narrow stack">
+                <h2>"This server needs the bridge"</h2>
+                <p>{reason} " Run this in a terminal, and it opens this page, already connected:"</p>
+                <div class="row">
+                    <pre class="code grow">{command.clone()}</pre>
+                    <CopyButton label="Copy" text=Callback::new(move |()| command.clone()) />
+                </div>
+                <PairBridge />
+            </div>
+        </div>
+    }
+}

@@ -1,0 +1,274 @@
+//! One open server: what every screen reads and writes.
+
+use std::any::Any;
+use std::cell::Cell;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::rc::Rc;
+
+use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::app::App;
+use super::gate::{self, PastCall};
+use super::lists::ListState;
+use super::setup::{Setup, Source};
+use crate::client::{Client, Error, Notification};
+use crate::config::target::Target;
+use crate::log::frame::FrameId;
+use crate::log::store::SharedLog;
+use crate::protocol::item::ItemKind;
+use crate::protocol::server::Server;
+use crate::ui::widgets::Tone;
+use crate::wire::host::Route;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Tab {
+    #[default]
+    Overview,
+    Tools,
+    Resources,
+    Prompts,
+    Audit,
+    Logs,
+    Compose,
+}
+
+impl Tab {
+    pub const ALL: [Self; 7] = [
+        Self::Overview,
+        Self::Tools,
+        Self::Resources,
+        Self::Prompts,
+        Self::Audit,
+        Self::Logs,
+        Self::Compose,
+    ];
+
+    pub fn name(self) -> &'static str {
+        ["Overview", "Tools", "Resources", "Prompts", "Audit", "Logs", "Compose"][self as usize]
+    }
+
+    pub fn of(kind: ItemKind) -> Self {
+        [Self::Tools, Self::Resources, Self::Resources, Self::Prompts][kind as usize]
+    }
+
+    /// The kinds of item that this tab lists.
+    pub fn kinds(self) -> impl Iterator<Item = ItemKind> {
+        ItemKind::ALL.into_iter().filter(move |kind| Self::of(*kind) == self)
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub enum Status {
+    /// Not tried yet.
+    #[default]
+    Idle,
+    /// A command or the relay was asked for, and there is no bridge.
+    NeedsBridge,
+    Connecting,
+    Connected,
+    Failed(Error),
+    /// It was connected. The text says what ended it.
+    Closed(String),
+    /// A saved log.
+    Saved,
+}
+
+impl Status {
+    pub fn is_live(&self) -> bool {
+        matches!(self, Self::Connecting | Self::Connected)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct FrameFocus {
+    pub id: FrameId,
+    /// A JSON pointer into the message.
+    pub pointer: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Mark {
+    pub tone: Tone,
+    pub text: String,
+}
+
+/// The audit's findings, where the lists and the frames show them.
+#[derive(Clone, Debug, Default)]
+pub struct Marks {
+    pub items: HashMap<(ItemKind, String), Vec<Mark>>,
+    pub frames: HashMap<FrameId, Vec<Mark>>,
+}
+
+pub(super) type Drafts = BTreeMap<(ItemKind, String), String>;
+type Observer = Rc<dyn Fn(&Notification)>;
+
+/// It outlives each session with the server, so a restart keeps the log and the user's place.
+#[derive(Clone, Copy)]
+pub struct Connection {
+    pub app: App,
+    pub setup: RwSignal<Setup>,
+    /// `None` for the demo and for a saved log.
+    pub target: Memo<Option<Target>>,
+    pub route: RwSignal<Option<Route>>,
+    pub status: RwSignal<Status>,
+    /// The latest session. It stays after a failure, for the diagnosis.
+    pub client: RwSignal<Option<Client>, LocalStorage>,
+    /// It stays after the session has closed.
+    pub server: RwSignal<Option<Server>>,
+    /// The first frame of the latest handshake, and the one after its last.
+    pub handshake: RwSignal<Option<(FrameId, FrameId)>>,
+    /// Changes at most once an animation frame.
+    pub log_version: RwSignal<u64>,
+    pub tab: RwSignal<Tab>,
+    pub frame: RwSignal<Option<FrameFocus>>,
+    pub marks: RwSignal<Marks>,
+    pub audit_badge: RwSignal<Option<Mark>>,
+    pub locked: RwSignal<bool>,
+    /// Oldest first.
+    pub history: RwSignal<Vec<PastCall>>,
+    /// Counts sessions, so that what an earlier one still reports is ignored.
+    pub(super) session: StoredValue<u32>,
+    pub(super) wanted: StoredValue<bool>,
+    pub(super) lists: [RwSignal<ListState>; 4],
+    pub(super) drafts: RwSignal<Drafts>,
+    /// The destructive tools that the user has agreed to run.
+    pub(super) agreed: StoredValue<BTreeSet<String>>,
+    pub(super) observers: StoredValue<Vec<Observer>, LocalStorage>,
+    pub(super) owner: StoredValue<Owner>,
+    selections: [RwSignal<Option<String>>; 4],
+    log: StoredValue<SharedLog, LocalStorage>,
+    screen_states: StoredValue<Vec<Rc<dyn Any>>, LocalStorage>,
+}
+
+/// The connection that the screen belongs to.
+pub fn use_connection() -> Connection {
+    expect_context()
+}
+
+impl PartialEq for Connection {
+    fn eq(&self, other: &Self) -> bool {
+        self.setup == other.setup
+    }
+}
+
+impl Connection {
+    /// Its signals belong to `owner`, which must be the current one.
+    pub(super) fn new(app: App, owner: Owner, setup: Setup, log: SharedLog) -> Self {
+        let status = if setup.source == Source::Log { Status::Saved } else { Status::Idle };
+        let locked = RwSignal::new(gate::was_locked(&setup));
+        let setup = RwSignal::new(setup);
+        let log_version = RwSignal::new(0);
+        count_changes(&log, log_version);
+        Self {
+            app,
+            setup,
+            target: Memo::new(move |_| setup.read().target().cloned()),
+            route: RwSignal::default(),
+            status: RwSignal::new(status),
+            client: RwSignal::new_local(None),
+            server: RwSignal::default(),
+            handshake: RwSignal::default(),
+            log_version,
+            tab: RwSignal::default(),
+            frame: RwSignal::default(),
+            marks: RwSignal::default(),
+            audit_badge: RwSignal::default(),
+            locked,
+            history: RwSignal::default(),
+            session: StoredValue::default(),
+            wanted: StoredValue::default(),
+            lists: Default::default(),
+            drafts: RwSignal::default(),
+            agreed: StoredValue::default(),
+            observers: StoredValue::new_local(Vec::new()),
+            owner: StoredValue::new(owner),
+            selections: Default::default(),
+            log: StoredValue::new_local(log),
+            screen_states: StoredValue::new_local(Vec::new()),
+        }
+    }
+
+    pub fn log(&self) -> SharedLog {
+        self.log.get_value()
+    }
+
+    /// Names this server in storage, and holds no secret.
+    pub fn key(&self) -> String {
+        self.setup.read_untracked().key()
+    }
+
+    /// The user's name for the server, or else its own, or else one from its address.
+    pub fn label(&self) -> String {
+        let setup = self.setup.read();
+        let server = self.server.read();
+        let own = server.as_ref().and_then(Server::name).filter(|name| !name.trim().is_empty());
+        own.filter(|_| setup.name.is_empty()).map_or_else(|| setup.label(), str::to_owned)
+    }
+
+    pub fn is_connected(&self) -> bool {
+        matches!(*self.status.read(), Status::Connected)
+    }
+
+    /// The key of the selected item.
+    pub fn selected(&self, kind: ItemKind) -> RwSignal<Option<String>> {
+        self.selections[kind as usize]
+    }
+
+    /// The selected item of the active tab.
+    pub fn item_in_view(&self) -> Option<(ItemKind, String)> {
+        self.tab.get().kinds().find_map(|kind| Some((kind, self.selected(kind).get()?)))
+    }
+
+    /// Opens an item's tab, with that item as its one selection.
+    pub fn show_item(&self, kind: ItemKind, key: &str) {
+        for other in Tab::of(kind).kinds() {
+            self.selected(other).set((other == kind).then(|| key.to_owned()));
+        }
+        self.tab.set(Tab::of(kind));
+    }
+
+    pub fn show_frame(&self, id: FrameId, pointer: Option<String>) {
+        self.frame.set(Some(FrameFocus { id, pointer }));
+    }
+
+    /// An item's arguments as JSON text, as the user last left them.
+    pub fn draft(&self, kind: ItemKind, key: &str) -> Option<String> {
+        self.drafts.read_untracked().get(&(kind, key.to_owned())).cloned()
+    }
+
+    pub fn set_draft(&self, kind: ItemKind, key: &str, text: String) {
+        self.drafts.write().insert((kind, key.to_owned()), text);
+    }
+
+    /// Hears every notification of this session and of later ones, for as long as the connection
+    /// is open.
+    pub fn on_notification(&self, observer: impl Fn(&Notification) + 'static) {
+        self.observers.write_value().push(Rc::new(observer));
+    }
+
+    /// A screen's own state, which outlives the screen: only the active tab is mounted.
+    pub fn state<T: Default + Clone + 'static>(&self) -> T {
+        let find =
+            |states: &Vec<Rc<dyn Any>>| states.iter().find_map(|it| it.downcast_ref().cloned());
+        self.screen_states.with_value(find).unwrap_or_else(|| {
+            let state = self.owner.get_value().with(|| untrack(T::default));
+            self.screen_states.write_value().push(Rc::new(state.clone()));
+            state
+        })
+    }
+}
+
+fn count_changes(log: &SharedLog, version: RwSignal<u64>) {
+    let is_awaiting_frame = Rc::new(Cell::new(false));
+    log.borrow_mut().watch(Rc::new(move || {
+        if !is_awaiting_frame.replace(true) {
+            let is_awaiting_frame = is_awaiting_frame.clone();
+            request_animation_frame(move || {
+                is_awaiting_frame.set(false);
+                version.try_update(|version| *version += 1);
+            });
+        }
+    }));
+}

@@ -1,0 +1,81 @@
+//! What stands between the user and a call: the read-only lock, and the question before a
+//! destructive tool.
+
+use std::time::Duration;
+
+use leptos::prelude::*;
+use serde_json::Value;
+
+use super::{Connection, Setup};
+use crate::protocol::item::{Item, ItemKind};
+use crate::ui::widgets::{confirm, or_toast};
+use crate::web::host::runtime;
+use crate::web::storage::Stored;
+use crate::wire::json::Json;
+
+/// The keys of the locked servers.
+const LOCKS: Stored<Vec<String>> = Stored::new("locks", 1);
+const HISTORY_LENGTH: usize = 200;
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct PastCall {
+    /// Since the Unix epoch.
+    pub time: Duration,
+    pub method: String,
+    pub params: Json,
+}
+
+pub(super) fn was_locked(setup: &Setup) -> bool {
+    LOCKS.load().ok().flatten().is_some_and(|keys| keys.contains(&setup.key()))
+}
+
+impl Connection {
+    /// Applies to every open connection to this server, and is remembered for it.
+    pub fn set_locked(&self, is_locked: bool) {
+        let key = self.key();
+        for open in self.app.connections.get_untracked().iter().filter(|open| open.key() == key) {
+            open.locked.set(is_locked);
+            open.enforce_lock();
+        }
+        let mut keys = LOCKS.load().ok().flatten().unwrap_or_default();
+        keys.retain(|other| *other != key);
+        keys.extend(is_locked.then_some(key));
+        or_toast(LOCKS.save(&keys));
+    }
+
+    /// The session refuses where the bytes leave, so that no screen can get around the lock.
+    pub(super) fn enforce_lock(&self) {
+        // ENFORCE
+    }
+
+    /// Comes before every request that the user makes. False if they think better of it.
+    pub async fn admit(&self, method: &str, params: &Value) -> bool {
+        if let Some(tool) = params["name"].as_str().filter(|_| method == "tools/call")
+            && self.needs_consent(tool)
+        {
+            let text = "The server marks this tool as destructive: it may delete or overwrite \
+                        data. Loupe asks once for each such tool.";
+            if !confirm(&format!("Call {tool}?"), text, "Call it").await {
+                return false;
+            }
+            self.agreed.write_value().insert(tool.to_owned());
+        }
+        let mut history = self.history.write();
+        if history.len() == HISTORY_LENGTH {
+            history.remove(0);
+        }
+        let (method, params) = (method.to_owned(), params.clone().into());
+        history.push(PastCall { time: runtime().now(), method, params });
+        true
+    }
+
+    /// Under the lock there is nothing to ask: the call is refused.
+    fn needs_consent(&self, tool: &str) -> bool {
+        let is_it = |item: &Item| {
+            item.key == tool && item.hints.destructive == Some(true) && !item.is_read_only()
+        };
+        !self.locked.get_untracked()
+            && !self.agreed.read_value().contains(tool)
+            && self.list(ItemKind::Tool).read_untracked().items.iter().any(is_it)
+    }
+}

@@ -1,0 +1,20 @@
+//! What the page knows. Screens read a [`Connection`] from context; the frame reads the [`App`].
+
+mod app;
+mod connection;
+mod editor;
+mod gate;
+mod lifecycle;
+mod lists;
+mod place;
+mod saved;
+mod secrets;
+mod setup;
+
+pub use app::{App, Modal, use_app};
+pub use connection::{Connection, FrameFocus, Mark, Marks, Status, Tab, use_connection};
+pub use editor::{Details, Editor, Pairs};
+pub use gate::PastCall;
+pub use lists::{Changes, ListState};
+pub use secrets::looks_like_token;
+pub use setup::{RouteChoice, Setup, Source};

@@ -1,0 +1,112 @@
+//! Where the user was, kept for the tab so that a reload brings them back.
+
+use std::time::Duration;
+
+use leptos::prelude::*;
+use serde::{Deserialize, Serialize};
+
+use super::{App, Connection, Setup, Source, Tab};
+use crate::log::store::SharedLog;
+use crate::protocol::item::ItemKind;
+use crate::web::storage::Stored;
+
+const PLACE: Stored<Place> = Stored::for_tab("place", 1);
+/// Larger arguments would crowd the rest out of the tab's storage.
+const DRAFT_BYTES: usize = 200_000;
+
+#[derive(Serialize, Deserialize)]
+struct Place {
+    open: Vec<Open>,
+    active: Option<usize>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Open {
+    /// Without its secrets.
+    setup: Setup,
+    live: bool,
+    tab: Tab,
+    selected: Vec<(ItemKind, String)>,
+    drafts: Vec<(ItemKind, String, String)>,
+}
+
+impl App {
+    /// Stores the place from now on.
+    pub fn keep_place(self) {
+        // The start screen says when storage fails; a warning at every keystroke would not help.
+        let store = move || _ = PLACE.save(&untrack(|| self.place()));
+        let is_due = StoredValue::new(false);
+        Effect::new(move || {
+            self.active.track();
+            for open in self.connections.get() {
+                (open.setup.track(), open.status.track(), open.tab.track(), open.drafts.track());
+                ItemKind::ALL.into_iter().for_each(|kind| open.selected(kind).track());
+            }
+            if !std::mem::replace(&mut *is_due.write_value(), true) {
+                let store_once = move || {
+                    is_due.set_value(false);
+                    store();
+                };
+                set_timeout(store_once, Duration::from_millis(300));
+            }
+        });
+        // Before `pagehide`, a browser may have closed the bridge's socket already.
+        window_event_listener_untyped("beforeunload", move |_| store());
+    }
+
+    fn place(self) -> Place {
+        let mut open = self.connections.get();
+        open.retain(|it| it.setup.read().source != Source::Log);
+        let active = open.iter().position(|it| Some(*it) == self.active.get());
+        Place { open: open.iter().map(Open::of).collect(), active }
+    }
+
+    /// Returns whether there was a place to go back to.
+    pub fn restore_place(self, may_start: bool) -> bool {
+        let Ok(Some(place)) = PLACE.load() else { return false };
+        let known = [self.offered(), self.saved.get_untracked()].concat();
+        let restored: Vec<_> =
+            place.open.into_iter().map(|it| it.restore(self, &known, may_start)).collect();
+        self.activate(place.active.and_then(|index| restored.get(index).copied()));
+        !restored.is_empty()
+    }
+}
+
+impl Open {
+    fn of(connection: &Connection) -> Self {
+        let selected = |kind| Some((kind, connection.selected(kind).get()?));
+        let drafts = connection.drafts.read();
+        let drafts = drafts.iter().filter(|(_, text)| text.len() <= DRAFT_BYTES);
+        Self {
+            setup: connection.setup.read().without_secrets(),
+            live: connection.is_wanted(),
+            tab: connection.tab.get(),
+            selected: ItemKind::ALL.into_iter().filter_map(selected).collect(),
+            drafts: drafts.map(|((kind, key), text)| (*kind, key.clone(), text.clone())).collect(),
+        }
+    }
+
+    /// The values come back only from the bridge, or from a server that was saved with them.
+    fn restore(self, app: App, known: &[Setup], may_start: bool) -> Connection {
+        let mut setup = self.setup;
+        let has_values = |known: &&Setup| {
+            known.name == setup.name && known.without_secrets().source == setup.source
+        };
+        if let Some(known) = known.iter().find(has_values) {
+            (setup.source, setup.asks) = (known.source.clone(), known.asks.clone());
+        }
+        let is_complete = setup.asks.is_empty();
+        let connection = app.add(setup, SharedLog::default());
+        connection.tab.set(self.tab);
+        for (kind, key) in self.selected {
+            connection.selected(kind).set(Some(key));
+        }
+        for (kind, key, text) in self.drafts {
+            connection.set_draft(kind, &key, text);
+        }
+        if self.live && is_complete && may_start {
+            connection.restart();
+        }
+        connection
+    }
+}

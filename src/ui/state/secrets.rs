@@ -1,0 +1,162 @@
+//! A setup with its secrets taken out, to store, export or show; and with them put back.
+
+use super::setup::{Setup, Source};
+use crate::config::entry::{Entry, FillError};
+use crate::config::target::Address;
+use crate::log::redact::is_secret_name;
+
+impl Setup {
+    /// Every header and environment value becomes a placeholder, and so does whatever looks like
+    /// a credential in the URL or the arguments.
+    pub fn without_secrets(&self) -> Self {
+        let Some(mut target) = self.target().cloned() else { return self.clone() };
+        let mut masker = Masker { is_template: !self.asks.is_empty(), made: Vec::new() };
+        match &mut target.address {
+            Address::Url(endpoint) => {
+                endpoint.url = masker.url(&endpoint.url);
+                masker.pairs(&mut endpoint.headers.0);
+            }
+            Address::Command(launch) => {
+                masker.pairs(&mut launch.env);
+                let mut previous = String::new();
+                for word in launch.argv.iter_mut().skip(1) {
+                    let masked = masker.argument(&previous, word);
+                    previous = std::mem::replace(word, masked);
+                }
+            }
+        }
+        let mut asks = self.asks.clone();
+        for mut found in Entry::new(String::new(), target.clone()).placeholders {
+            let is_made = masker.made.iter().any(|(name, _)| *name == found.name);
+            if is_made && !asks.iter().any(|ask| ask.name == found.name) {
+                found.secret = true;
+                asks.push(found);
+            }
+        }
+        Self { source: Source::Server(target), asks, ..self.clone() }
+    }
+
+    /// The setup to connect with, given the values that it asks for.
+    pub fn filled(&self, value_of: &dyn Fn(&str) -> Option<String>) -> Result<Self, FillError> {
+        let Some(target) = self.target().cloned() else { return Ok(self.clone()) };
+        let entry = Entry { placeholders: self.asks.clone(), ..Entry::new(String::new(), target) };
+        // A `${NAME}` that the user typed for a shell stays as it is.
+        let value_of = |name: &str| value_of(name).or_else(|| Some(format!("${{{name}}}")));
+        Ok(Self {
+            source: Source::Server(entry.fill(&value_of)?),
+            asks: Vec::new(),
+            ..self.clone()
+        })
+    }
+}
+
+/// Keys and tokens have a long unbroken run of letters and digits. Words, paths and ids do not.
+pub fn looks_like_token(text: &str) -> bool {
+    text.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| {
+        run.len() >= 20
+            && run.contains(|c: char| c.is_ascii_digit())
+            && run.contains(|c: char| c.is_ascii_alphabetic())
+    })
+}
+
+struct Masker {
+    /// The setup has placeholders of its own, which stay.
+    is_template: bool,
+    /// Each new placeholder's name, and the value that it stands for.
+    made: Vec<(String, String)>,
+}
+
+impl Masker {
+    fn mask(&mut self, name: &str, value: &str) -> String {
+        let (scheme, value) = match value.strip_prefix("Bearer ") {
+            Some(token) => ("Bearer ", token),
+            None => ("", value),
+        };
+        let is_placeholder = value.starts_with("${") && value.find('}') == Some(value.len() - 1);
+        if value.is_empty() || is_placeholder && self.is_template {
+            return format!("{scheme}{value}");
+        }
+        let name = if scheme.is_empty() { name.trim_start_matches('-') } else { "token" };
+        let letter = |c: char| if c.is_ascii_alphanumeric() { c.to_ascii_uppercase() } else { '_' };
+        let mut name: String = name.chars().map(letter).collect();
+        if !name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_') {
+            name.insert(0, '_');
+        }
+        while self.made.iter().any(|(taken, other)| *taken == name && other != value) {
+            name.push('_');
+        }
+        self.made.push((name.clone(), value.to_owned()));
+        format!("{scheme}${{{name}}}")
+    }
+
+    fn pairs(&mut self, pairs: &mut [(String, String)]) {
+        for (name, value) in pairs {
+            // As in `${HOME}/data`: the rest is no secret, and the placeholder must survive.
+            if !(self.is_template && value.contains("${")) {
+                *value = self.mask(name, value);
+            }
+        }
+    }
+
+    fn named(&mut self, name: &str, value: &str) -> String {
+        let is_secret = is_secret_name(name.trim_start_matches('-')) || looks_like_token(value);
+        if is_secret { self.mask(name, value) } else { value.to_owned() }
+    }
+
+    /// Works on the text, since OAuth needs the rest of a URL byte for byte.
+    fn url(&mut self, url: &str) -> String {
+        let Some((scheme, rest)) = url.split_once("://") else { return url.to_owned() };
+        let (rest, query) = rest.split_once('?').map_or((rest, None), |(a, b)| (a, Some(b)));
+        let (authority, path) = rest.split_at(rest.find('/').unwrap_or(rest.len()));
+        let mut masked = format!("{scheme}://");
+        masked += &match authority.rsplit_once('@') {
+            Some((user, host)) => format!("{}@{host}", self.mask("user_and_password", user)),
+            None => authority.to_owned(),
+        };
+        for segment in path.split('/').skip(1) {
+            masked += &format!("/{}", self.named("path_part", segment));
+        }
+        for (index, pair) in query.into_iter().flat_map(|query| query.split('&')).enumerate() {
+            masked.push(if index == 0 { '?' } else { '&' });
+            masked += &match pair.split_once('=') {
+                Some((name, value)) => format!("{name}={}", self.named(name, value)),
+                None => self.named("query", pair),
+            };
+        }
+        masked
+    }
+
+    fn argument(&mut self, previous: &str, word: &str) -> String {
+        let is_flag_value = previous.starts_with('-') && !previous.contains('=');
+        if is_flag_value
+            && !word.starts_with('-')
+            && is_secret_name(previous.trim_start_matches('-'))
+        {
+            return self.mask(previous, word);
+        }
+        // `--key=value`, `NAME=value` and `Header: value`.
+        let name_end = word.find(|c: char| !(c.is_ascii_alphanumeric() || "-_".contains(c)));
+        let (name, rest) = word.split_at(name_end.unwrap_or(word.len()));
+        match rest.strip_prefix(['=', ':']).filter(|value| !value.starts_with("//")) {
+            Some(value) if !name.is_empty() && !looks_like_token(name) => {
+                let value = value.trim_start();
+                let lead = &word[..word.len() - value.len()];
+                let value = if is_secret_name(name.trim_start_matches('-')) {
+                    self.mask(name, value)
+                } else {
+                    self.bare(name, value)
+                };
+                format!("{lead}{value}")
+            }
+            _ => self.bare("argument", word),
+        }
+    }
+
+    fn bare(&mut self, name: &str, word: &str) -> String {
+        match () {
+            () if word.contains("://") => self.url(word),
+            () if word.contains(['/', '\\']) || !looks_like_token(word) => word.to_owned(),
+            () => self.mask(name, word),
+        }
+    }
+}

@@ -1,0 +1,6 @@
+//! The Tools screen.
+
+use leptos::prelude::*;
+
+#[component]
+pub fn ToolsScreen() -> impl IntoView {}

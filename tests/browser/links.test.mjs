@@ -1,0 +1,109 @@
+// Links to a server, and the team's servers beside a hosted page.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { copiedBy, desk, dialog, httpDesk, inSettings } from "../servers/desk-support.mjs";
+import {
+  button, choose, commandLine, connected, openLoupe, openPage, openTab, region, seeText, serveSite,
+  serverField,
+} from "../support/index.mjs";
+
+test("a link carries server, tab, tool and arguments, and no secret", async (t) => {
+  const server = await httpDesk(t);
+  const { page } = await openLoupe(t);
+  await serverField(page).fill(`${server.url.replace("//", "//ann:in-userinfo@")}?k=in-query`);
+  await inSettings(page, (settings) => settings.getByLabel("Bearer token").fill("in-header"));
+  await button(page, "Connect").click();
+  await openTab(page, "Tools");
+  await choose(page.getByRole("tabpanel"), "get_order");
+  await page.getByRole("tab", { name: "JSON" }).first().click();
+  const typed = '{"id":"订单 7","n":9007199254740993,"login":{"password":"in-argument"},"note":"use in-header"}';
+  await page.getByRole("tabpanel").locator("textarea").fill(typed);
+  const link = await copiedBy(page, "Copy link");
+  await seeText(page, "The link leaves out");
+  assert.deepEqual(Object.fromEntries(new URL(link).searchParams), {
+    serverUrl: server.url,
+    tab: "tools",
+    tool: "get_order",
+    args: '{"id":"订单 7","n":9007199254740993,"login":{}}',
+  });
+  assert.equal(new URL(link).hash, "");
+
+  const teammate = await openPage(t, (await serveSite(t)) + new URL(link).search);
+  await button(teammate, "Connect").click();
+  await button(teammate, "Run").click();
+  await seeText(region(teammate, "Result"), "get_order ran on 订单 7");
+});
+
+test("the official inspector's parameters fill in the field", async (t) => {
+  const site = await serveSite(t);
+  const url = "http://127.0.0.1:9/events";
+  const page = await openPage(t, `${site}?transport=sse&serverUrl=${encodeURIComponent(url)}`);
+  assert.equal(await serverField(page).inputValue(), url);
+  await inSettings(page, async (settings) => {
+    assert.equal(await settings.getByLabel("Transport").inputValue(), "HTTP+SSE");
+  });
+
+  await page.goto(`${site}?serverUrl=touch%20file`);
+  await seeText(page, "This link names no usable server");
+  assert.equal(await serverField(page).inputValue(), "");
+});
+
+test("a crafted link starts no command", async (t) => {
+  const [named, crafted] = [desk(t), desk(t)];
+  const { page, bridge } = await openLoupe(t, named.argv);
+  await connected(page);
+  const [serverCommand, ...rest] = crafted.argv;
+  const query = new URLSearchParams({ serverCommand, serverArgs: commandLine(rest), autoConnect: "1", tool: "drop_order" });
+  await page.goto(`${bridge.origin}/?${query}#token=${bridge.token}`);
+  await seeText(page.getByRole("tabpanel"), /Not started[^]*desk\.mjs/);
+  for (const key of ["Enter", "Space", "r"]) await page.keyboard.press(key);
+  await seeText(page, "Press Connect to start this server");
+  await page.reload();
+  await seeText(page.getByRole("tabpanel"), "Not started");
+
+  // By the time that another server has started and answered, this one would have too.
+  await button(page, "Loupe").click();
+  await region(page, "From the bridge").getByRole("button").first().click();
+  await connected(page);
+  assert.deepEqual(crafted.record(), []);
+});
+
+test("a crafted link sends no stored credential", async (t) => {
+  const server = await httpDesk(t);
+  const site = await serveSite(t);
+  const page = await openPage(t, site);
+  await serverField(page).fill(server.url);
+  await inSettings(page, (settings) => settings.getByLabel("Bearer token").fill("open-sesame"));
+  await button(page, "Connect").click();
+  await connected(page);
+  await button(page, "Save server").click();
+  await dialog(page).getByLabel("Also store").check();
+  await button(page, "Save").click();
+  await seeText(page.getByRole("tab", { name: /^Tools/ }), "4");
+
+  await page.goto(`${site}?serverUrl=${server.url}&name=desk&tool=drop_order&args={}&run=1`);
+  await seeText(page.getByRole("tabpanel"), "Not started");
+  const before = server.record().length;
+  await button(page, "Connect").click();
+  await seeText(page.getByRole("tab", { name: /^Tools/ }), "4");
+  const since = JSON.stringify(server.record().slice(before));
+  assert.match(since, /tools\/list/);
+  assert.doesNotMatch(since, /open-sesame|tools\/call/);
+});
+
+test("servers.json beside the page lists the team's servers", async (t) => {
+  const server = await httpDesk(t);
+  const staging = { url: server.url, headers: { "X-Team": "${TEAM}" } };
+  const files = { "servers.json": JSON.stringify({ mcpServers: { staging } }) };
+  const page = await openPage(t, await serveSite(t, { files }));
+  await region(page, "Team servers").getByRole("button", { name: /^staging/ }).click();
+  await page.getByLabel("TEAM", { exact: true }).fill("blue");
+  assert.deepEqual(server.record(), []);
+  await button(page, "Continue").click();
+  await connected(page);
+  assert.equal(server.requests().findLast(({ headers }) => headers["x-team"]).headers["x-team"], "blue");
+
+  files["servers.json"] = '{ "mcpServers": \n[}';
+  await page.reload();
+  await seeText(page, /Cannot read this site's servers\.json: line 2/);
+});

@@ -1,0 +1,65 @@
+// The read-only lock and the question before a destructive tool, by the server's own record.
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { desk, dialog, lock } from "../servers/desk-support.mjs";
+import {
+  button, choose, connect, connected, openLoupe, openTab, region, seeText, until,
+} from "../support/index.mjs";
+
+async function run(page, tool) {
+  await openTab(page, "Tools");
+  await choose(page.getByRole("tabpanel"), tool);
+  await page.getByRole("heading", { name: tool }).waitFor();
+  await button(page, "Run").click();
+}
+
+const isLocked = async (page) => (await lock(page).getAttribute("aria-checked")) === "true";
+
+test("under the lock only read-only tools reach the server, by any route", async (t) => {
+  const server = desk(t);
+  const { page } = await openLoupe(t, server.argv);
+  await connected(page);
+  await lock(page).click();
+  LOCKED_ROUTES
+  await run(page, "get_order");
+  await seeText(region(page, "Result"), "get_order ran");
+  assert.deepEqual(server.calls(), ["get_order"]);
+
+  await lock(page).click();
+  await run(page, "touch_order");
+  await seeText(region(page, "Result"), "touch_order ran");
+  assert.deepEqual(server.calls(), ["get_order", "touch_order"]);
+});
+
+test("the lock is remembered for its server, and for no other", async (t) => {
+  const [locked, other] = [desk(t), desk(t)];
+  const { page, bridge } = await openLoupe(t, locked.argv);
+  await connected(page);
+  await lock(page).click();
+
+  const later = await page.context().newPage();
+  await later.goto(bridge.url);
+  await connected(later);
+  assert.equal(await isLocked(later), true);
+  await connect(later, other.argv);
+  await until(() => other.starts().length > 0);
+  assert.equal(await isLocked(later), false);
+});
+
+test("a destructive tool asks once, and No sends nothing", async (t) => {
+  const server = desk(t);
+  const { page } = await openLoupe(t, server.argv);
+  const question = dialog(page, "Call drop_order?");
+  await run(page, "drop_order");
+  await button(question, "Cancel").click();
+  await run(page, "touch_order");
+  await seeText(region(page, "Result"), "touch_order ran");
+  assert.deepEqual(server.calls(), ["touch_order"]);
+
+  await run(page, "drop_order");
+  await button(question, "Call it").click();
+  await seeText(region(page, "Result"), "drop_order ran");
+  await button(page, "Run").click();
+  await until(() => server.calls().length === 3);
+  assert.deepEqual(server.calls(), ["touch_order", "drop_order", "drop_order"]);
+});
