@@ -1,0 +1,18 @@
+//! What Loupe declares of itself. Servers offer other tools to other clients, so the page and an
+//! audit on the command line must declare the same.
+
+use serde_json::{Value, json};
+
+/// The capabilities behind a server's questions.
+pub fn questions() -> Value {
+    json!({
+        "elicitation": { "form": {}, "url": {} },
+        "sampling": {},
+        "roots": { "listChanged": true },
+    })
+}
+
+/// The name and the settings of the extension for MCP Apps.
+pub fn apps() -> (&'static str, Value) {
+    ("io.modelcontextprotocol/ui", json!({ "mimeTypes": ["text/html;profile=mcp-app"] }))
+}
