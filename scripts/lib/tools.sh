@@ -15,6 +15,18 @@ fail() { say "error: $*"; exit 1; }
 have() { command -v "$1" >/dev/null; }
 fingerprint() { cksum <"$1" | cut -d' ' -f1; }
 
+# Runs "$2 FOLDER" unless it has already filled folder $1. Clones that ask at once take turns.
+install_once() {
+  [ ! -e "$1/complete" ] || return 0
+  mkdir -p "$1"
+  (
+    if have flock; then flock 9; fi
+    [ ! -e "$1/complete" ] || exit 0
+    say "Installing $1"
+    "$2" "$1" >&2 && touch "$1/complete"
+  ) 9>"$1.lock" || fail "$1 could not be installed."
+}
+
 # Fails where there is no micromamba, so that callers can try something else.
 from_conda() {
   have micromamba || return 1
@@ -54,14 +66,12 @@ need_node_modules() {
   need_node
   local home
   home=$cache/node-$(fingerprint package-lock.json)
-  if [ ! -e "$home/complete" ]; then
-    say "Installing the npm packages in $home"
-    mkdir -p "$home"
-    cp package.json package-lock.json "$home"
-    (cd "$home" && npm ci --ignore-scripts --loglevel error >&2)
-    touch "$home/complete"
-  fi
+  install_once "$home" install_node_modules
   link node_modules "$home/node_modules"
+}
+
+install_node_modules() {
+  cp package.json package-lock.json "$1" && (cd "$1" && npm ci --ignore-scripts --loglevel error)
 }
 
 need_uv() {
@@ -73,13 +83,13 @@ need_python() {
   need_uv
   local home
   home=$cache/python-$(fingerprint tests/requirements.txt)
-  if [ ! -e "$home/complete" ]; then
-    say "Installing the Python packages in $home"
-    uv venv --quiet --clear --python '>=3.11' "$home"
-    uv pip install --quiet --compile-bytecode --python "$home" --requirement tests/requirements.txt
-    touch "$home/complete"
-  fi
+  install_once "$home" install_python
   link .venv "$home"
+}
+
+install_python() {
+  uv venv --quiet --clear --python '>=3.11' "$1" &&
+    uv pip install --quiet --compile-bytecode --python "$1" --requirement tests/requirements.txt
 }
 
 # A real folder of that name is the user's own installation, and stays.
@@ -116,24 +126,35 @@ need_shellcheck() {
     fail "The checks need shellcheck on PATH."
 }
 
-# Trunk runs the wasm-bindgen program, which must be the version of the crate.
 need_trunk() {
   need_rust
   have trunk || from_conda trunk ||
     env -u CARGO_TARGET_DIR cargo install --locked --root "$cache/cargo" trunk
-  local version
-  version=$(sed -n 's/^wasm-bindgen = "=\(.*\)"$/\1/p' Cargo.toml)
-  PATH=$cache/wasm-bindgen-$version/bin:$PATH
-  [ "$(wasm-bindgen --version 2>/dev/null)" = "wasm-bindgen $version" ] && return
-  # It runs for a few seconds a build, so optimising it would cost more than it saves.
-  env -u CARGO_TARGET_DIR cargo install wasm-bindgen-cli --version "$version" --bin wasm-bindgen \
-    --debug --config profile.dev.debug=false --root "$cache/wasm-bindgen-$version"
 }
 
-# Builds the static site in folder $1; more arguments go to Trunk. It compiles in the folder that
-# build.rs uses, so the page is compiled once for both.
+# Trunk runs a wasm-bindgen program, which must be the version of the crate. The arguments name the
+# profile that has just been built, if it is not the debug one.
+need_wasm_bindgen() {
+  local version home profile=("$@")
+  version=$(sed -n 's/^wasm-bindgen = "=\(.*\)"$/\1/p' Cargo.toml)
+  home=$cache/wasm-bindgen-$version-$(fingerprint scripts/lib/wasm-bindgen.rs)
+  install_once "$home" install_wasm_bindgen
+  PATH=$home:$PATH
+}
+
+install_wasm_bindgen() {
+  local library
+  library=$(cargo build --locked --message-format json ${profile[@]+"${profile[@]}"} |
+    grep -o '[^"]*libwasm_bindgen_cli_support-[^"]*\.rlib') &&
+    BINDGEN_VERSION=$version rustc --edition 2024 scripts/lib/wasm-bindgen.rs --out-dir "$1" \
+      -L "dependency=$(dirname "$library")" --extern "wasm_bindgen_cli_support=$library"
+}
+
+# Builds the static site in folder $1; a second argument may be --release. It compiles in the folder
+# that build.rs uses, so the page is compiled once for both.
 build_site() {
   need_trunk
+  need_wasm_bindgen "${@:2}"
   # Trunk takes only true or false in NO_COLOR.
-  env -u NO_COLOR CARGO_TARGET_DIR="$root/target/wasm" trunk --log warn build --dist "$@"
+  env -u NO_COLOR CARGO_TARGET_DIR="$CARGO_TARGET_DIR/wasm" trunk --log warn build --dist "$@"
 }
