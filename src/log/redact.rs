@@ -18,6 +18,8 @@ use crate::wire::seam::{Headers, Launch};
 pub const MASK: &str = "[redacted]";
 /// A shorter value is masked where its name is beside it, and nowhere else.
 const SHORTEST: usize = 4;
+/// So is a longer one that only a server's text names: it would slow every search.
+const LONGEST_LEARNED: usize = 2_000;
 const PLAIN_HEADERS: [&str; 6] =
     ["accept", "accept-language", "content-type", "mcp-protocol-version", "origin", "user-agent"];
 
@@ -58,7 +60,10 @@ impl Secrets {
     pub fn add_named_in(&mut self, text: &[u8]) {
         for range in named_values(text).filter(|range| !is_commonplace(&text[range.clone()])) {
             let Ok(value) = str::from_utf8(&text[range]) else { continue };
-            if value == MASK || self.spellings.contains(value.as_bytes()) {
+            if value == MASK
+                || value.len() > LONGEST_LEARNED
+                || self.spellings.contains(value.as_bytes())
+            {
                 continue;
             }
             self.add(value);
@@ -106,7 +111,8 @@ impl Secrets {
         }
     }
 
-    fn add_setting(&mut self, name: &str, value: &str) {
+    /// Adds a value unless it is commonplace and its name is harmless.
+    pub(super) fn add_setting(&mut self, name: &str, value: &str) {
         if is_secret_name(name) || !is_commonplace(value.as_bytes()) {
             self.add(value);
             self.add_named_in(value.as_bytes());
@@ -261,13 +267,13 @@ fn mask(text: &[u8], ranges: impl Iterator<Item = Range<usize>>) -> Cow<'_, [u8]
     Cow::Owned(masked)
 }
 
-fn escaped(text: &str) -> String {
+pub(super) fn escaped(text: &str) -> String {
     let quoted = Value::from(text).to_string();
     quoted[1..quoted.len() - 1].to_owned()
 }
 
 /// As Python writes JSON.
-fn ascii_only(text: &str) -> String {
+pub(super) fn ascii_only(text: &str) -> String {
     let spell = |unit: u16| match u8::try_from(unit) {
         Ok(byte @ ..128) => char::from(byte).to_string(),
         _ => format!("\\u{unit:04x}"),

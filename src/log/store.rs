@@ -19,7 +19,7 @@ pub type SharedLog = Rc<RefCell<Log>>;
 
 const SEGMENT_BYTES: usize = 1 << 20;
 /// Labels are for rows of a list. The body has the whole value.
-const LABEL_BYTES: usize = 250;
+pub(super) const LABEL_BYTES: usize = 250;
 const NO_FRAME: u32 = u32::MAX;
 
 struct Record {
@@ -250,6 +250,12 @@ impl Log {
             (bytes + segment.used(), row + segment.records.len())
         });
         true
+    }
+
+    /// The ids that each gap stands for.
+    pub fn gaps(&self) -> impl Iterator<Item = std::ops::Range<FrameId>> {
+        let gaps = self.segments.iter().filter(|segment| segment.dropped > 0);
+        gaps.map(|gap| FrameId(gap.first)..FrameId(gap.first.saturating_add(gap.dropped)))
     }
 
     /// How many frames a gap frame stands for.
