@@ -1,3 +1,235 @@
-//! Client.
+//! The async handle on a session: it joins the state machine to a host, and does what takes
+//! several steps, such as the handshake, paging, a server's questions and tasks.
 
+mod call;
 pub mod diagnosis;
+mod exchange;
+mod handshake;
+mod listing;
+mod message;
+mod pump;
+mod questions;
+#[cfg(test)]
+pub mod scripted;
+mod start_up;
+mod subscriptions;
+mod tasks;
+#[cfg(test)]
+mod tests;
+
+use std::cell::{Cell, RefCell};
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_channel::oneshot;
+use futures_util::future::AbortHandle;
+use futures_util::lock::Mutex;
+use futures_util::task::AtomicWaker;
+use serde_json::{Map, Value};
+use url::Url;
+
+pub use self::call::{Call, Canceller};
+pub use self::exchange::{Authorizer, Fetched, Refusal};
+pub use self::listing::{Incomplete, Listing, Page};
+pub use self::message::Outgoing;
+pub use self::questions::Answerer;
+use crate::config::target::{Address, Target};
+use crate::log::frame::FrameId;
+use crate::log::store::SharedLog;
+use crate::protocol::item::Item;
+use crate::protocol::server::Server;
+pub use crate::session::{Error, Notification, Outcome, Policy, Question, Update};
+use crate::session::{Patience, Remote, Session, Ticket};
+use crate::wire::host::{Route, Runtime, Transport};
+use crate::wire::json::Json;
+
+/// Enough for a host to go from closing stdin to killing a process.
+const CLOSING_TIME: Duration = Duration::from_secs(5);
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Progress and the server's questions start it again.
+    pub timeout: Duration,
+    /// The most that one request or task may take, however much progress it reports.
+    pub longest: Duration,
+    /// For the handshake, which includes the time that a server takes to start.
+    pub connect_timeout: Duration,
+}
+
+impl Default for Options {
+    fn default() -> Self {
+        let minute = Duration::from_secs(60);
+        Self { timeout: minute, longest: 60 * minute, connect_timeout: minute }
+    }
+}
+
+/// Dropping the last clone ends every stream and process.
+#[derive(Clone)]
+pub struct Client(Rc<Shared>);
+
+struct Shared {
+    runtime: Rc<dyn Runtime>,
+    transport: Box<dyn Transport>,
+    target: Target,
+    options: Options,
+    log: SharedLog,
+    session: RefCell<Session>,
+    state: RefCell<State>,
+    last_ticket: Cell<u32>,
+    pump: AtomicWaker,
+    /// Held while an expired session is replaced.
+    renewing: Mutex<()>,
+    /// Held while a `subscriptions/listen` waits to be acknowledged.
+    relistening: Mutex<()>,
+}
+
+type Observers<T> = Vec<Rc<dyn Fn(&T)>>;
+
+#[derive(Default)]
+struct State {
+    server: Option<Server>,
+    greeting: Option<(&'static str, Outcome)>,
+    first_frame: Option<FrameId>,
+    closed: Option<Error>,
+    /// Counts handshakes, so that requests which lose one session renew it once between them.
+    handshakes: u32,
+    last_rpc_id: u64,
+    waiters: BTreeMap<Ticket, pump::Waiter>,
+    /// The listed tools that ask for headers or for tasks.
+    particular_tools: BTreeMap<String, Item>,
+    extensions: Map<String, Value>,
+    log_level: Option<String>,
+    subscribed: BTreeSet<String>,
+    listening: Option<Canceller>,
+    acknowledged: Option<oneshot::Sender<Json>>,
+    answering: BTreeMap<FrameId, AbortHandle>,
+    answerer: Option<Rc<dyn Answerer>>,
+    authorizer: Option<Rc<dyn Authorizer>>,
+    on_notification: Observers<Notification>,
+    on_close: Observers<Error>,
+}
+
+impl Client {
+    pub fn new(
+        runtime: Rc<dyn Runtime>,
+        transport: Box<dyn Transport>,
+        target: Target,
+        options: Options,
+        log: SharedLog,
+    ) -> Self {
+        target.conceal_in(&mut log.borrow_mut().secrets);
+        let remote = match &target.address {
+            Address::Command(_) => None,
+            Address::Url(endpoint) => Url::parse(&endpoint.url).ok().map(|url| Remote {
+                url,
+                headers: endpoint.headers.clone(),
+                through_browser: transport.route() == Route::Direct,
+            }),
+        };
+        let client = Self(Rc::new(Shared {
+            session: RefCell::new(Session::new(log.clone(), remote)),
+            state: RefCell::default(),
+            last_ticket: Cell::default(),
+            pump: AtomicWaker::new(),
+            renewing: Mutex::default(),
+            relistening: Mutex::default(),
+            runtime,
+            transport,
+            target,
+            options,
+            log,
+        }));
+        client.start_pump();
+        client
+    }
+
+    /// Ends the session, or stops the process and waits for it.
+    pub async fn close(&self) {
+        self.0.state.borrow_mut().closed.get_or_insert(Error::Closed);
+        self.hang_up().await;
+    }
+
+    async fn hang_up(&self) {
+        let patience = self.patience(Some(CLOSING_TIME));
+        self.wait(None, |session, ticket| session.close(ticket, patience)).await;
+    }
+
+    /// It stays after the connection has closed.
+    pub fn server(&self) -> Option<Server> {
+        self.0.state.borrow().server.clone()
+    }
+
+    /// The last `initialize` or `server/discover`, and how it went.
+    pub fn greeting(&self) -> Option<(&'static str, Outcome)> {
+        self.0.state.borrow().greeting.clone()
+    }
+
+    /// Where the latest [`Self::connect`] began in the log.
+    pub fn first_frame(&self) -> FrameId {
+        self.0.state.borrow().first_frame.unwrap_or(FrameId(0))
+    }
+
+    /// What ended a connection that had been made.
+    pub fn closed(&self) -> Option<Error> {
+        self.0.state.borrow().closed.clone()
+    }
+
+    pub fn target(&self) -> &Target {
+        &self.0.target
+    }
+
+    pub fn route(&self) -> Route {
+        self.0.transport.route()
+    }
+
+    pub fn log(&self) -> SharedLog {
+        self.0.log.clone()
+    }
+
+    pub fn runtime(&self) -> Rc<dyn Runtime> {
+        self.0.runtime.clone()
+    }
+
+    pub fn set_policy(&self, policy: Policy) {
+        self.0.session.borrow_mut().policy = policy;
+    }
+
+    pub fn set_answerer(&self, answerer: Rc<dyn Answerer>) {
+        self.0.state.borrow_mut().answerer = Some(answerer);
+    }
+
+    pub fn set_authorizer(&self, authorizer: Rc<dyn Authorizer>) {
+        self.0.state.borrow_mut().authorizer = Some(authorizer);
+    }
+
+    pub fn declare_extension(&self, name: &str, settings: Value) {
+        self.0.state.borrow_mut().extensions.insert(name.to_owned(), settings);
+    }
+
+    /// Log messages and progress are left out: they come in floods, and the log has them.
+    pub fn on_notification(&self, observer: impl Fn(&Notification) + 'static) {
+        self.0.state.borrow_mut().on_notification.push(Rc::new(observer));
+    }
+
+    /// Hears of a connection that ends by itself.
+    pub fn on_close(&self, observer: impl Fn(&Error) + 'static) {
+        self.0.state.borrow_mut().on_close.push(Rc::new(observer));
+    }
+
+    fn patience(&self, timeout: Option<Duration>) -> Patience {
+        Patience { timeout, longest: self.0.options.longest, is_probe: false }
+    }
+
+    fn usual_patience(&self) -> Patience {
+        self.patience(Some(self.0.options.timeout))
+    }
+
+    fn greeting_patience(&self) -> Patience {
+        self.patience(Some(self.0.options.connect_timeout))
+    }
+
+    fn note(&self, text: &str) {
+        self.act(|session| session.note(text));
+    }
+}

@@ -62,6 +62,7 @@ pub struct Log {
     pinned: [FrameId; 2],
     version: u64,
     dropped: u32,
+    watcher: Option<Rc<dyn Fn()>>,
 }
 
 impl Default for Log {
@@ -81,6 +82,7 @@ impl Log {
             pinned: [FrameId(0); 2],
             version: 0,
             dropped: 0,
+            watcher: None,
         }
     }
 
@@ -151,7 +153,7 @@ impl Log {
         if let Some(last) = self.segments.last_mut() {
             last.push(frame);
         }
-        self.version += 1;
+        self.changed();
         self.next += 1;
         FrameId(self.next - 1)
     }
@@ -169,7 +171,7 @@ impl Log {
         self.segments.push(Segment { first_row, ..Segment::gap(self.next, count.max(1), time) });
         self.next = self.next.saturating_add(count.max(1));
         self.dropped = self.dropped.saturating_add(count.max(1));
-        self.version += 1;
+        self.changed();
     }
 
     /// Links a request to its response. The response names its request when it is pushed.
@@ -204,6 +206,16 @@ impl Log {
         self.pinned = [first, last];
     }
 
+    /// Calls `watcher` on each change, while the log is borrowed.
+    pub fn watch(&mut self, watcher: Rc<dyn Fn()>) {
+        self.watcher = Some(watcher);
+    }
+
+    fn changed(&mut self) {
+        self.version += 1;
+        self.watcher.iter().for_each(|watcher| watcher());
+    }
+
     fn locate(&self, id: FrameId) -> Option<(usize, usize)> {
         let index =
             self.segments.partition_point(|segment| segment.first <= id.0).checked_sub(1)?;
@@ -213,7 +225,7 @@ impl Log {
 
     fn record_mut(&mut self, id: FrameId) -> Option<&mut Record> {
         let (index, offset) = self.locate(id)?;
-        self.version += 1;
+        self.changed();
         Some(&mut self.segments[index].records[offset]).filter(|record| record.kind != Kind::Gap)
     }
 

@@ -82,6 +82,19 @@ impl<'a> Envelope<'a> {
     pub fn params(&self) -> Option<Members<'a>> {
         Members::of(self.payload?)
     }
+
+    /// What a request or notification is about: a tool, a resource, a task or a log level.
+    pub fn subject(&self) -> Option<Cow<'a, str>> {
+        let params = self.method.as_ref().and_then(|_| self.params())?;
+        ["name", "uri", "level", "taskId"].iter().find_map(|name| params.string(name))
+    }
+
+    /// An error, or a result with `isError`.
+    pub fn is_failure(&self) -> bool {
+        let may_be_flagged = |text: &&str| self.shape == Shape::Result && text.contains("isError");
+        let result = self.payload.filter(may_be_flagged).and_then(Members::of);
+        self.shape == Shape::Error || result.is_some_and(|it| it.get("isError") == Some("true"))
+    }
 }
 
 fn is_integer(text: &str) -> bool {

@@ -43,6 +43,10 @@ impl Json {
         Self(Arc::new(Parts { text: text.into(), value: OnceLock::new() }))
     }
 
+    pub fn null() -> Self {
+        Self::checked("null")
+    }
+
     pub fn text(&self) -> &str {
         &self.0.text
     }

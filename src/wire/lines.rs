@@ -52,6 +52,11 @@ impl Lines {
         }
     }
 
+    /// How many bytes wait for their newline.
+    pub fn held(&self) -> usize {
+        self.partial.len()
+    }
+
     /// The bytes after the last newline.
     pub fn take_rest(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.partial)

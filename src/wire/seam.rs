@@ -48,6 +48,9 @@ pub struct HttpRequest {
     /// The URL came from a public server, so it must not lead to a loopback, private or
     /// link-local address. A host that resolves names checks the addresses that it connects to.
     pub public_only: bool,
+    /// A redirect comes back as the response. Otherwise a browser follows it, or else the session.
+    #[serde(default)]
+    pub no_redirect: bool,
 }
 
 impl HttpRequest {

@@ -1,0 +1,186 @@
+//! A request from start to end, which may take several rounds or become a task.
+
+use std::cell::Cell;
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{AbortHandle, AbortRegistration, Abortable, LocalBoxFuture};
+use serde_json::Value;
+
+use super::message::Draft;
+use super::pump::OnUpdate;
+use super::{Client, Error, Outcome, Update};
+use crate::session::Patience;
+use crate::wire::json::{Json, Members};
+use crate::wire::limits;
+
+/// Nothing is sent until it is awaited. Dropping its future cancels it.
+#[must_use]
+pub struct Call {
+    client: Client,
+    content: Content,
+    patience: Patience,
+    wants_task: bool,
+    on_update: Option<OnUpdate>,
+    canceller: Canceller,
+    cancellation: AbortRegistration,
+}
+
+enum Content {
+    Message(Draft),
+    Raw(Vec<u8>),
+}
+
+#[derive(Clone)]
+pub struct Canceller(AbortHandle);
+
+impl Canceller {
+    pub fn cancel(&self) {
+        self.0.abort();
+    }
+}
+
+impl Client {
+    /// `params` may be null, or hold a `_meta` whose members replace ours.
+    pub fn request(&self, method: &str, params: Value) -> Call {
+        self.call(Content::Message(Draft::request(method, params)))
+    }
+
+    /// Sends bytes as they are. Unless they are a request, the result is `null`.
+    pub fn send_raw(&self, bytes: Vec<u8>) -> Call {
+        self.call(Content::Raw(bytes))
+    }
+
+    fn call(&self, content: Content) -> Call {
+        let (handle, cancellation) = AbortHandle::new_pair();
+        Call {
+            client: self.clone(),
+            content,
+            patience: self.usual_patience(),
+            wants_task: false,
+            on_update: None,
+            canceller: Canceller(handle),
+            cancellation,
+        }
+    }
+
+    /// Answers the server's questions and follows its task, until there is a final result.
+    async fn see_through(&self, mut draft: Draft, patience: Patience, news: OnUpdate) -> Outcome {
+        let asked_for_task = draft.params.get("task").is_some();
+        let is_modern = self.server().is_some_and(|server| server.revision.is_modern());
+        for _ in 0..=limits::INPUT_ROUNDS {
+            let outcome = self.exchange(&draft, patience, Some(news.clone())).await;
+            let Some(result) = outcome.result.clone().ok().filter(|_| draft.follows_tasks) else {
+                return outcome;
+            };
+            match is_modern.then(|| result_type(&result)).flatten().as_deref() {
+                Some("input_required") => match self.answers_for(&result, &outcome).await {
+                    Ok(answers) => draft.params = with_answers(draft.params, &result, answers),
+                    Err(error) => return Outcome { result: Err(error), ..outcome },
+                },
+                Some("task") => return self.follow_task(outcome, result, news).await,
+                _ => {
+                    match (asked_for_task && !is_modern).then(|| result.member("task")).flatten() {
+                        Some(task) => return self.follow_task(outcome, task, news).await,
+                        None => return outcome,
+                    }
+                }
+            }
+        }
+        let rounds = limits::INPUT_ROUNDS;
+        Err(Error::Limit(format!("The server still had questions after {rounds} rounds."))).into()
+    }
+}
+
+fn result_type(result: &Json) -> Option<String> {
+    Some(Members::of(result.text())?.string("resultType")?.into_owned())
+}
+
+/// Nothing of an earlier round is carried over, and the state goes back untouched.
+fn with_answers(params: Value, result: &Json, answers: Option<Value>) -> Value {
+    let mut params = if let Value::Object(params) = params { params } else { Default::default() };
+    let state = result.value().get("requestState").cloned();
+    for (key, value) in [("inputResponses", answers), ("requestState", state)] {
+        match value {
+            Some(value) => params.insert(key.to_owned(), value),
+            None => params.shift_remove(key),
+        };
+    }
+    params.into()
+}
+
+impl Call {
+    pub fn timeout(mut self, timeout: Duration) -> Self {
+        self.patience.timeout = Some(timeout);
+        self
+    }
+
+    pub(super) fn without_timeout(mut self) -> Self {
+        self.patience.timeout = None;
+        self
+    }
+
+    /// Takes the first answer as it is: no question is answered and no task followed.
+    pub fn once(mut self) -> Self {
+        if let Content::Message(draft) = &mut self.content {
+            draft.follows_tasks = false;
+        }
+        self
+    }
+
+    /// Asks a 2025-11-25 server to run it as a task. A later server decides for itself.
+    pub fn as_task(mut self) -> Self {
+        self.wants_task = true;
+        self
+    }
+
+    pub fn on_update(mut self, on_update: impl Fn(Update) + 'static) -> Self {
+        self.on_update = Some(Rc::new(on_update));
+        self
+    }
+
+    pub fn canceller(&self) -> Canceller {
+        self.canceller.clone()
+    }
+
+    async fn run(self) -> Outcome {
+        let Self { client, content, patience, wants_task, on_update, cancellation, .. } = self;
+        let first = Rc::new(Cell::new(None));
+        let news: OnUpdate = Rc::new({
+            let (first, runtime) = (first.clone(), client.runtime());
+            move |update| {
+                if let (Update::Sent(frame), None) = (&update, first.get()) {
+                    first.set(Some((*frame, runtime.now())));
+                }
+                on_update.iter().for_each(|on_update| on_update(update.clone()));
+            }
+        });
+        let work = async {
+            match content {
+                Content::Message(mut draft) => {
+                    client.ask_for_task(&mut draft, wants_task);
+                    client.see_through(draft, patience, news).await
+                }
+                Content::Raw(bytes) => client.deliver(&bytes, patience, news).await,
+            }
+        };
+        let ended = Abortable::new(work, cancellation).await;
+        let mut outcome = ended.unwrap_or_else(|_| Err(Error::Cancelled).into());
+        // What took several requests is reported from the first.
+        if let Some((frame, sent)) = first.get().filter(|(it, _)| Some(*it) != outcome.request) {
+            outcome.request = Some(frame);
+            outcome.elapsed = client.0.runtime.now().saturating_sub(sent);
+        }
+        outcome
+    }
+}
+
+impl IntoFuture for Call {
+    type Output = Outcome;
+    type IntoFuture = LocalBoxFuture<'static, Outcome>;
+
+    fn into_future(self) -> Self::IntoFuture {
+        self.run().boxed_local()
+    }
+}

@@ -1,0 +1,141 @@
+//! One message and its answer, sent again only after a refusal that shows it did nothing.
+
+use futures_util::future::LocalBoxFuture;
+use serde_json::Value;
+
+use super::message::Draft;
+use super::pump::OnUpdate;
+use super::{Client, Error, Outcome};
+use crate::log::frame::FrameId;
+use crate::protocol::item::ItemKind;
+use crate::protocol::rpc_error::code;
+use crate::session::{Patience, Session, Ticket};
+use crate::wire::seam::{Headers, HttpHead, HttpRequest};
+
+/// How often one request may be refused and sent again with new credentials.
+const AUTHORIZATIONS: u32 = 4;
+
+/// A 401 or a 403.
+pub struct Refusal {
+    pub head: HttpHead,
+    /// The authorizer's header, if the request carried it.
+    pub sent: Option<String>,
+    /// How often this request was refused before.
+    pub attempt: u32,
+    pub frame: Option<FrameId>,
+}
+
+pub trait Authorizer {
+    /// The value of the `Authorization` header.
+    fn authorization(&self) -> Option<String>;
+    /// True if the request should be sent again.
+    fn recover(&self, client: Client, refusal: Refusal) -> LocalBoxFuture<'static, bool>;
+}
+
+pub struct Fetched {
+    pub frame: Option<FrameId>,
+    pub response: Result<(HttpHead, Vec<u8>), Error>,
+}
+
+impl Client {
+    /// Any HTTP request, logged and checked against the policy. No credentials are added, and an
+    /// event stream is read to its first event.
+    pub async fn fetch(&self, request: HttpRequest, body: Vec<u8>) -> Fetched {
+        let patience = self.usual_patience();
+        let begin = |session: &mut Session, ticket| session.fetch(ticket, request, body, patience);
+        let (outcome, response) = self.wait(None, begin).await;
+        let response = outcome.result.and_then(|_| response.ok_or(Error::Closed));
+        Fetched { frame: outcome.request, response }
+    }
+
+    pub async fn notify(&self, method: &str, params: Value) -> Outcome {
+        self.send(&Draft::notification(method, params), self.usual_patience(), None).await
+    }
+
+    /// Also gets over an expired session and a tool list that was out of date.
+    pub(super) async fn exchange(
+        &self,
+        draft: &Draft,
+        patience: Patience,
+        on_update: Option<OnUpdate>,
+    ) -> Outcome {
+        drop(self.0.renewing.lock().await);
+        let handshakes = self.0.state.borrow().handshakes;
+        let outcome = self.send(draft, patience, on_update.clone()).await;
+        let is_call = draft.method == "tools/call";
+        let is_worth_repeating = match &outcome.result {
+            Err(Error::SessionExpired) => self.renew_session(handshakes).await && !is_call,
+            Err(Error::Rpc(error)) if is_call && error.code() == Some(code::HEADER_MISMATCH) => {
+                let before = self.parameter_headers(draft);
+                Box::pin(self.list(ItemKind::Tool)).await;
+                before != self.parameter_headers(draft)
+            }
+            _ => false,
+        };
+        if is_worth_repeating { self.send(draft, patience, on_update).await } else { outcome }
+    }
+
+    pub(super) async fn send(
+        &self,
+        draft: &Draft,
+        patience: Patience,
+        on_update: Option<OnUpdate>,
+    ) -> Outcome {
+        let extra = match self.parameter_headers(draft) {
+            Ok(extra) => extra,
+            Err(error) => return Err(error).into(),
+        };
+        self.authorized(on_update, &|session, ticket| {
+            let text = self.write_next(draft, session.revision);
+            session.send(ticket, text.into(), &extra, patience);
+        })
+        .await
+    }
+
+    /// Raw bytes are never repeated in a new session: they may be anything.
+    pub(super) async fn deliver(
+        &self,
+        bytes: &[u8],
+        patience: Patience,
+        news: OnUpdate,
+    ) -> Outcome {
+        let handshakes = self.0.state.borrow().handshakes;
+        let extra = Draft::of_call(bytes).and_then(|call| self.parameter_headers(&call).ok());
+        let extra: Headers = extra.unwrap_or_default();
+        let outcome = self
+            .authorized(Some(news), &|session, it| session.send(it, bytes.into(), &extra, patience))
+            .await;
+        if outcome.result == Err(Error::SessionExpired) {
+            self.renew_session(handshakes).await;
+        }
+        outcome
+    }
+
+    /// Begins something with the authorizer's credentials, and again if it gets better ones.
+    pub(super) async fn authorized(
+        &self,
+        on_update: Option<OnUpdate>,
+        begin: &dyn Fn(&mut Session, Ticket),
+    ) -> Outcome {
+        let authorizer = self.0.state.borrow().authorizer.clone();
+        let mut attempt = 0;
+        loop {
+            let sent = authorizer.as_ref().and_then(|authorizer| authorizer.authorization());
+            self.0.session.borrow_mut().authorization.clone_from(&sent);
+            let (outcome, _) = self.wait(on_update.clone(), begin).await;
+            let (Some(authorizer), Err(error @ Error::Http { head, .. })) =
+                (&authorizer, &outcome.result)
+            else {
+                return outcome;
+            };
+            let refusal = Refusal { head: head.clone(), sent, attempt, frame: outcome.request };
+            if !error.wants_authorization()
+                || attempt == AUTHORIZATIONS
+                || !authorizer.recover(self.clone(), refusal).await
+            {
+                return outcome;
+            }
+            attempt += 1;
+        }
+    }
+}

@@ -1,0 +1,300 @@
+//! Finds out which binding and which era a server speaks, and greets it.
+
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use serde_json::{Value, json};
+use url::Url;
+
+use super::message::{Draft, client_info};
+use super::{Client, Error, Outcome};
+use crate::config::target::{Address, Endpoint, ProtocolChoice, TransportChoice};
+use crate::log::frame::FrameId;
+use crate::protocol::revision::{Era, Revision};
+use crate::protocol::server::{Binding, Server};
+use crate::session::{Patience, Session};
+use crate::wire::json::Json;
+use crate::wire::seam::{Headers, RouteCause};
+
+pub const DISCOVER: &str = "server/discover";
+const INITIALIZE: &str = "initialize";
+const HTTP_PROBE: Duration = Duration::from_secs(10);
+
+/// What the answer to `server/discover` calls for.
+pub enum Verdict {
+    Modern(Json),
+    /// With the revision to ask for.
+    Legacy(Revision),
+}
+
+impl Client {
+    /// It may be called again after a failure.
+    pub async fn connect(&self) -> Result<Server, Error> {
+        let first = self.0.log.borrow().next_id();
+        {
+            let mut state = self.0.state.borrow_mut();
+            (state.first_frame, state.server, state.greeting) = (Some(first), None, None);
+            state.closed.take_if(|error| *error != Error::Closed);
+        }
+        let server = match &self.0.target.address {
+            Address::Command(launch) => self.greet_process(launch).boxed_local().await,
+            Address::Url(endpoint) => self.greet_endpoint(endpoint).boxed_local().await,
+        };
+        let last = self.0.log.borrow().next_id();
+        self.0.log.borrow_mut().pin(first, FrameId(last.0.saturating_sub(1)));
+        if server.is_err() {
+            self.hang_up().await;
+        }
+        self.0.state.borrow_mut().server = server.clone().ok();
+        server
+    }
+
+    /// True if there is a newer session than the one that `handshakes` counted.
+    pub(super) async fn renew_session(&self, handshakes: u32) -> bool {
+        let _turn = self.0.renewing.lock().await;
+        let Some(old) = self.server().filter(|_| self.closed().is_none()) else { return false };
+        if self.0.state.borrow().handshakes != handshakes {
+            return true;
+        }
+        self.note("The server no longer knows the session, so a new one is started");
+        self.act(|session| session.use_http());
+        match self.initialize(old.revision).boxed_local().await {
+            Ok(server) => {
+                self.0.state.borrow_mut().server = Some(server);
+                self.restore_subscriptions().await;
+                true
+            }
+            Err(error) => {
+                self.act(|session| session.lose(error));
+                false
+            }
+        }
+    }
+
+    pub(super) fn choice(&self, era: Era) -> Option<Revision> {
+        self.0.target.protocol.revision_in(era)
+    }
+
+    /// Greets in the first era that the user allows, and then as the answer calls for.
+    pub(super) async fn greet(&self, probe_time: Option<Duration>) -> Result<Server, Error> {
+        match (self.choice(Era::Modern), self.choice(Era::Legacy)) {
+            (Some(modern), legacy) => {
+                let usual = self.greeting_patience();
+                let timeout = probe_time.filter(|_| legacy.is_some()).or(usual.timeout);
+                let patience = Patience { timeout, is_probe: legacy.is_some(), ..usual };
+                self.conclude(self.discover(modern, patience).await).await
+            }
+            (None, legacy) => self.initialize(legacy.ok_or(Error::Closed)?).await,
+        }
+    }
+
+    async fn greet_endpoint(&self, endpoint: &Endpoint) -> Result<Server, Error> {
+        if !Url::parse(&endpoint.url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
+            return Err(Error::Usage(format!("{:?} is not an http or https URL.", endpoint.url)));
+        }
+        if endpoint.transport == TransportChoice::Sse {
+            let legacy = self
+                .choice(Era::Legacy)
+                .ok_or_else(|| Error::Usage("2026-07-28 has no HTTP+SSE transport.".to_owned()))?;
+            self.open_sse(self.0.options.connect_timeout).await?;
+            return self.initialize(legacy).await;
+        }
+        self.ensure_wanted()?;
+        self.act(|session| session.use_http());
+        let probe_time = HTTP_PROBE.min(self.0.options.connect_timeout);
+        let error = match self.greet(Some(probe_time)).await {
+            Ok(server) => return Ok(server),
+            Err(error) => error,
+        };
+        let status = self.greeting().and_then(|(_, outcome)| outcome.status);
+        let may_be_sse = endpoint.transport == TransportChoice::Auto
+            && match &error {
+                Error::Http { .. } | Error::Rpc(_) => matches!(status, Some(400 | 404 | 405)),
+                Error::Route(error) => error.cause == RouteCause::Opaque,
+                Error::Protocol(_) => true,
+                _ => false,
+            };
+        let Some(legacy) = self.choice(Era::Legacy).filter(|_| may_be_sse) else {
+            return Err(error);
+        };
+        match self.open_sse(probe_time).await {
+            Ok(()) => self.initialize(legacy).await,
+            // These show that the stream is there, so they say more than the POST's failure.
+            Err(other @ Error::Protocol(_)) => Err(other),
+            Err(other) if other.wants_authorization() => Err(other),
+            Err(_) => Err(error),
+        }
+    }
+
+    async fn open_sse(&self, timeout: Duration) -> Result<(), Error> {
+        self.ensure_wanted()?;
+        let patience = self.patience(Some(timeout));
+        let open = |session: &mut Session, ticket| session.use_sse(ticket, patience);
+        self.authorized(None, &open).await.result.map(drop)
+    }
+
+    /// Nothing new may start once `close` has been called.
+    pub(super) fn ensure_wanted(&self) -> Result<(), Error> {
+        self.closed().map_or(Ok(()), Err)
+    }
+
+    pub(super) async fn discover(&self, revision: Revision, patience: Patience) -> Outcome {
+        let draft = Draft::request(DISCOVER, Value::Null);
+        self.send_greeting(DISCOVER, &draft, Some(revision), patience).await
+    }
+
+    pub(super) async fn send_initialize(&self, revision: Revision, patience: Patience) -> Outcome {
+        let params = json!({
+            "protocolVersion": revision.name(),
+            "capabilities": self.capabilities(),
+            "clientInfo": client_info(),
+        });
+        self.send_greeting(INITIALIZE, &Draft::request(INITIALIZE, params), None, patience).await
+    }
+
+    async fn send_greeting(
+        &self,
+        method: &'static str,
+        draft: &Draft,
+        revision: Option<Revision>,
+        patience: Patience,
+    ) -> Outcome {
+        let outcome = self
+            .authorized(None, &|session, ticket| {
+                session.revision = revision;
+                let text = self.write_next(draft, revision);
+                session.send(ticket, text.into(), &Headers::default(), patience);
+            })
+            .await;
+        self.0.state.borrow_mut().greeting = Some((method, outcome.clone()));
+        outcome
+    }
+
+    /// Goes on from the answer to `server/discover`.
+    pub(super) async fn conclude(&self, mut probe: Outcome) -> Result<Server, Error> {
+        let modern = Revision::latest(Era::Modern);
+        // A server may refuse a version and yet name it as supported.
+        if offered_in(&probe)
+            .is_some_and(|it| probe.result.is_err() && it.contains(&modern.name().into()))
+        {
+            probe = self.discover(modern, self.greeting_patience()).await;
+        }
+        match self.judge(&probe)? {
+            Verdict::Modern(greeting) => self.settle(modern, greeting),
+            Verdict::Legacy(revision) => match self.initialize(revision).await {
+                // It was only slow.
+                Err(_)
+                    if matches!(probe.result, Err(Error::TimedOut(_)))
+                        && self.was_told_modern() =>
+                {
+                    self.settle(
+                        modern,
+                        self.discover(modern, self.greeting_patience()).await.result?,
+                    )
+                }
+                greeted => greeted,
+            },
+        }
+    }
+
+    pub(super) fn was_told_modern(&self) -> bool {
+        let offered = self.greeting().and_then(|(_, outcome)| offered_in(&outcome));
+        offered.is_some_and(|offered| self.newest_of(&offered, Era::Modern).is_some())
+    }
+
+    pub(super) fn judge(&self, probe: &Outcome) -> Result<Verdict, Error> {
+        let legacy = self.choice(Era::Legacy).map(Verdict::Legacy);
+        if let Some(offered) = offered_in(probe) {
+            return match (&probe.result, self.newest_of(&offered, Era::Modern)) {
+                (result, Some(_)) => result.clone().map(Verdict::Modern),
+                _ => {
+                    let shared = self.newest_of(&offered, Era::Legacy).map(Verdict::Legacy);
+                    shared.ok_or(Error::NoCommonVersion(offered))
+                }
+            };
+        }
+        match probe.result.clone() {
+            // Some servers answer `{}` to anything.
+            Ok(greeting) => Ok(legacy.unwrap_or(Verdict::Modern(greeting))),
+            Err(Error::Rpc(error)) if error.is_modern() => Err(Error::Rpc(error)),
+            // An older server's CORS set-up may refuse the newer headers.
+            Err(Error::Route(error))
+                if !matches!(error.cause, RouteCause::Opaque | RouteCause::Interrupted) =>
+            {
+                Err(Error::Route(error))
+            }
+            Err(error @ (Error::Closed | Error::Exited { .. })) => Err(error),
+            Err(error) if error.wants_authorization() && probe.status == Some(401) => Err(error),
+            Err(error) => legacy.ok_or(error),
+        }
+    }
+
+    pub(super) async fn initialize(&self, mut revision: Revision) -> Result<Server, Error> {
+        let mut outcome = self.send_initialize(revision, self.greeting_patience()).await;
+        let offered = outcome.result.is_err().then(|| offered_in(&outcome)).flatten();
+        if let Some(offered) = offered {
+            let other = self.newest_of(&offered, Era::Legacy).filter(|other| *other != revision);
+            revision = other.ok_or(Error::NoCommonVersion(offered))?;
+            outcome = self.send_initialize(revision, self.greeting_patience()).await;
+        }
+        self.finish_initialize(revision, outcome.result?).await
+    }
+
+    pub(super) async fn finish_initialize(
+        &self,
+        asked: Revision,
+        greeting: Json,
+    ) -> Result<Server, Error> {
+        let named = greeting.value()["protocolVersion"].as_str();
+        let known =
+            named.and_then(|name| name.parse::<Revision>().ok()).filter(|it| !it.is_modern());
+        let is_forced = matches!(self.0.target.protocol, ProtocolChoice::Revision(_));
+        match known {
+            Some(other) if is_forced && other != asked => {
+                return Err(Error::NoCommonVersion(vec![other.name().to_owned()]));
+            }
+            Some(_) => {}
+            None => self.note(&format!(
+                "The server named no revision that has a handshake, so {asked} is assumed"
+            )),
+        }
+        let server = self.settle(known.unwrap_or(asked), greeting)?;
+        // A server that refuses this may still serve, and the log shows the refusal.
+        let told = self.notify("notifications/initialized", Value::Null).await;
+        if let Err(error @ (Error::Route(_) | Error::Closed | Error::Exited { .. })) = told.result {
+            return Err(error);
+        }
+        if server.binding == Binding::StreamableHttp {
+            self.act(|session| session.listen());
+        }
+        Ok(server)
+    }
+
+    fn settle(&self, revision: Revision, greeting: Json) -> Result<Server, Error> {
+        if !greeting.value().is_object() {
+            return Err(Error::Protocol("The server's greeting is not an object.".to_owned()));
+        }
+        let mut session = self.0.session.borrow_mut();
+        session.revision = Some(revision);
+        self.0.state.borrow_mut().handshakes += 1;
+        Ok(Server { revision, binding: session.binding()?, greeting })
+    }
+
+    /// The newest of an era that the server offers and the user allows.
+    fn newest_of(&self, offered: &[String], era: Era) -> Option<Revision> {
+        let chosen = self.choice(era)?;
+        let is_forced = matches!(self.0.target.protocol, ProtocolChoice::Revision(_));
+        let is_allowed = |it: &Revision| if is_forced { *it == chosen } else { it.era() == era };
+        offered.iter().filter_map(|name| name.parse().ok()).filter(is_allowed).max()
+    }
+}
+
+/// The versions that a greeting or its refusal names.
+fn offered_in(outcome: &Outcome) -> Option<Vec<String>> {
+    let versions = match &outcome.result {
+        Ok(result) => &result.value()["supportedVersions"],
+        Err(Error::Rpc(error)) => &error.data()["supported"],
+        Err(_) => return None,
+    };
+    Some(versions.as_array()?.iter().filter_map(|it| Some(it.as_str()?.to_owned())).collect())
+}

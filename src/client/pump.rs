@@ -1,0 +1,177 @@
+//! Moves events from the host into the session, and the session's output to the host and waiters.
+
+use std::future::poll_fn;
+use std::rc::{Rc, Weak};
+use std::task::{Context, Poll};
+use std::time::Duration;
+
+use futures_channel::oneshot;
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
+
+use super::{Client, Error, Outcome, Shared, Update};
+use crate::session::{Happening, Session, Ticket};
+use crate::wire::seam::HttpHead;
+
+/// How long the pump may work before it lets the page draw.
+const SLICE: Duration = Duration::from_millis(12);
+
+pub type OnUpdate = Rc<dyn Fn(Update)>;
+pub type Response = (HttpHead, Vec<u8>);
+
+pub struct Waiter {
+    done: oneshot::Sender<(Outcome, Option<Response>)>,
+    on_update: Option<OnUpdate>,
+    response: Option<Response>,
+}
+
+/// Cancels a request whose future is dropped.
+struct Abandon<'a>(&'a Client, Ticket);
+
+impl Drop for Abandon<'_> {
+    fn drop(&mut self) {
+        if self.0.0.state.borrow().waiters.contains_key(&self.1) {
+            self.0.act(|session| session.abandon(self.1, Error::Cancelled));
+        }
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        self.pump.wake();
+    }
+}
+
+impl Client {
+    /// The pump holds the client weakly, so that it ends with the last handle.
+    pub(super) fn start_pump(&self) {
+        let (shared, runtime) = (Rc::downgrade(&self.0), self.runtime());
+        self.0.runtime.spawn(Box::pin(async move {
+            let mut alarm = None;
+            while poll_fn(|cx| pump_slice(&shared, &mut alarm, cx)).await {
+                runtime.breathe().await;
+            }
+        }));
+    }
+
+    /// Begins something in the session, and waits for its end.
+    pub(super) async fn wait(
+        &self,
+        on_update: Option<OnUpdate>,
+        begin: impl FnOnce(&mut Session, Ticket),
+    ) -> (Outcome, Option<Response>) {
+        self.0.last_ticket.update(|last| last + 1);
+        let ticket = Ticket(self.0.last_ticket.get());
+        let (done, ended) = oneshot::channel();
+        let waiter = Waiter { done, on_update, response: None };
+        self.0.state.borrow_mut().waiters.insert(ticket, waiter);
+        let _abandon = Abandon(self, ticket);
+        self.act(|session| begin(session, ticket));
+        ended.await.unwrap_or_else(|_| (Err(Error::Closed).into(), None))
+    }
+
+    pub(super) fn act<T>(&self, action: impl FnOnce(&mut Session) -> T) -> T {
+        let output = self.step(action);
+        // The next deadline may be sooner now.
+        self.0.pump.wake();
+        output
+    }
+
+    fn step<T>(&self, action: impl FnOnce(&mut Session) -> T) -> T {
+        let mut session = self.0.session.borrow_mut();
+        session.now = self.0.runtime.now();
+        let output = action(&mut session);
+        drop(session);
+        self.drain();
+        output
+    }
+
+    /// No borrow is held across a call out, because observers call back in.
+    fn drain(&self) {
+        let next_command = || self.0.session.borrow_mut().commands.pop_front();
+        let next_happening = || self.0.session.borrow_mut().happenings.pop_front();
+        std::iter::from_fn(next_command).for_each(|command| self.0.transport.send(command));
+        std::iter::from_fn(next_happening).for_each(|happening| self.dispatch(happening));
+    }
+
+    fn dispatch(&self, happening: Happening) {
+        let mut state = self.0.state.borrow_mut();
+        match happening {
+            Happening::Update(ticket, update) => {
+                let on_update = state.waiters.get(&ticket).and_then(|it| it.on_update.clone());
+                drop(state);
+                on_update.inspect(|on_update| on_update(update));
+            }
+            Happening::Fetched(ticket, head, body) => {
+                state.waiters.entry(ticket).and_modify(|it| it.response = Some((head, body)));
+            }
+            Happening::Done(ticket, outcome) => {
+                let waiter = state.waiters.remove(&ticket);
+                drop(state);
+                if let Some(waiter) = waiter {
+                    _ = waiter.done.send((outcome, waiter.response));
+                }
+            }
+            Happening::Notified(notification) => {
+                if notification.method == "notifications/subscriptions/acknowledged"
+                    && let Some(acknowledged) = state.acknowledged.take()
+                {
+                    _ = acknowledged.send(notification.params.clone());
+                }
+                let observers = state.on_notification.clone();
+                drop(state);
+                observers.iter().for_each(|observer| observer(&notification));
+            }
+            Happening::Asked(question) => {
+                drop(state);
+                self.answer_request(question);
+            }
+            Happening::Withdrawn(frame) => {
+                state.answering.remove(&frame).inspect(|answering| answering.abort());
+            }
+            Happening::Lost(error) if state.server.is_some() && state.closed.is_none() => {
+                state.closed = Some(error.clone());
+                let observers = state.on_close.clone();
+                drop(state);
+                observers.iter().for_each(|observer| observer(&error));
+            }
+            Happening::Lost(_) => {}
+        }
+    }
+}
+
+/// A running timer, and when it is due.
+type Alarm = Option<(Duration, LocalBoxFuture<'static, ()>)>;
+
+/// Ready with true when it has worked for a whole slice, and with false when the client is gone.
+fn pump_slice(shared: &Weak<Shared>, alarm: &mut Alarm, cx: &mut Context) -> Poll<bool> {
+    let Some(client) = shared.upgrade().map(Client) else { return Poll::Ready(false) };
+    let Shared { runtime, transport, session, pump, .. } = &*client.0;
+    pump.register(cx.waker());
+    let started = runtime.now();
+    loop {
+        // Events come first, so that an answer that is already here is not timed out.
+        let event = transport.poll_event(cx);
+        let is_idle = event.is_pending();
+        if let Poll::Ready(event) = event {
+            client.step(|session| session.handle(event));
+        }
+        let now = runtime.now();
+        let is_spent = now.saturating_sub(started) >= SLICE;
+        let due = session.borrow().next_tick();
+        if (is_idle || is_spent) && due.is_some_and(|due| due <= now) {
+            client.step(Session::tick);
+        } else if is_idle {
+            let Some(due) = due else { return Poll::Pending };
+            let armed = alarm.take().filter(|(armed_for, _)| *armed_for <= due);
+            let (_, sleep) = alarm.insert(armed.unwrap_or_else(|| (due, runtime.sleep(due - now))));
+            if sleep.poll_unpin(cx).is_pending() {
+                return Poll::Pending;
+            }
+            *alarm = None;
+        }
+        if is_spent {
+            return Poll::Ready(true);
+        }
+    }
+}

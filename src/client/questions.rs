@@ -1,0 +1,82 @@
+//! The server's questions: requests of its own in the handshake era, and results that ask for
+//! input since 2026-07-28. One answerer gets both.
+
+use futures_util::future::{LocalBoxFuture, abortable};
+use serde_json::{Map, Value};
+
+use super::{Client, Error, Outcome, Question};
+use crate::log::frame::FrameId;
+use crate::protocol::rpc_error::{RpcError, code};
+use crate::wire::json::Json;
+use crate::wire::limits;
+
+pub trait Answerer {
+    /// The client capabilities that it stands for.
+    fn capabilities(&self) -> Value;
+    /// The future is dropped when the question is withdrawn.
+    fn answer(&self, question: Question) -> LocalBoxFuture<'static, Result<Value, RpcError>>;
+}
+
+impl Client {
+    pub(super) fn answer_request(&self, question: Question) {
+        let frame = question.frame;
+        let (answer, handle) = abortable(self.ask(question));
+        self.0.state.borrow_mut().answering.insert(frame, handle);
+        let client = self.clone();
+        self.0.runtime.spawn(Box::pin(async move {
+            if let Ok(answer) = answer.await {
+                client.0.state.borrow_mut().answering.remove(&frame);
+                client.act(|session| session.respond(frame, answer));
+            }
+        }));
+    }
+
+    /// The `inputResponses` for a result, or `None` if it asks nothing.
+    pub(super) async fn answers_for(
+        &self,
+        result: &Json,
+        outcome: &Outcome,
+    ) -> Result<Option<Value>, Error> {
+        match result.value()["inputRequests"].as_object() {
+            Some(requests) => self.answer_each(requests, outcome).await.map(Some),
+            None => Ok(None),
+        }
+    }
+
+    pub(super) async fn answer_each(
+        &self,
+        requests: &Map<String, Value>,
+        outcome: &Outcome,
+    ) -> Result<Value, Error> {
+        if requests.len() > limits::OPEN_QUESTIONS {
+            let most = limits::OPEN_QUESTIONS;
+            return Err(Error::Limit(format!("The server asked over {most} questions at once.")));
+        }
+        let mut answers = Map::new();
+        for (key, request) in requests {
+            let method = request["method"].as_str().unwrap_or_default();
+            let params = request.get("params").cloned().unwrap_or(Map::new().into()).into();
+            let frame = outcome.response.unwrap_or(FrameId(0));
+            // A round has no way to say that a question was refused, so the call ends there.
+            let answer = self.ask(Question { method: method.to_owned(), params, frame }).await;
+            let answer = answer.map_err(|error| {
+                let reason = error.message();
+                Error::Usage(format!("The server's question {method:?} got no answer: {reason}"))
+            })?;
+            answers.insert(key.clone(), answer);
+        }
+        Ok(answers.into())
+    }
+
+    fn ask(&self, question: Question) -> LocalBoxFuture<'static, Result<Value, RpcError>> {
+        let known = ["elicitation/create", "sampling/createMessage", "roots/list"];
+        let answerer = self.0.state.borrow().answerer.clone();
+        match answerer.filter(|_| known.contains(&question.method.as_str())) {
+            Some(answerer) => answerer.answer(question),
+            None => {
+                let error = RpcError::new(code::METHOD_NOT_FOUND, "This client does not offer it");
+                Box::pin(std::future::ready(Err(error)))
+            }
+        }
+    }
+}

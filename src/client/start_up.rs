@@ -1,0 +1,108 @@
+//! Finds the era of a process, where silence may mean an old server or only a slow start.
+
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{Either, LocalBoxFuture, select};
+
+use super::handshake::{DISCOVER, Verdict};
+use super::{Client, Error, Outcome};
+use crate::protocol::revision::{Era, Revision};
+use crate::protocol::server::Server;
+use crate::session::Patience;
+use crate::wire::seam::Launch;
+
+/// How long a process may be silent on the probe before it is sent `initialize` too.
+const PROBE_TIME: Duration = Duration::from_secs(3);
+/// How far the probe's answer may trail the answer to `initialize`.
+const MOMENT: Duration = Duration::from_millis(250);
+
+type Awaited<'a> = LocalBoxFuture<'a, Outcome>;
+
+/// How the first start of a process went.
+enum First {
+    Greeted(Result<Server, Error>),
+    /// It died or went deaf, which the probe may have caused.
+    Broken,
+    /// It knows both eras, and `initialize` has tied it to the older.
+    Tied,
+}
+
+impl Client {
+    pub(super) async fn greet_process(&self, launch: &Launch) -> Result<Server, Error> {
+        self.start(launch).await?;
+        let (Some(modern), Some(legacy)) = (self.choice(Era::Modern), self.choice(Era::Legacy))
+        else {
+            return self.greet(None).await;
+        };
+        match self.probe_process(modern, legacy).await {
+            First::Broken | First::Greeted(Err(Error::Exited { .. })) => {
+                self.note("Starting it again without server/discover, which some servers die of");
+                self.start(launch).await?;
+                match self.initialize(legacy).await {
+                    Err(_) if self.was_told_modern() => self.greet(None).await,
+                    greeted => greeted,
+                }
+            }
+            First::Tied => {
+                self.note("Starting it again: it knows 2026-07-28, and was only slow to say so");
+                self.start(launch).await?;
+                self.greet(None).await
+            }
+            First::Greeted(greeted) => greeted,
+        }
+    }
+
+    async fn start(&self, launch: &Launch) -> Result<(), Error> {
+        self.hang_up().await;
+        self.ensure_wanted()?;
+        self.act(|session| session.start_process(launch.clone()));
+        Ok(())
+    }
+
+    async fn probe_process(&self, modern: Revision, legacy: Revision) -> First {
+        let timeout = self.0.options.connect_timeout;
+        let patience = Patience { is_probe: true, ..self.greeting_patience() };
+        let mut probe = self.discover(modern, patience).boxed_local();
+        if let Some(outcome) = self.within(PROBE_TIME.min(timeout / 4), &mut probe).await {
+            return First::Greeted(self.conclude(outcome).await);
+        }
+        // Both now wait in its stdin. A server that chokes on the first tends to say so on stderr.
+        let mut greeting = self.send_initialize(legacy, patience).boxed_local();
+        let deadline = self.0.runtime.now() + timeout / 2;
+        let greeting = loop {
+            if let Some(outcome) = self.within(MOMENT, &mut greeting).await {
+                break Some(outcome);
+            }
+            let has_choked = self.0.session.borrow().stderr_mentions(DISCOVER);
+            if has_choked || self.0.runtime.now() >= deadline {
+                break None;
+            }
+        };
+        let probe = self.within(MOMENT, &mut probe).await;
+        let is_modern = |it: &Outcome| matches!(self.judge(it), Ok(Verdict::Modern(_)));
+        match (probe.filter(is_modern), greeting) {
+            (Some(probe), Some(Outcome { result: Err(Error::Rpc(_)), .. })) => {
+                self.0.state.borrow_mut().greeting = Some((DISCOVER, probe.clone()));
+                First::Greeted(self.conclude(probe).await)
+            }
+            (Some(_), _) => First::Tied,
+            (None, Some(outcome)) => {
+                self.0.state.borrow_mut().greeting = Some(("initialize", outcome.clone()));
+                First::Greeted(match outcome.result {
+                    Ok(greeting) => self.finish_initialize(legacy, greeting).await,
+                    Err(Error::Rpc(_)) => self.initialize(legacy).await,
+                    Err(error) => Err(error),
+                })
+            }
+            (None, None) => First::Broken,
+        }
+    }
+
+    async fn within(&self, time: Duration, awaited: &mut Awaited<'_>) -> Option<Outcome> {
+        match select(awaited, self.0.runtime.sleep(time)).await {
+            Either::Left((outcome, _)) => Some(outcome),
+            Either::Right(_) => None,
+        }
+    }
+}

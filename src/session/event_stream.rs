@@ -1,0 +1,170 @@
+//! Event streams: a POST's, the session's GET stream, their resumption, and HTTP+SSE.
+
+use std::time::Duration;
+
+use super::http::{EVENT_STREAM, HttpStream, LAST_EVENT_ID, Role};
+use super::{Channel, Error, Patience, Session, Ticket, Timer};
+use crate::log::frame::{Frame, FrameId, Kind};
+use crate::wire::flaw::Flaw;
+use crate::wire::json::Json;
+use crate::wire::seam::{HttpRequest, RouteError};
+use crate::wire::sse::{Block, SseEvent};
+
+const DEFAULT_RETRY: Duration = Duration::from_secs(1);
+/// Keeps `retry: 0` from becoming a busy loop.
+const SHORTEST_RETRY: Duration = Duration::from_millis(100);
+/// How many streams in a row may end with nothing new before no more are opened.
+const FRUITLESS_STREAMS: u8 = 3;
+/// A stream that stays open this long works, even if it says nothing.
+const HEALTHY: Duration = Duration::from_secs(10);
+
+/// What one stream hands on to the one that continues it.
+#[derive(Clone, Default)]
+pub struct Resume {
+    pub opened: Option<Duration>,
+    last_event_id: Option<String>,
+    retry: Option<Duration>,
+    fruitless: u8,
+}
+
+impl Session {
+    /// Opens the GET stream on which a server of the handshake era speaks unasked.
+    pub fn listen(&mut self) {
+        self.open_event_stream(None, Resume::default());
+    }
+
+    /// Begins an HTTP+SSE conversation. The ticket is done when messages can be sent.
+    pub fn use_sse(&mut self, ticket: Ticket, patience: Patience) {
+        self.use_http();
+        self.abort_exchanges(|exchange| exchange.role == Role::Channel);
+        self.channel = Channel::Sse(None);
+        let Some(request) = self.get() else { return self.refuse(ticket, Error::Closed) };
+        let frame = self.record_http_request(&request, &[]);
+        self.wait(ticket, patience, Some(frame), None);
+        self.open_exchange(Role::Channel, Some(ticket), frame, request, Vec::new());
+    }
+
+    pub(super) fn open_event_stream(&mut self, ticket: Option<Ticket>, resume: Resume) {
+        let is_wanted = ticket.is_none_or(|ticket| self.pending.contains_key(&ticket));
+        let Some(mut request) = self.get().filter(|_| is_wanted) else { return };
+        if let Some(id) = &resume.last_event_id {
+            request.headers.set(LAST_EVENT_ID, id);
+        }
+        let frame = self.record_http_request(&request, &[]);
+        self.open_exchange(Role::Listen, ticket, frame, request, Vec::new()).resume =
+            Resume { opened: None, ..resume };
+    }
+
+    fn get(&self) -> Option<HttpRequest> {
+        let request = HttpRequest::new("GET", self.remote.as_ref()?.url.as_str());
+        Some(self.with_session(request.with("Accept", EVENT_STREAM)))
+    }
+
+    pub(super) fn on_event_bytes(&mut self, stream: &mut HttpStream, bytes: &[u8]) {
+        let mut arrival = stream.arrival();
+        arrival.ticket = arrival.ticket.filter(|_| stream.role != Role::Channel);
+        for block in stream.events.as_mut().map(|events| events.feed(bytes)).unwrap_or_default() {
+            let raw = match block {
+                Block::Whole(raw) => raw,
+                Block::Oversized(sample) => {
+                    self.receive_oversized(&sample, arrival);
+                    continue;
+                }
+            };
+            let event = SseEvent::parse(&raw);
+            stream.resume.learn(&event);
+            if event.carries_message() {
+                self.receive(&raw, &event.data, arrival);
+            } else if !raw.trim_ascii().is_empty() {
+                let name = String::from_utf8_lossy(event.name);
+                let body = if event.data.is_empty() { raw.trim_ascii() } else { &event.data };
+                let frame = Frame { method: &name, ..arrival.frame(Kind::Event, &raw, body) };
+                let frame = self.record(frame);
+                if name == "endpoint" {
+                    self.on_endpoint(stream, &String::from_utf8_lossy(&event.data), frame);
+                }
+            }
+        }
+    }
+
+    fn on_endpoint(&mut self, stream: &HttpStream, announced: &str, frame: FrameId) {
+        let Some(ticket) = stream.ticket.filter(|it| self.pending.contains_key(it)) else { return };
+        let url = stream.url().and_then(|base| base.join(announced.trim()).ok());
+        let origin = self.remote.as_ref().map(|remote| remote.url.origin());
+        let result = match url {
+            _ if stream.role != Role::Channel => {
+                Err("The server answered a POST with an HTTP+SSE stream.".to_owned())
+            }
+            Some(url) if Some(url.origin()) == origin => {
+                self.note(&format!("Messages go to {url}"));
+                self.channel = Channel::Sse(Some(url));
+                Ok(Json::null())
+            }
+            Some(url) => Err(format!(
+                "The stream wants messages at {url}, on another origin. Nothing was sent there."
+            )),
+            None => Err(format!("The stream wants messages at {announced:?}, which is no URL.")),
+        };
+        self.finish(ticket, result.map_err(Error::Protocol), Some(frame));
+    }
+
+    pub(super) fn on_events_end(&mut self, mut stream: HttpStream, failure: Option<RouteError>) {
+        let rest = stream.events.as_mut().map(|events| events.take_rest()).unwrap_or_default();
+        let is_cut = !SseEvent::parse(&rest).data.is_empty();
+        if is_cut {
+            self.record(stream.arrival().with(Flaw::Truncated).frame(Kind::Stray, &rest, &rest));
+        }
+        let place = if is_cut { "in mid-message" } else { "before the answer" };
+        let error = |text: String| failure.map_or(Error::Protocol(text), Error::Route);
+        match (stream.role, stream.ticket) {
+            (Role::Channel, _) if !matches!(self.channel, Channel::Sse(_)) => {}
+            (Role::Channel, _) => {
+                let error = error("The server ended its event stream.".to_owned());
+                self.note(&error.to_string());
+                self.lose(error);
+            }
+            (Role::Listen, None) if !self.reopen_later(&stream) => {
+                self.note("The GET stream keeps ending, so it is not opened again");
+            }
+            (Role::Post { is_request: false }, Some(ticket)) => {
+                self.finish(ticket, Ok(Json::null()), None);
+            }
+            (_, Some(ticket)) if self.pending.contains_key(&ticket) => {
+                let can_resume = !self.is_modern() && stream.resume.last_event_id.is_some();
+                if !(can_resume && self.reopen_later(&stream)) {
+                    let error = error(format!("The server ended the stream {place}."));
+                    self.fail_unanswered(ticket, error);
+                }
+            }
+            _ => {}
+        }
+    }
+
+    /// False when too many attempts have come to nothing.
+    pub(super) fn reopen_later(&mut self, stream: &HttpStream) -> bool {
+        let mut resume = stream.resume.clone();
+        let was_healthy = resume.opened.is_some_and(|opened| self.now >= opened + HEALTHY);
+        resume.fruitless = if was_healthy { 1 } else { resume.fruitless + 1 };
+        let is_worthwhile = resume.fruitless <= FRUITLESS_STREAMS;
+        if is_worthwhile {
+            let delay = resume.retry.unwrap_or(DEFAULT_RETRY).max(SHORTEST_RETRY);
+            self.after(delay, Timer::Reopen(stream.ticket, resume));
+        }
+        is_worthwhile
+    }
+}
+
+impl Resume {
+    fn learn(&mut self, event: &SseEvent) {
+        self.retry = event.retry.or(self.retry);
+        let id = event.id.map(|id| String::from_utf8_lossy(id).into_owned());
+        if event.carries_message() || (id.is_some() && id != self.last_event_id) {
+            self.fruitless = 0;
+        }
+        // It goes back in a header.
+        let is_usable = |id: &String| !id.is_empty() && !id.contains(char::is_control);
+        if id.is_some() {
+            self.last_event_id = id.filter(is_usable);
+        }
+    }
+}
