@@ -3,6 +3,8 @@
 
 use serde_json::{Value, json};
 
+use super::apps::MEDIA_TYPE;
+
 /// The capabilities behind a server's questions.
 pub fn questions() -> Value {
     json!({
@@ -14,5 +16,5 @@ pub fn questions() -> Value {
 
 /// The name and the settings of the extension for MCP Apps.
 pub fn apps() -> (&'static str, Value) {
-    ("io.modelcontextprotocol/ui", json!({ "mimeTypes": ["text/html;profile=mcp-app"] }))
+    ("io.modelcontextprotocol/ui", json!({ "mimeTypes": [MEDIA_TYPE] }))
 }

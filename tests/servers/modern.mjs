@@ -1,8 +1,8 @@
 // A server made with the official TypeScript SDK that speaks only 2026-07-28.
-// Over stdio, or with --http on a free loopback port; --cors lets a page reach it.
-import { McpServer, ResourceTemplate, createMcpHandler } from "@modelcontextprotocol/server";
-import { serveStdio } from "@modelcontextprotocol/server/stdio";
+// usage: modern.mjs [--http [--cors]]
+import { McpServer, ResourceTemplate } from "@modelcontextprotocol/server";
 import { z } from "zod";
+import { serveFactory } from "./serve-factory.mjs";
 
 function depot() {
   const server = new McpServer(
@@ -58,17 +58,4 @@ function depot() {
   return server;
 }
 
-if (process.argv.includes("--http")) {
-  const { createMcpExpressApp } = await import("@modelcontextprotocol/express");
-  const { toNodeHandler } = await import("@modelcontextprotocol/node");
-  const { default: cors } = await import("cors");
-  const app = createMcpExpressApp();
-  if (process.argv.includes("--cors")) app.use(cors({ origin: true }));
-  const handle = toNodeHandler(createMcpHandler(depot, { legacy: "reject" }));
-  app.all("/mcp", (request, response) => handle(request, response, request.body));
-  const listener = app.listen(0, "127.0.0.1", () => {
-    console.log(`http://127.0.0.1:${listener.address().port}/mcp`);
-  });
-} else {
-  serveStdio(depot, { legacy: "reject" });
-}
+await serveFactory(depot, { legacy: "reject" });

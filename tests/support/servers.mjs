@@ -50,6 +50,8 @@ const strictPolicy =
   "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; " +
   "img-src 'self' blob: data:; media-src blob: data:; connect-src http: https: ws:; " +
   "worker-src 'self'; frame-src 'self'; base-uri 'none'; form-action 'none'";
+/** The one exception, as docs/hosting.md has it. */
+const sandboxPolicy = "sandbox allow-scripts allow-forms; frame-ancestors 'self'";
 
 const mediaTypes = {
   ".css": "text/css",
@@ -73,7 +75,8 @@ export async function serveSite(t, { files = {}, headers = {} } = {}) {
     const content = name && (name in files ? files[name] : await read(name));
     if (!content) return response.writeHead(404).end();
     const type = mediaTypes[extname(name)] ?? "application/octet-stream";
-    const own = { "content-type": type, "content-security-policy": strictPolicy };
+    const policy = name === "sandbox.html" ? sandboxPolicy : strictPolicy;
+    const own = { "content-type": type, "content-security-policy": policy };
     response.writeHead(200, { ...own, ...headers }).end(content);
   });
   return origin + base;

@@ -15,6 +15,9 @@ const POLICY: &str = "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; 
     connect-src http: https: ws:; worker-src 'self'; frame-src 'self'; base-uri 'none'; \
     form-action 'none'; frame-ancestors 'none'";
 
+/// The frame that holds an MCP App has no origin, and sets the app's own policy itself.
+const SANDBOX_POLICY: &str = "sandbox allow-scripts allow-forms; frame-ancestors 'self'";
+
 pub fn get(files: Files, path: &str) -> Reply {
     let name = if path == "/" { "index.html" } else { path.trim_start_matches('/') };
     let found = files.iter().find(|(stored, _)| stored.trim_end_matches(".gz") == name);
@@ -26,6 +29,10 @@ pub fn get(files: Files, path: &str) -> Reply {
     let mut reply = reply(StatusCode::OK, media_type(name), content);
     if stored.ends_with(".gz") {
         reply.headers_mut().insert(header::CONTENT_ENCODING, HeaderValue::from_static("gzip"));
+    }
+    if name == "sandbox.html" {
+        let policy = HeaderValue::from_static(SANDBOX_POLICY);
+        reply.headers_mut().insert(header::CONTENT_SECURITY_POLICY, policy);
     }
     reply
 }
