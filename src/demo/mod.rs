@@ -1,1 +1,24 @@
-//! A server that runs inside the program.
+//! A parts depot that runs inside the page, for a visitor with no server. To the engine it is a
+//! process that speaks 2025-11-25 on stdio. Its flawed twin is there to be audited.
+
+mod depot;
+mod documents;
+mod methods;
+mod pipe;
+mod tools;
+
+use std::rc::Rc;
+
+use crate::config::target::{Address, ProtocolChoice, Target};
+use crate::protocol::revision::Era;
+use crate::wire::host::{Runtime, Transport};
+use crate::wire::seam::Launch;
+
+pub fn transport(runtime: Rc<dyn Runtime>, flawed: bool) -> Box<dyn Transport> {
+    Box::new(pipe::InProcess::new(runtime, flawed))
+}
+
+pub fn target() -> Target {
+    let launch = Launch { argv: vec!["loupe:demo".to_owned()], ..Launch::default() };
+    Target { address: Address::Command(launch), protocol: ProtocolChoice::Era(Era::Legacy) }
+}

@@ -7,9 +7,9 @@ use web_sys::UrlSearchParams;
 
 use crate::config::target::{Address, Endpoint, TransportChoice};
 use crate::config::{command_line, words};
-use crate::log::redact::is_secret_name;
+use crate::log::redact::{is_secret_name, looks_like_token};
 use crate::protocol::item::ItemKind;
-use crate::ui::state::{App, Connection, Setup, Source, Tab, looks_like_token};
+use crate::ui::state::{App, Connection, Setup, Source, Tab};
 use crate::ui::widgets::{Tone, copy, or_toast, toast};
 use crate::wire::json::Json;
 use crate::wire::seam::Launch;

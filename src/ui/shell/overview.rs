@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use super::header::route_name;
 use crate::log::frame::{Direction, Frame, FrameId, Kind};
@@ -95,10 +95,11 @@ fn ping(connection: Connection, is_modern: bool) -> AnyView {
         let Some(client) = connection.client.get_untracked() else { return };
         outcome.set(Some((Tone::Neutral, "Waiting…".to_owned(), None)));
         spawn_local(async move {
-            outcome.try_set(Some(match client.request(method, json!({})).await {
-                Ok(reply) => {
+            let reply = client.request(method, Value::Null).await;
+            outcome.try_set(Some(match reply.result {
+                Ok(_) => {
                     let text = format!("Answered in {}", format::duration(reply.elapsed));
-                    (Tone::Ok, text, Some(reply.response))
+                    (Tone::Ok, text, reply.response)
                 }
                 Err(error) => (Tone::Error, cut(&error.to_string(), 200), None),
             }));

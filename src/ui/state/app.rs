@@ -54,10 +54,7 @@ pub fn use_app() -> App {
 }
 
 impl App {
-    pub fn provide(
-        on_added: fn(&Connection),
-        on_session: fn(&Connection, &Client),
-    ) -> Self {
+    pub fn provide(on_added: fn(&Connection), on_session: fn(&Connection, &Client)) -> Self {
         let app = Self {
             connections: RwSignal::default(),
             active: RwSignal::default(),

@@ -1,12 +1,14 @@
 //! What stands between the user and a call: the read-only lock, and the question before a
 //! destructive tool.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use leptos::prelude::*;
 use serde_json::Value;
 
 use super::{Connection, Setup};
+use crate::client::Policy;
 use crate::protocol::item::{Item, ItemKind};
 use crate::ui::widgets::{confirm, or_toast};
 use crate::web::host::runtime;
@@ -45,7 +47,19 @@ impl Connection {
 
     /// The session refuses where the bytes leave, so that no screen can get around the lock.
     pub(super) fn enforce_lock(&self) {
-        // ENFORCE
+        let Some(client) = self.client.get_untracked() else { return };
+        if !self.locked.get_untracked() {
+            return client.set_policy(Policy::Open);
+        }
+        // What an earlier session listed says nothing of the program that runs now.
+        let list = self.list(ItemKind::Tool).read_untracked();
+        let tools = if list.is_from(self.session.get_value()) { &*list.items } else { &[] };
+        let names = |is_read_only: bool| -> BTreeSet<String> {
+            let tools = tools.iter().filter(|tool| tool.is_read_only() == is_read_only);
+            tools.map(|tool| tool.key.clone()).collect()
+        };
+        // A name that is listed twice must be read-only both times.
+        client.set_policy(Policy::Only(&names(true) - &names(false)));
     }
 
     /// Comes before every request that the user makes. False if they think better of it.

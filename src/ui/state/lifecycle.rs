@@ -124,17 +124,18 @@ impl Connection {
         self.enforce_lock();
         self.owner.get_value().with(|| untrack(|| (self.app.on_session)(&self, &client)));
 
-        let first = self.log().borrow().next_id();
         let outcome = client.connect().await;
         if !self.is_current(session) {
             return;
         }
         match outcome {
             Ok(server) => {
-                self.handshake.set(Some((first, self.log().borrow().next_id())));
+                self.handshake.set(Some((client.first_frame(), self.log().borrow().next_id())));
                 self.server.set(Some(server));
                 self.status.set(Status::Connected);
                 ItemKind::ALL.into_iter().for_each(|kind| self.refresh(kind));
+                // A refusal shows in the frames, and the lists can still be refreshed by hand.
+                _ = client.listen().await;
             }
             Err(error) => self.status.set(Status::Failed(error)),
         }

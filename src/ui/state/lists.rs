@@ -113,6 +113,10 @@ impl Connection {
 }
 
 impl ListState {
+    pub(super) fn is_from(&self, session: u32) -> bool {
+        self.is_loaded && self.loaded_in == session
+    }
+
     fn take(&mut self, items: Vec<Item>, problem: Option<String>, session: u32) {
         let are_comparable = self.is_loaded && self.problem.is_none() && problem.is_none();
         let changes =

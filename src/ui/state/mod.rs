@@ -16,5 +16,4 @@ pub use connection::{Connection, FrameFocus, Mark, Marks, Status, Tab, use_conne
 pub use editor::{Details, Editor, Pairs};
 pub use gate::PastCall;
 pub use lists::{Changes, ListState};
-pub use secrets::looks_like_token;
 pub use setup::{RouteChoice, Setup, Source};

@@ -3,7 +3,7 @@
 use super::setup::{Setup, Source};
 use crate::config::entry::{Entry, FillError};
 use crate::config::target::Address;
-use crate::log::redact::is_secret_name;
+use crate::log::redact::{is_secret_name, looks_like_token};
 
 impl Setup {
     /// Every header and environment value becomes a placeholder, and so does whatever looks like
@@ -48,15 +48,6 @@ impl Setup {
             ..self.clone()
         })
     }
-}
-
-/// Keys and tokens have a long unbroken run of letters and digits. Words, paths and ids do not.
-pub fn looks_like_token(text: &str) -> bool {
-    text.split(|c: char| !c.is_ascii_alphanumeric()).any(|run| {
-        run.len() >= 20
-            && run.contains(|c: char| c.is_ascii_digit())
-            && run.contains(|c: char| c.is_ascii_alphabetic())
-    })
 }
 
 struct Masker {
