@@ -1,6 +1,13 @@
-//! Numbers and times as the page writes them.
+//! Numbers, times and names as the page writes them.
 
 use std::time::Duration;
+
+use crate::content::text::{clipped, spelled_out};
+
+/// A name that a server chose, short enough for a title, and with nothing in it hidden.
+pub fn name(text: &str) -> String {
+    spelled_out(&clipped(text, 120))
+}
 
 /// `212 B`, `1.2 kB`, `34 MB`.
 pub fn size(bytes: usize) -> String {

@@ -46,7 +46,7 @@ pub fn ChangesNotice() -> impl IntoView {
 
 fn group(connection: Connection, kind: ItemKind, verb: &str, keys: &BTreeSet<String>) -> AnyView {
     let name = |key: &String| {
-        let (key, shown) = (key.clone(), key.clone());
+        let (key, shown) = (key.clone(), format::name(key));
         if verb == "removed" {
             return view! { " " <s class="mono truncate">{shown}</s> }.into_any();
         }

@@ -7,6 +7,8 @@ use leptos::prelude::*;
 use super::actions::{self, focus};
 use crate::config::target::Address;
 use crate::ui::access::SignInStatus;
+use crate::ui::content::visible;
+use crate::ui::format;
 use crate::ui::state::{
     App, Connection, Details, Modal, RouteChoice, Setup, Status, use_app, use_connection,
 };
@@ -168,7 +170,7 @@ pub fn preview(app: App, setup: &Setup) -> AnyView {
         <div class="row wrap">
             <span class="muted">{verb}</span>
             <ol class="argv" aria-label="Words">
-                {words.into_iter().map(|word| view! { <li>{word}</li> }).collect_view()}
+                {words.iter().map(|word| view! { <li>{visible(word)}</li> }).collect_view()}
             </ol>
             <span class="hint">{notes.into_iter().flatten().collect::<Vec<_>>().join(" ")}</span>
         </div>
@@ -203,8 +205,8 @@ fn StatusLine() -> impl IntoView {
     let connection = use_connection();
     let light = move || status_light(connection);
     let identity = move || {
-        let version = connection.server.with(|it| Some(format!(" {}", it.as_ref()?.version()?)));
-        connection.label() + &version.unwrap_or_default()
+        let version = connection.server.with(|it| it.as_ref()?.version().map(format::name));
+        version.map_or_else(|| connection.label(), |it| format!("{} {it}", connection.label()))
     };
     let details = move || {
         let route = connection.route.get().map(route_name);

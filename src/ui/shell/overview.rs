@@ -5,6 +5,7 @@ use leptos::task::spawn_local;
 use serde_json::Value;
 
 use super::header::route_name;
+use crate::content::text::{clipped, spelled_out};
 use crate::log::frame::{Direction, Frame, FrameId, Kind};
 use crate::log::store::Log;
 use crate::protocol::item::ItemKind;
@@ -14,8 +15,8 @@ use crate::ui::format;
 use crate::ui::state::{Connection, Tab, use_connection};
 use crate::ui::widgets::{Badge, Tone};
 
-/// What a server wrote is cut to this many characters here. Its frame has the whole.
-const MOST_CHARACTERS: usize = 20_000;
+/// What a server wrote is cut to this many bytes here. Its frame has the whole.
+const MOST_BYTES: usize = 24_000;
 const MOST_ROWS: usize = 24;
 
 #[component]
@@ -51,15 +52,12 @@ fn card(title: &'static str, body: AnyView) -> AnyView {
     .into_any()
 }
 
-fn cut(text: &str, most: usize) -> String {
-    match text.char_indices().nth(most) {
-        Some((end, _)) => format!("{}…", &text[..end]),
-        None => text.to_owned(),
-    }
+fn cut(text: &str, bytes: usize) -> String {
+    spelled_out(&clipped(text, bytes))
 }
 
 fn identity(connection: Connection, server: &Server) -> AnyView {
-    let text = |member: &str| server.identity()[member].as_str().map(|text| cut(text, 600));
+    let text = |member: &str| server.identity()[member].as_str().map(|text| cut(text, 1200));
     let lifecycle = if server.revision.is_modern() { "no handshake" } else { "with a handshake" };
     let route = connection.route.get_untracked().map_or("", route_name);
     let facts = [
@@ -155,7 +153,7 @@ fn count(connection: Connection, kind: ItemKind) -> AnyView {
 fn instructions(server: &Server) -> AnyView {
     match server.instructions().filter(|text| !text.trim().is_empty()) {
         Some(text) => view! {
-            <div class="prose instructions" tabindex="0">{visible(&cut(text, MOST_CHARACTERS))}</div>
+            <div class="prose instructions" tabindex="0">{visible(&clipped(text, MOST_BYTES))}</div>
         }
         .into_any(),
         None => view! {

@@ -6,6 +6,7 @@ use leptos::prelude::*;
 use super::actions::{self, Action, active_server, focus};
 use super::close_modal;
 use crate::protocol::item::ItemKind;
+use crate::ui::format;
 use crate::ui::state::{App, Connection, Setup, Tab, use_app};
 use crate::ui::widgets::Dialog;
 
@@ -128,7 +129,7 @@ pub fn Palette() -> impl IntoView {
                 aria-selected=move || (at.get() == index).to_string()
                 on:click=move |_| perform(index)
             >
-                <span class="grow truncate">{entry.title}</span>
+                <span class="grow truncate">{format::name(&entry.title)}</span>
                 " "
                 {aside}
             </div>

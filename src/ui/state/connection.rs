@@ -18,6 +18,7 @@ use crate::log::frame::FrameId;
 use crate::log::store::SharedLog;
 use crate::protocol::item::ItemKind;
 use crate::protocol::server::Server;
+use crate::ui::format;
 use crate::ui::widgets::Tone;
 use crate::wire::host::Route;
 
@@ -204,7 +205,7 @@ impl Connection {
         let setup = self.setup.read();
         let server = self.server.read();
         let own = server.as_ref().and_then(Server::name).filter(|name| !name.trim().is_empty());
-        own.filter(|_| setup.name.is_empty()).map_or_else(|| setup.label(), str::to_owned)
+        own.filter(|_| setup.name.is_empty()).map_or_else(|| setup.label(), format::name)
     }
 
     pub fn is_connected(&self) -> bool {

@@ -10,6 +10,7 @@ use serde_json::Value;
 use super::{Connection, Setup};
 use crate::client::Policy;
 use crate::protocol::item::{Item, ItemKind};
+use crate::ui::format;
 use crate::ui::widgets::{confirm, or_toast};
 use crate::web::host::runtime;
 use crate::web::storage::Stored;
@@ -69,7 +70,7 @@ impl Connection {
         {
             let text = "The server marks this tool as destructive: it may delete or overwrite \
                         data. Loupe asks once for each such tool.";
-            if !confirm(&format!("Call {tool}?"), text, "Call it").await {
+            if !confirm(&format!("Call {}?", format::name(tool)), text, "Call it").await {
                 return false;
             }
             self.agreed.write_value().insert(tool.to_owned());
