@@ -132,10 +132,10 @@ need_trunk() {
     env -u CARGO_TARGET_DIR cargo install --locked --root "$cache/cargo" trunk
 }
 
-# Trunk runs a wasm-bindgen program, which must be the version of the crate. The arguments name the
-# profile that has just been built, if it is not the debug one.
+# Trunk runs a wasm-bindgen program, which must be the version of the crate. The arguments are those
+# of the cargo build that has just compiled its library.
 need_wasm_bindgen() {
-  local version home profile=("$@")
+  local version home built_with=("$@")
   version=$(sed -n 's/^wasm-bindgen = "=\(.*\)"$/\1/p' Cargo.toml)
   home=$cache/wasm-bindgen-$version-$(fingerprint scripts/lib/wasm-bindgen.rs)
   install_once "$home" install_wasm_bindgen
@@ -144,17 +144,22 @@ need_wasm_bindgen() {
 
 install_wasm_bindgen() {
   local library
-  library=$(cargo build --locked --message-format json ${profile[@]+"${profile[@]}"} |
+  library=$(cargo build --locked --message-format json "${built_with[@]}" |
     grep -o '[^"]*libwasm_bindgen_cli_support-[^"]*\.rlib') &&
     BINDGEN_VERSION=$version rustc --edition 2024 scripts/lib/wasm-bindgen.rs --out-dir "$1" \
       -L "dependency=$(dirname "$library")" --extern "wasm_bindgen_cli_support=$library"
 }
 
-# Builds the static site in folder $1; a second argument may be --release. It compiles in the folder
-# that build.rs uses, so the page is compiled once for both.
-build_site() {
+# Builds the programs, passing cargo all but the first argument, and then the static site in folder
+# $1. Trunk works in the folder that build.rs uses, so the page is compiled once for both.
+build_programs_and_site() {
+  local site=$1 release=false
+  shift
+  [[ " $* " != *" --release "* ]] || release=true
   need_trunk
-  need_wasm_bindgen "${@:2}"
+  cargo build --locked --bins "$@"
+  need_wasm_bindgen --bins "$@"
   # Trunk takes only true or false in NO_COLOR.
-  env -u NO_COLOR CARGO_TARGET_DIR="$CARGO_TARGET_DIR/wasm" trunk --log warn build --dist "$@"
+  env -u NO_COLOR CARGO_TARGET_DIR="$CARGO_TARGET_DIR/wasm" \
+    trunk --log warn build --release=$release --dist "$site"
 }
