@@ -115,7 +115,7 @@ fn launch(server: &Value, command: &str) -> Result<Launch, String> {
     let is_whole_line = |(program, _): (&str, _)| !program.contains(['/', '\\', '$']);
     let mut argv = match (&server["command"], &holder["args"]) {
         (list @ Value::Array(_), _) => strings(list, "command")?,
-        (_, Value::Null) if command.split_once(' ').is_some_and(is_whole_line) => {
+        (_, Value::Null) if command.split_once(char::is_whitespace).is_some_and(is_whole_line) => {
             words::split(command).map_err(|error| error.to_string())?
         }
         _ => vec![command.to_owned()],

@@ -36,7 +36,7 @@ pub fn read(bytes: &[u8]) -> Result<Imported, ImportError> {
     let text = str::from_utf8(bytes).map_err(|error| {
         ImportError::Encoding(bytes[..error.valid_up_to()].split(|&byte| byte == b'\n').count())
     })?;
-    let document = parse(text.trim_start_matches('\u{feff}'))?;
+    let document = parse(unfenced(text.trim_start_matches('\u{feff}')))?;
     let mut imported = Imported::default();
     let described = registry::entries(&document);
     let found = if described.is_empty() { clients::entries(&document) } else { described };
@@ -58,6 +58,12 @@ fn usable(entry: Entry) -> Result<Entry, String> {
         Err(FillError::Invalid(reason)) if entry.placeholders.is_empty() => Err(reason),
         _ => Ok(entry),
     }
+}
+
+/// Text pasted from a README may bring its Markdown fence. Its lines keep their numbers.
+fn unfenced(text: &str) -> &str {
+    let inside = text.trim().strip_prefix("```").and_then(|rest| rest.strip_suffix("```"));
+    inside.and_then(|inside| inside.get(inside.find('\n')?..)).unwrap_or(text)
 }
 
 fn parse(text: &str) -> Result<Value, ImportError> {

@@ -102,7 +102,7 @@ impl Inputs {
     fn arguments(&mut self, arguments: &Value) -> Vec<String> {
         let mut words = Vec::new();
         for argument in elements(arguments) {
-            let flag = argument["name"].as_str().filter(|_| argument["type"] == "named");
+            let flag = argument["name"].as_str().filter(|_| argument["type"] != "positional");
             let hint = member(argument, "valueHint").as_str();
             let name = hint.or(flag).unwrap_or("argument").trim_start_matches('-');
             let says_nothing_of_a_value = argument

@@ -92,7 +92,8 @@ fn every_layout_is_read_however_it_was_saved() {
     for (text, expected) in LAYOUTS {
         let from_windows = format!("\u{feff}{}", text.replace('\n', "\r\n"));
         let spaced = format!("\n\n{}\n\n", text.replace("  ", "\t"));
-        for saved in [text, &from_windows, &spaced] {
+        let fenced = format!("```json\n{}\n```\n", text.replace("npx -y", "npx\u{a0}-y"));
+        for saved in [text, &from_windows, &spaced, &fenced] {
             assert_eq!(described(saved), expected);
         }
     }
