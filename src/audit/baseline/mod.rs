@@ -3,7 +3,6 @@
 mod answers;
 pub mod change;
 pub mod diff;
-pub mod outline;
 mod schema_diff;
 pub mod snapshot;
 mod steady;

@@ -12,7 +12,7 @@ use crate::audit::evidence::{Answer, Evidence, Probe, Purpose};
 
 use crate::protocol::item::{Item, ItemKind};
 
-pub(super) const FORMAT: u64 = 1;
+const FORMAT: u64 = 1;
 /// Four lists at their limit, indented.
 const MAX_BYTES: usize = 512 << 20;
 
@@ -117,15 +117,20 @@ impl Snapshot {
         if text.lines().any(|line| line.starts_with("<<<<<<< ")) {
             return Err(SnapshotError::Conflicted);
         }
-        if !text.trim_start().starts_with('{') {
+        if text.trim_start().starts_with('[') || !text.contains("\"format\"") {
             return Err(SnapshotError::Foreign);
         }
         let damaged = |error: serde_json::Error| SnapshotError::Damaged(error.to_string());
         let head: Head = serde_json::from_str(text).map_err(damaged)?;
         match head.format.as_ref().and_then(Value::as_u64) {
             Some(newer) if newer > FORMAT => return Err(SnapshotError::Newer(newer)),
-            Some(FORMAT) if head.capabilities.or(head.reads).is_some() => {}
-            _ => return Err(SnapshotError::Foreign),
+            _ if head.capabilities.or(head.reads).is_none() => return Err(SnapshotError::Foreign),
+            Some(FORMAT) => {}
+            _ => {
+                return Err(SnapshotError::Damaged(format!(
+                    "its format must be the number {FORMAT}"
+                )));
+            }
         }
         serde_json::from_str(text).map_err(damaged)
     }

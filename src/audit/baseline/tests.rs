@@ -251,29 +251,12 @@ fn a_damaged_foreign_or_newer_file_is_refused() {
         assert_eq!(refusal(foreign), SnapshotError::Foreign);
     }
     assert_eq!(refusal(&FORMAT_1.replacen('\n', "\n<<<<<<< HEAD\n", 1)), SnapshotError::Conflicted);
+    for damaged in [format!("// Ours\n{FORMAT_1}"), FORMAT_1.replacen("1,", "\"1\",", 1)] {
+        assert!(matches!(refusal(&damaged), SnapshotError::Damaged(_)));
+    }
     let lacking = refusal(&FORMAT_1.replace(r#""resourceTemplates""#, r#""x""#)).to_string();
     assert!(lacking.contains("missing field `resourceTemplates`"), "{lacking}");
     for length in 1..FORMAT_1.trim_end().len() {
         assert!(Snapshot::read(&FORMAT_1.as_bytes()[..length]).is_err());
     }
-}
-
-#[test]
-fn an_outline_reads_as_a_snapshot_of_the_lists() {
-    let outlined = |server: Value, is_complete| {
-        let lists = ItemKind::ALL.map(|kind| -> Vec<_> {
-            let items = server[kind.list_member()].as_array().unwrap().iter();
-            items.map(|item| Item::new(kind, item.clone().into())).collect()
-        });
-        let greeting = server["greeting"].clone().into();
-        let server = Server { revision: Revision::V2025_11_25, binding: Binding::Stdio, greeting };
-        let text =
-            super::outline::outline(&server, lists.each_ref().map(|it| (&it[..], is_complete)));
-        Snapshot::read(text.as_bytes()).unwrap()
-    };
-    let mut shuffled = edited(&[("/tools/1", "")]);
-    shuffle(&mut shuffled, &mut fastrand::Rng::with_seed(8));
-    let before = outlined(library(), true);
-    assert_eq!(compare(&before, &outlined(shuffled.clone(), true)).summary(), "1 breaking");
-    assert_eq!(compare(&before, &outlined(shuffled, false)).summary(), "4 review");
 }

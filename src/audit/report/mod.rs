@@ -103,7 +103,16 @@ impl Record {
         self
     }
 
-    fn title(&self) -> String {
+    /// One line: `depot 3.1: 1 error, 0 warnings, 2 info. Against the baseline: 1 breaking.`
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn summary(&self) -> String {
+        let found = self.report.as_ref().map_or("not audited".to_owned(), findings_summary);
+        let changed = self.comparison.as_ref().map(Comparison::summary);
+        let changed = changed.map(|it| format!(" Against the baseline: {}.", it.to_lowercase()));
+        escape::line(&format!("{}: {found}.{}", self.title(), changed.unwrap_or_default()))
+    }
+
+    pub fn title(&self) -> String {
         let report = self.report.as_ref().ok();
         let identity = report.and_then(|report| {
             let version = report.server_version.as_deref().unwrap_or_default();

@@ -1,0 +1,77 @@
+//! Passes on to stderr what a server says beside its answers.
+
+use std::cell::Cell;
+use std::rc::Rc;
+
+use tokio::sync::Notify;
+
+use crate::log::frame::{Direction, Frame, FrameId, Kind};
+use crate::log::store::SharedLog;
+use crate::native::cli::output;
+use crate::native::cli::progress::Progress;
+use crate::wire::flaw::Flaw;
+use crate::wire::json::{self, Members};
+
+/// The most of a stray line that is shown.
+const STRAY_BYTES: usize = 200;
+
+pub struct Echo<'a> {
+    log: SharedLog,
+    next: Cell<FrameId>,
+    shows_messages: bool,
+    progress: &'a Progress,
+}
+
+impl<'a> Echo<'a> {
+    /// `shows_messages` is for `notifications/message`.
+    pub fn new(log: SharedLog, shows_messages: bool, progress: &'a Progress) -> Self {
+        Self { log, next: Cell::new(FrameId(0)), shows_messages, progress }
+    }
+
+    pub async fn during<T>(&self, work: impl Future<Output = T>) -> T {
+        let changed = Rc::new(Notify::new());
+        let watcher = changed.clone();
+        self.log.borrow_mut().watch(Rc::new(move || watcher.notify_one()));
+        let mut work = std::pin::pin!(work);
+        loop {
+            tokio::select! {
+                () = changed.notified() => self.catch_up(),
+                output = &mut work => {
+                    self.catch_up();
+                    return output;
+                }
+            }
+        }
+    }
+
+    fn catch_up(&self) {
+        let log = self.log.borrow();
+        let frames = log.frames_from(self.next.replace(log.next_id()));
+        let lines: Vec<_> = frames.filter_map(|(_, frame)| self.line(&frame)).collect();
+        if !lines.is_empty() {
+            self.progress.clear();
+            output::tell(&lines.join("\n"));
+        }
+    }
+
+    fn line(&self, frame: &Frame) -> Option<String> {
+        if frame.direction != Direction::In {
+            return None;
+        }
+        if frame.kind == Kind::Stray || frame.flaws.has(Flaw::GluedText) {
+            let start = String::from_utf8_lossy(&frame.raw[..frame.raw.len().min(STRAY_BYTES)]);
+            return Some(format!("warning: not JSON-RPC: {}", start.trim_end()));
+        }
+        match frame.kind {
+            Kind::Stderr => Some(frame.text().trim_end().to_owned()),
+            Kind::Notification
+                if self.shows_messages && frame.method == "notifications/message" =>
+            {
+                let message = frame.text();
+                let data = Members::of(&message)?.object("params")?.get("data")?;
+                Some(format!("{}: {}", frame.subject, json::string(data).unwrap_or(data.into())))
+            }
+            _ => None,
+        }
+    }
+}

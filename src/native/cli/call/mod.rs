@@ -1,0 +1,195 @@
+//! `mcp-loupe call`: one request, and its result as the official inspector prints it.
+
+mod echo;
+mod request;
+mod typing;
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use self::echo::Echo;
+use self::request::Request;
+use super::connection::{ConnectArgs, Connection, parse_seconds};
+use super::failure::{Exit, Failure};
+use super::output::{self, Output};
+use super::progress::Progress;
+use crate::audit::report::escape;
+use crate::client::{Error, Incomplete, Update};
+use crate::protocol::item::{Item, ItemKind};
+use crate::protocol::server::{Binding, Server};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    request: Request,
+    /// How long to wait for the answer; progress extends it [default: 60]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    timeout: Option<Duration>,
+    /// `json` prints {"result":…} on one line, and a failure as {"error":…} on stderr
+    #[arg(long, default_value = "text", help_heading = "Output")]
+    format: Format,
+    #[command(flatten)]
+    output: Output,
+    #[command(flatten)]
+    connect: ConnectArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+pub async fn run(args: Args) -> Result<Exit, Failure> {
+    match call(&args).await {
+        Ok(()) => Ok(Exit::Fine),
+        Err(Failure { exit, message }) if args.format == Format::Json => {
+            let code = match exit {
+                Exit::Unauthorized => "auth_required",
+                Exit::Unreachable => "unreachable",
+                Exit::ToolError => "tool_is_error",
+                _ => "error",
+            };
+            let error = json!({ "error": { "code": code, "message": message } });
+            output::tell(&escape::json(&error.to_string()));
+            Ok(exit)
+        }
+        Err(failure) => Err(failure),
+    }
+}
+
+async fn call(args: &Args) -> Result<(), Failure> {
+    args.request.check()?;
+    args.output.check()?;
+    let connection = args.connect.only_connection(args.timeout)?;
+    let progress = Rc::new(Progress::new(args.connect.quiet));
+    let caller = Caller { connection: &connection, request: &args.request, progress: &progress };
+    let result = if args.connect.quiet {
+        caller.result().await
+    } else {
+        let echo = Echo::new(connection.client.log(), args.request.log_level.is_some(), &progress);
+        echo.during(caller.result()).await
+    };
+    progress.clear();
+    let ending = result.and_then(|result| print(args, result));
+    connection.client.close().await;
+    ending
+}
+
+fn print(args: &Args, result: Value) -> Result<(), Failure> {
+    let is_error = result["isError"] == true;
+    let text = match args.format {
+        Format::Json if args.output.file().is_none() => format!("{{\"result\":{result}}}\n"),
+        _ => format!("{result:#}\n"),
+    };
+    args.output.write(escape::json(&text).as_bytes())?;
+    match args.request.tool_name().filter(|_| is_error) {
+        Some(name) => {
+            Err(Failure { exit: Exit::ToolError, message: format!("{name} returned an error") })
+        }
+        None => Ok(()),
+    }
+}
+
+struct Caller<'a> {
+    connection: &'a Connection,
+    request: &'a Request,
+    progress: &'a Rc<Progress>,
+}
+
+impl Caller<'_> {
+    async fn result(&self) -> Result<Value, Failure> {
+        let (client, method) = (&self.connection.client, self.request.method.as_str());
+        let failure = |error: Error| self.connection.failure(&error);
+        let server = match client.connect().await {
+            Ok(server) => server,
+            Err(error) => return Err(self.connection.unreached(&error).await),
+        };
+        if let Some(level) = &self.request.log_level {
+            let is_the_request = method == "logging/setLevel";
+            if is_the_request || server.supports("/logging") {
+                client.set_log_level(level).await.map_err(failure)?;
+            }
+            if is_the_request {
+                return Ok(json!({}));
+            }
+        }
+        let listed = ItemKind::ALL.into_iter().find(|kind| kind.list_method() == method);
+        match (method, listed) {
+            ("initialize", _) => Ok(introduction(&server)),
+            ("tools/call", _) => self.send(self.tool(&server).await.as_ref()).await,
+            (_, Some(kind)) if !self.request.wants_one_page() => self.whole_list(kind).await,
+            _ if method.starts_with("notifications/") => {
+                let sent = client.notify(method, self.request.params(None).into()).await;
+                sent.result.map(|_| json!({})).map_err(failure)
+            }
+            _ => self.send(None).await,
+        }
+    }
+
+    /// The tool's definition, where the call depends on it: for the arguments' types, for the
+    /// headers that mirror arguments, or to know whether it must run as a task.
+    async fn tool(&self, server: &Server) -> Option<Item> {
+        let mirrors = server.revision.is_modern() && server.binding != Binding::Stdio;
+        if !(self.request.needs_schema() || mirrors || server.supports("/tasks")) {
+            return None;
+        }
+        let tools = self.connection.client.list(ItemKind::Tool).await.items;
+        tools.into_iter().find(|tool| Some(tool.key.as_str()) == self.request.tool_name())
+    }
+
+    async fn send(&self, tool: Option<&Item>) -> Result<Value, Failure> {
+        let (method, params) = (self.request.method.as_str(), self.request.params(tool));
+        let progress = self.progress.clone();
+        let call = self.connection.client.request(method, params.into());
+        let call =
+            call.on_update(move |update| describe(update).iter().for_each(|it| progress.show(it)));
+        call.await.result.map(|result| result.to_value()).map_err(|error| {
+            let failure = self.connection.failure(&error);
+            let is_the_tools = method == "tools/call" && matches!(error, Error::Rpc(_));
+            if is_the_tools { Failure { exit: Exit::ToolError, ..failure } } else { failure }
+        })
+    }
+
+    async fn whole_list(&self, kind: ItemKind) -> Result<Value, Failure> {
+        let params = self.request.params(None);
+        let listing = self.connection.client.list_with(kind, params.into()).await;
+        match listing.incomplete {
+            Some(Incomplete::Failed(error)) => Err(self.connection.failure(&error)),
+            Some(cause) => {
+                Err(format!("{cause} Ask for one page with --params-json '{{}}'.").into())
+            }
+            None => {
+                let items: Value = listing.items.iter().map(|item| item.json.to_value()).collect();
+                Ok(Value::from_iter([(kind.list_member(), items)]))
+            }
+        }
+    }
+}
+
+/// The same members in either era.
+fn introduction(server: &Server) -> Value {
+    let mut introduction = json!({
+        "serverInfo": server.identity(),
+        "protocolVersion": server.revision.name(),
+        "capabilities": server.capabilities(),
+    });
+    if let Some(instructions) = server.instructions() {
+        introduction["instructions"] = instructions.into();
+    }
+    introduction
+}
+
+fn describe(update: Update) -> Option<String> {
+    let (state, message) = match update {
+        Update::Sent(_) => return None,
+        Update::Progress { progress, total: Some(total), message } => {
+            (format!("{progress}/{total}"), message)
+        }
+        Update::Progress { progress, message, .. } => (progress.to_string(), message),
+        Update::Task { status, message, .. } => (format!("Task {status}"), message),
+    };
+    Some(format!("{state} {}", message.unwrap_or_default()))
+}

@@ -1,0 +1,113 @@
+//! From the flags that name servers to connected clients, and from their errors to exit codes.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use super::failure::{Exit, Failure};
+use super::output;
+use crate::client::{Client, Error, Options};
+use crate::config::entry::Skipped;
+use crate::config::target::Address;
+use crate::log::redact::Secrets;
+use crate::native::host;
+use crate::native::server_args::{NamedTarget, ServerArgs};
+
+pub const SIGN_IN: &str = "Add --sign-in, --client-credentials or an Authorization --header.";
+
+#[derive(clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct ConnectArgs {
+    /// Leave out progress and remarks
+    #[arg(short, long, help_heading = "Output")]
+    pub quiet: bool,
+    /// How long the server may take to start and greet; 0 is no limit [default: 60000]
+    #[arg(long, value_name = "MS", help_heading = "Server")]
+    connect_timeout: Option<u32>,
+    #[command(flatten)]
+    server: ServerArgs,
+}
+
+/// A client for one server. Nothing is started until it connects.
+pub struct Connection {
+    /// Its name in the configuration file.
+    pub name: Option<String>,
+    pub client: Client,
+}
+
+impl ConnectArgs {
+    /// At least one server, and the entries of the file that cannot be used.
+    pub fn connections(
+        &self,
+        timeout: Option<Duration>,
+    ) -> Result<(Vec<Connection>, Vec<Skipped>), Failure> {
+        let servers = self.server.servers()?;
+        if servers.named.is_empty() {
+            return Err("name a server: a URL, the command that starts it, or --config FILE".into());
+        }
+        for Skipped { name, reason } in &servers.skipped {
+            output::tell(&format!("warning: skipped {name}: {reason}"));
+        }
+        servers.notes.iter().filter(|_| !self.quiet).for_each(|note| output::tell(note));
+        let connection = |NamedTarget { name, target }| {
+            let options = self.options(&target.address, timeout);
+            let client =
+                Client::new(host::runtime(), host::transport(), target, options, Rc::default());
+            Connection { name, client }
+        };
+        Ok((servers.named.into_iter().map(connection).collect(), servers.skipped))
+    }
+
+    pub fn only_connection(&self, timeout: Option<Duration>) -> Result<Connection, Failure> {
+        let (connections, _) = self.connections(timeout)?;
+        <[_; 1]>::try_from(connections).map(|[only]| only).map_err(|all| {
+            let names: Vec<_> = all.into_iter().filter_map(|it| it.name).collect();
+            format!("choose one of the file's servers with --server: {}", names.join(", ")).into()
+        })
+    }
+
+    fn options(&self, address: &Address, timeout: Option<Duration>) -> Options {
+        let usual = Options::default();
+        let timeout = timeout.unwrap_or(usual.timeout);
+        let connect_timeout = match (self.connect_timeout, address) {
+            (Some(0), _) => Duration::from_millis(u32::MAX.into()),
+            (Some(millis), _) => Duration::from_millis(millis.into()),
+            // `npx` and `uvx` may have to download the server first.
+            (None, Address::Command(_)) => timeout.max(usual.timeout),
+            (None, Address::Url(_)) => timeout,
+        };
+        Options { timeout, connect_timeout, longest: usual.longest.max(timeout) }
+    }
+}
+
+impl Connection {
+    /// The credentials known so far.
+    pub fn secrets(&self) -> Secrets {
+        self.client.log().borrow().secrets.clone()
+    }
+
+    /// Why there is no session.
+    pub async fn unreached(&self, error: &Error) -> Failure {
+        let failure = self.failure(error);
+        match failure.exit {
+            Exit::Unauthorized => failure,
+            _ => Failure { exit: Exit::Unreachable, ..failure },
+        }
+    }
+
+    /// Why a request of a session failed.
+    pub fn failure(&self, error: &Error) -> Failure {
+        let (exit, message) = match error {
+            _ if error.wants_authorization() => (Exit::Unauthorized, format!("{error}\n{SIGN_IN}")),
+            Error::Exited { .. } | Error::Route(_) => (Exit::Unreachable, error.to_string()),
+            _ => (Exit::Error, error.to_string()),
+        };
+        Failure { exit, message: self.secrets().line(message.trim_end()) }
+    }
+}
+
+pub fn parse_seconds(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().filter(|seconds| (0.001..=1e7).contains(seconds));
+    seconds
+        .map(Duration::from_secs_f64)
+        .ok_or("give a number of seconds above 0, such as 30 or 0.5")
+}

@@ -1,0 +1,123 @@
+//! Where results and remarks go: stdout, a file, stderr.
+
+use std::fs;
+use std::io::{self, IsTerminal, Write};
+use std::path::{Path, PathBuf};
+
+use anstream::{AutoStream, ColorChoice};
+
+use super::failure::Failure;
+use crate::audit::report::{Format, escape};
+
+#[derive(Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct Output {
+    /// Write to this file instead of stdout. It is replaced whole, or not at all
+    #[arg(long = "output", value_name = "FILE", help_heading = "Output")]
+    path: Option<PathBuf>,
+}
+
+impl Output {
+    pub fn file(&self) -> Option<&Path> {
+        self.path.as_deref().filter(|path| *path != Path::new("-"))
+    }
+
+    /// Says now, before any work is done, that the file has nowhere to go.
+    pub fn check(&self) -> Result<(), Failure> {
+        let Some(path) = self.file() else { return Ok(()) };
+        let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
+        match folder {
+            _ if path.is_dir() => Err(Failure::about(path, "it is a folder")),
+            Some(folder) if !folder.is_dir() => {
+                Err(Failure::about(folder, "there is no such folder"))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub fn wants_colour(&self) -> bool {
+        self.file().is_none() && stdout_wants_colour()
+    }
+
+    pub fn write(&self, bytes: &[u8]) -> Result<(), Failure> {
+        match self.file() {
+            Some(path) => replace(path, bytes).map_err(|error| Failure::about(path, error)),
+            None => print(bytes),
+        }
+    }
+}
+
+#[derive(Debug, clap::Args)]
+#[command(about = None, long_about = None)]
+pub struct ReportArgs {
+    /// [default: what the name of --output suggests, or text]
+    #[arg(long, help_heading = "Output")]
+    format: Option<FormatFlag>,
+    #[command(flatten)]
+    pub output: Output,
+}
+
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+enum FormatFlag {
+    Text,
+    Json,
+    Markdown,
+    Html,
+    Junit,
+}
+
+impl ReportArgs {
+    pub fn format(&self) -> Format {
+        let extension = self.output.file().and_then(Path::extension).and_then(|it| it.to_str());
+        match (self.format, extension) {
+            (Some(FormatFlag::Json), _) | (None, Some("json")) => Format::Json,
+            (Some(FormatFlag::Markdown), _) | (None, Some("md")) => Format::Markdown,
+            (Some(FormatFlag::Html), _) | (None, Some("html")) => Format::Html,
+            (Some(FormatFlag::Junit), _) | (None, Some("xml")) => Format::Junit,
+            (Some(FormatFlag::Text) | None, _) => Format::Text,
+        }
+    }
+}
+
+/// On a terminal, unless `NO_COLOR` is set.
+pub fn stdout_wants_colour() -> bool {
+    AutoStream::choice(&io::stdout()) != ColorChoice::Never
+}
+
+/// A reader that has seen enough, such as `head`, is no failure.
+pub fn print(bytes: &[u8]) -> Result<(), Failure> {
+    let stdout = io::stdout().lock();
+    let mut stdout = match stdout.is_terminal() {
+        true => AutoStream::always(stdout),
+        false => AutoStream::always_ansi(stdout),
+    };
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => {
+            Err(format!("cannot write to stdout: {error}").into())
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Lines on stderr. They may quote a server.
+pub fn tell(text: &str) {
+    let _ = writeln!(io::stderr(), "{}", escape::lines(text));
+}
+
+fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let existing = fs::metadata(path).ok();
+    // A device or a pipe must be written to, not replaced.
+    if existing.as_ref().is_some_and(|it| !it.is_file()) || path.starts_with("/dev") {
+        return fs::write(path, bytes);
+    }
+    // A symbolic link stays one.
+    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let draft = path.with_added_extension(format!("{}.tmp", std::process::id()));
+    let mut file = fs::File::create_new(&draft)?;
+    let written = existing
+        .map_or(Ok(()), |existing| file.set_permissions(existing.permissions()))
+        .and_then(|()| file.write_all(bytes))
+        .and_then(|()| file.sync_all())
+        .and_then(|()| fs::rename(&draft, &path));
+    written.inspect_err(|_| drop(fs::remove_file(&draft)))
+}

@@ -1,0 +1,50 @@
+//! One line on a terminal that says what is going on, and is gone when the work is.
+
+use std::cell::Cell;
+use std::io::{self, IsTerminal, Write};
+use std::time::{Duration, Instant};
+
+use crate::audit::report::escape;
+
+const REDRAW: Duration = Duration::from_millis(80);
+/// It must not wrap, or it could not be erased.
+const COLUMNS: usize = 72;
+const ERASE: &str = "\r\x1b[K";
+
+pub struct Progress {
+    enabled: bool,
+    drawn: Cell<Option<Instant>>,
+}
+
+impl Progress {
+    pub fn new(quiet: bool) -> Self {
+        let is_dumb = std::env::var_os("TERM").is_some_and(|term| term == "dumb");
+        Self { enabled: !quiet && !is_dumb && io::stderr().is_terminal(), drawn: Cell::new(None) }
+    }
+
+    pub fn show(&self, text: &str) {
+        if !self.enabled || self.drawn.get().is_some_and(|at| at.elapsed() < REDRAW) {
+            return;
+        }
+        let mut columns = 0;
+        let fits = |c: &char| {
+            columns += if c.is_ascii() { 1 } else { 2 };
+            columns <= COLUMNS
+        };
+        let line: String = escape::line(text).chars().take_while(fits).collect();
+        let _ = write!(io::stderr(), "{ERASE}{line}");
+        self.drawn.set(Some(Instant::now()));
+    }
+
+    pub fn clear(&self) {
+        if self.drawn.take().is_some() {
+            let _ = write!(io::stderr(), "{ERASE}");
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.clear();
+    }
+}
