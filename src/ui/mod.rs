@@ -1,6 +1,7 @@
 //! The page. `shell` is its frame, `state` what it knows, and each other folder one screen.
 
 mod access;
+mod apps;
 mod audit;
 mod baseline;
 mod compose;
@@ -40,5 +41,6 @@ fn install_screens(connection: &Connection) {
 
 fn install_session(connection: &Connection, client: &Client) {
     access::install(connection, client);
+    apps::install(client);
     questions::install(connection, client);
 }

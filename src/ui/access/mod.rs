@@ -1,7 +1,10 @@
 //! Sign-in, diagnosis and pairing.
 
+mod pair;
+
 use leptos::prelude::*;
 
+pub use self::pair::PairBridge;
 use crate::client::Client;
 use crate::ui::state::Connection;
 
@@ -12,9 +15,6 @@ pub fn ConnectionFailure() -> impl IntoView {}
 
 #[component]
 pub fn SignInStatus() -> impl IntoView {}
-
-#[component]
-pub fn PairBridge() -> impl IntoView {}
 
 #[component]
 pub fn SignInSettings(url: Signal<String>) -> impl IntoView {
