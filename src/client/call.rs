@@ -69,12 +69,13 @@ impl Client {
     async fn see_through(&self, mut draft: Draft, patience: Patience, news: OnUpdate) -> Outcome {
         let asked_for_task = draft.params.get("task").is_some();
         let is_modern = self.server().is_some_and(|server| server.revision.is_modern());
-        for _ in 0..=limits::INPUT_ROUNDS {
+        for round in 0.. {
             let outcome = self.exchange(&draft, patience, Some(news.clone())).await;
             let Some(result) = outcome.result.clone().ok().filter(|_| draft.follows_tasks) else {
                 return outcome;
             };
             match is_modern.then(|| result_type(&result)).flatten().as_deref() {
+                Some("input_required") if round == limits::INPUT_ROUNDS => break,
                 Some("input_required") => match self.answers_for(&result, &outcome).await {
                     Ok(answers) => draft.params = with_answers(draft.params, &result, answers),
                     Err(error) => return Outcome { result: Err(error), ..outcome },

@@ -1,0 +1,8 @@
+//! The client against a server that each test plays by hand.
+
+mod calls;
+mod eras;
+mod http;
+mod malformed;
+mod stage;
+mod streams;
