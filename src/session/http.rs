@@ -96,7 +96,7 @@ impl Session {
         if let Some((id, _)) = &self.session_id {
             request.headers.set(SESSION_ID, id);
         }
-        for remote in &self.remote {
+        if let Some(remote) = &self.remote {
             for (name, value) in &remote.headers.0 {
                 request.headers.set(name, value);
                 request.no_redirect |=
