@@ -7,6 +7,7 @@ use super::message::Draft;
 use super::pump::OnUpdate;
 use super::{Client, Error, Outcome};
 use crate::log::frame::FrameId;
+use crate::oauth::Refusal;
 use crate::protocol::item::ItemKind;
 use crate::protocol::rpc_error::code;
 use crate::session::{Patience, Session, Ticket};
@@ -14,16 +15,6 @@ use crate::wire::seam::{Headers, HttpHead, HttpRequest};
 
 /// How often one request may be refused and sent again with new credentials.
 const AUTHORIZATIONS: u32 = 4;
-
-/// A 401 or a 403.
-pub struct Refusal {
-    pub head: HttpHead,
-    /// The authorizer's header, if the request carried it.
-    pub sent: Option<String>,
-    /// How often this request was refused before.
-    pub attempt: u32,
-    pub frame: Option<FrameId>,
-}
 
 pub trait Authorizer {
     /// The value of the `Authorization` header.

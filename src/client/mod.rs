@@ -1,6 +1,7 @@
 //! The async handle on a session: it joins the state machine to a host, and does what takes
 //! several steps, such as the handshake, paging, a server's questions and tasks.
 
+pub mod authorize;
 mod call;
 pub mod diagnosis;
 mod exchange;
@@ -30,7 +31,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 pub use self::call::{Call, Canceller};
-pub use self::exchange::{Authorizer, Fetched, Refusal};
+pub use self::exchange::Authorizer;
 pub use self::listing::{Incomplete, Listing, Page};
 pub use self::message::Outgoing;
 pub use self::questions::Answerer;

@@ -4,3 +4,4 @@ pub mod bridge;
 pub mod cli;
 pub(crate) mod host;
 mod server_args;
+pub(crate) mod sign_in;

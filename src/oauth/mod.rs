@@ -1,1 +1,33 @@
-//! Authorization: discovery, registration and grants.
+//! OAuth as MCP has it: discovery, client identity, grants, refresh and sign-out.
+//!
+//! An [`Account`] holds what is known of one server. It reaches the network through [`Web`] and a
+//! person through [`UserAgent`], and records each [`Step`] that it takes.
+
+mod account;
+mod approval;
+mod challenge;
+mod discovery;
+mod flow;
+mod identity;
+mod link;
+#[cfg(any(target_arch = "wasm32", test))]
+mod saved;
+mod scopes;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod token;
+
+pub use account::{Account, Refusal};
+pub use approval::{Ask, UserAgent, Window, is_answer_to};
+pub use challenge::Challenge;
+#[cfg(any(target_arch = "wasm32", test))]
+pub use flow::Outcome;
+pub use flow::{Answer, Failure, Stage, Web};
+#[cfg(target_arch = "wasm32")]
+pub use identity::{CLIENT_DOCUMENT, site_document};
+pub use settings::Settings;
+#[cfg(not(target_arch = "wasm32"))]
+pub use settings::Signer;
+#[cfg(target_arch = "wasm32")]
+pub use {flow::Step, scopes::Scopes, token::Grant};

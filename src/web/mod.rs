@@ -2,5 +2,6 @@
 
 pub mod host;
 pub mod popup;
+pub mod probe;
 pub mod storage;
 pub mod worker;

@@ -1,1 +1,176 @@
 //! Why a connection failed, and what to change.
+//!
+//! The evidence is the error, the frames of the attempt, and a few probes of the same origin.
+
+mod browser;
+mod case;
+mod fixes;
+mod ladder;
+mod paths;
+mod status;
+
+use url::Url;
+
+pub use self::browser::Page;
+use self::case::Case;
+pub use self::ladder::{Cause, Diagnosis, Fix, Rung};
+#[cfg(target_arch = "wasm32")]
+pub use self::{browser::Knock, browser::Permission, fixes::FRAMEWORKS, ladder::Verdict};
+use super::{Client, Error};
+use crate::config::target::{Address, ProtocolChoice, Target};
+use crate::log::frame::Kind;
+use crate::oauth::Failure;
+use crate::wire::address::names_private_host;
+use crate::wire::host::Route;
+use crate::wire::seam::{RouteCause, RouteError};
+
+/// How much of a silent command's output is shown.
+const LAST_LINES: usize = 8;
+
+/// Explains the error that the client's latest `connect` gave. `sign_in` is where a sign-in broke.
+pub async fn diagnose(
+    client: &Client,
+    error: &Error,
+    page: Option<&dyn Page>,
+    sign_in: Option<&Failure>,
+) -> Diagnosis {
+    let page = page.filter(|_| client.route() == Route::Direct);
+    let mut rungs = Vec::from_iter((client.route() == Route::Bridge).then_some(Rung::Bridge));
+    let diagnosis = match &client.target().address {
+        Address::Command(_) => {
+            rungs.extend([Rung::Start, Rung::Run]);
+            of_command(client, error)
+        }
+        Address::Url(endpoint) => match Url::parse(&endpoint.url) {
+            Ok(url) => {
+                rungs.extend(http_rungs(&url, page.is_some()));
+                of_url(&Case::gather(client, endpoint, url, page, sign_in), error).await
+            }
+            Err(_) => of_messages(client.target(), error),
+        },
+    };
+    rungs.extend([Rung::Handshake, Rung::Version]);
+    diagnosis.climb(rungs).masked(&client.log().borrow().secrets)
+}
+
+fn http_rungs(url: &Url, is_direct: bool) -> impl Iterator<Item = Rung> {
+    let rungs = [
+        (Rung::Loadable, is_direct),
+        (Rung::Permission, is_direct && names_private_host(url)),
+        (Rung::Reach, true),
+        (Rung::Cors, is_direct),
+        (Rung::Preflight, is_direct),
+        (Rung::Origin, true),
+        (Rung::Credentials, true),
+        (Rung::Endpoint, true),
+        (Rung::Session, is_direct),
+    ];
+    rungs.into_iter().filter_map(|(rung, applies)| applies.then_some(rung))
+}
+
+fn of_command(client: &Client, error: &Error) -> Diagnosis {
+    match error {
+        Error::Route(error) => of_route(client.target(), error, Cause::StartFailed),
+        Error::Exited { exit, stderr } => {
+            let diagnosis = Diagnosis::new(Cause::Exited, format!("It {exit}.")).advise(
+                "Run the same command in a terminal. Does it lack an argument or a variable?",
+            );
+            Diagnosis { excerpt: stderr.trim_end().to_owned(), ..diagnosis }
+        }
+        Error::TimedOut(_) => {
+            let diagnosis = of_messages(client.target(), error).advise(
+                "If it says that it listens on a port, connect to that URL instead. Over stdio, \
+                 each message must end with a newline, and stdout must be flushed.",
+            );
+            Diagnosis { excerpt: last_output(client), ..diagnosis }
+        }
+        _ => of_messages(client.target(), error),
+    }
+}
+
+fn last_output(client: &Client) -> String {
+    let log = client.log();
+    let log = log.borrow();
+    let mut lines = std::collections::VecDeque::new();
+    for (_, frame) in log.frames_from(client.first_frame()) {
+        if matches!(frame.kind, Kind::Stderr | Kind::Stray) {
+            lines.drain(..lines.len().saturating_sub(LAST_LINES - 1));
+            lines.push_back(frame.body);
+        }
+    }
+    lines.into_iter().map(case::excerpt).collect::<Vec<_>>().join("\n")
+}
+
+async fn of_url(case: &Case<'_>, error: &Error) -> Diagnosis {
+    let unanswered = case.attempts.iter().rfind(|attempt| attempt.head.is_none());
+    let answer = case.telling_answer(error);
+    if let Some(diagnosis) = paths::bad_announcement(case, error) {
+        return diagnosis;
+    }
+    let (diagnosis, evidence) = match (error, case.page.zip(unanswered), answer) {
+        (Error::Route(RouteError { cause: RouteCause::Opaque, .. }), Some((page, failed)), _) => {
+            (browser::explain(case, page, failed).await, unanswered)
+        }
+        (Error::Route(error), ..) if !answer.is_some_and(case::Attempt::is_redirect) => {
+            (of_unreached(case, error), case.attempts.last())
+        }
+        (Error::TimedOut(_), _, None) => {
+            let diagnosis = of_messages(&case.target, error).unseen_from(Rung::Permission);
+            let doubt = "A firewall that drops packets looks the same as a server that hangs.";
+            (diagnosis.doubt(doubt), unanswered)
+        }
+        (Error::TimedOut(_), ..) | (_, _, None) => (of_messages(&case.target, error), unanswered),
+        (_, _, Some(answer)) => {
+            let diagnosis = status::explain(case, answer).await;
+            (diagnosis.unwrap_or_else(|| of_messages(&case.target, error)), Some(answer))
+        }
+    };
+    Diagnosis { frame: evidence.and_then(|attempt| attempt.frame), ..diagnosis }
+}
+
+fn of_unreached(case: &Case, error: &RouteError) -> Diagnosis {
+    let diagnosis = of_route(&case.target, error, Cause::Unreachable);
+    match diagnosis.cause {
+        Cause::NothingListening => status::nothing_listening(&case.origin()),
+        Cause::Tls => {
+            diagnosis.advise("Check the certificate, or use http if the server has none.")
+        }
+        Cause::Interrupted if case.url.scheme() == "http" => {
+            diagnosis.advise("The server's own log may say why. If it expects TLS, use https.")
+        }
+        _ => diagnosis,
+    }
+}
+
+fn of_route(target: &Target, error: &RouteError, otherwise: Cause) -> Diagnosis {
+    let named = |cause| Diagnosis::new(cause, error.message.as_str());
+    match error.cause {
+        RouteCause::BridgeUnavailable => named(Cause::BridgeUnavailable).fix(fixes::bridge(target)),
+        RouteCause::Refused => named(Cause::NotAllowed).fix(fixes::bridge(target)),
+        RouteCause::CommandNotFound => {
+            named(Cause::CommandNotFound).advise("Install it, or give its full path.")
+        }
+        RouteCause::NameNotResolved => named(Cause::NameNotResolved)
+            .advise("Check the spelling, and whether the name needs a VPN."),
+        RouteCause::ConnectionRefused => named(Cause::NothingListening),
+        RouteCause::Tls => named(Cause::Tls),
+        RouteCause::Interrupted => named(Cause::Interrupted),
+        RouteCause::StdinFull => named(Cause::NoAnswer),
+        RouteCause::StartFailed | RouteCause::Opaque | RouteCause::Other => named(otherwise),
+    }
+}
+
+/// The bytes got there and back, so the fault is in what they said.
+fn of_messages(target: &Target, error: &Error) -> Diagnosis {
+    let cause = match error {
+        Error::TimedOut(_) => Cause::NoAnswer,
+        Error::NoCommonVersion(_) => Cause::NoCommonVersion,
+        _ => Cause::BadHandshake,
+    };
+    let diagnosis = Diagnosis::new(cause, error.to_string());
+    if target.protocol == ProtocolChoice::Auto {
+        return diagnosis;
+    }
+    let target = Target { protocol: ProtocolChoice::Auto, ..target.clone() };
+    diagnosis.fix(Fix::Retry { label: "Let Loupe detect the protocol version".to_owned(), target })
+}

@@ -1,22 +1,16 @@
-//! Sign-in, diagnosis and pairing.
+//! Signing in, the diagnosis of a failed connection, and pairing.
 
+mod failure;
+mod login;
 mod pair;
+mod prompt;
+mod settings;
+mod state;
+mod status;
+mod steps;
 
-use leptos::prelude::*;
-
+pub use self::failure::ConnectionFailure;
 pub use self::pair::PairBridge;
-use crate::client::Client;
-use crate::ui::state::Connection;
-
-pub fn install(_connection: &Connection, _client: &Client) {}
-
-#[component]
-pub fn ConnectionFailure() -> impl IntoView {}
-
-#[component]
-pub fn SignInStatus() -> impl IntoView {}
-
-#[component]
-pub fn SignInSettings(url: Signal<String>) -> impl IntoView {
-    _ = url;
-}
+pub use self::settings::SignInSettings;
+pub use self::state::{install, without_sign_in};
+pub use self::status::SignInStatus;

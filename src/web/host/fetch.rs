@@ -13,7 +13,7 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{
     AbortController, AbortSignal, ReadableStreamDefaultReader, ReadableStreamReadResult,
-    ReferrerPolicy, RequestCache, RequestCredentials, RequestInit,
+    ReferrerPolicy, RequestCache, RequestCredentials, RequestInit, RequestRedirect,
 };
 
 use crate::wire::address::names_private_host;
@@ -138,6 +138,10 @@ fn outgoing(
     init.set_cache(RequestCache::NoStore);
     init.set_credentials(RequestCredentials::Omit);
     init.set_referrer_policy(ReferrerPolicy::NoReferrer);
+    if request.no_redirect {
+        // The redirect then comes back with status 0 and no headers.
+        init.set_redirect(RequestRedirect::Manual);
+    }
     if !body.is_empty() {
         init.set_body(&Uint8Array::from(body.as_slice()));
     }

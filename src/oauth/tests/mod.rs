@@ -1,0 +1,4 @@
+mod discovery;
+mod grants;
+mod saved;
+mod world;

@@ -1,0 +1,53 @@
+//! A sign-in, step by step.
+
+use leptos::prelude::*;
+
+use super::state::Access;
+use crate::log::frame::FrameId;
+use crate::oauth::{Outcome, Scopes, Step};
+use crate::ui::widgets::{Glyph, Icon, Tone};
+
+const DASH: Glyph = Glyph("M5 8h6");
+
+/// A tick, a cross or a dash, with a name for those who cannot see it.
+pub fn mark(tone: Tone, label: &'static str) -> AnyView {
+    let glyph = match tone {
+        Tone::Ok => Glyph::CHECK,
+        Tone::Error => Glyph::CLOSE,
+        _ => DASH,
+    };
+    view! { <span class="toned" role="img" aria-label=label title=label><Icon glyph /></span> }
+        .into_any()
+}
+
+pub fn steps(access: Access, show_frame: Option<Callback<FrameId>>) -> AnyView {
+    let row = move |step: Step| {
+        let (tone, label) = match step.outcome {
+            Outcome::Done => (Tone::Ok, "Done"),
+            Outcome::Missed => (Tone::Neutral, "Led nowhere"),
+            Outcome::Failed => (Tone::Error, "Failed"),
+        };
+        let link = show_frame.zip(step.frame).map(|(show, frame)| {
+            view! { <button class="link" on:click=move |_| show.run(frame)>"Show frame"</button> }
+        });
+        view! {
+            <li class=tone.class()>
+                {mark(tone, label)} <strong>{step.stage.title()}</strong> <span>{step.text}</span> {link}
+            </li>
+        }
+        .into_any()
+    };
+    let rows = move || {
+        let steps = access.account().map(|account| account.steps()).unwrap_or_default();
+        steps.into_iter().map(row).collect_view()
+    };
+    view! { <ol class="steps" aria-label="Sign-in steps">{rows}</ol> }.into_any()
+}
+
+pub fn scope_badges(scopes: &Scopes) -> AnyView {
+    if scopes.is_empty() {
+        return view! { <span class="muted">"The issuer's defaults"</span> }.into_any();
+    }
+    let badge = |scope: &str| view! { <code>{scope.to_owned()}</code> }.into_any();
+    view! { <span class="scopes">{scopes.iter().map(badge).collect_view()}</span> }.into_any()
+}

@@ -1,0 +1,203 @@
+import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
+import { test } from "node:test";
+import { approve, startProtected } from "../servers/oauth.mjs";
+import {
+  assertAccessible,
+  button,
+  choose,
+  connect,
+  connected,
+  openLoupe,
+  openPage,
+  openTab,
+  region,
+  screenshot,
+  seeText,
+  serveSite,
+  until,
+} from "../support/index.mjs";
+
+const dialog = (page, name) => page.getByRole("dialog", { name, exact: true });
+const stored = (page) =>
+  page.evaluate(() => JSON.stringify([{ ...localStorage }, { ...sessionStorage }]));
+
+async function accept(page, action = "Sign in") {
+  const opened = page.context().waitForEvent("page");
+  await button(page.getByRole("dialog"), action).click();
+  return opened;
+}
+
+async function signIn(page, action) {
+  const popup = await accept(page, action);
+  await approve(popup);
+  await until(() => popup.isClosed(), "the pop-up to close");
+}
+
+async function run(page, tool) {
+  await openTab(page, "Tools");
+  await choose(page, tool);
+  await button(page, "Run").click();
+}
+
+async function openSite(t, options) {
+  const server = await startProtected(t, options);
+  const page = await openPage(t, await serveSite(t));
+  await connect(page, server.url);
+  return { ...server, page };
+}
+
+test("the static site signs in, calls a tool, refreshes, steps up and signs out", async (t) => {
+  const { page, issuer, seen, expire } = await openSite(t);
+  await seeText(dialog(page, "Sign in"), issuer);
+  assert.ok(seen.issuerRequests.every(({ path }) => path.startsWith("/.well-known/")));
+  await assertAccessible(page);
+  await screenshot(page, "sign-in offer");
+  await signIn(page);
+  await connected(page);
+  await run(page, "whoami");
+  await seeText(region(page, "Result"), "You are ada");
+
+  expire();
+  await run(page, "add_note");
+  await seeText(dialog(page, "More access is needed"), "needs the scope notes:write");
+  assert.deepEqual(seen.grants, ["authorization_code", "refresh_token"]);
+  await signIn(page, "Step up");
+  await seeText(region(page, "Result"), "Added with notes:read and notes:write");
+
+  await button(page, "Signed in").click();
+  const status = dialog(page, "Authorization");
+  await seeText(
+    status,
+    /Challenge[\s\S]*Resource metadata[\s\S]*Registered[\s\S]*Refresh[\s\S]*notes:write/,
+  );
+  await assertAccessible(page);
+  await screenshot(page, "sign-in status");
+  const visible =
+    (await page.content()) + (await stored(page)) + JSON.stringify(seen.issuerRequests);
+  assert.deepEqual(
+    seen.secrets.filter((secret) => visible.includes(secret)),
+    [],
+  );
+
+  await button(status, "Refresh token").click();
+  await until(() => seen.grants.length === 4);
+  await button(status, "Sign out").click();
+  await seeText(status, "Revoked the access_token");
+  assert.equal(seen.revocations, 2);
+  await button(status, "Close").click();
+  await run(page, "whoami");
+  await button(dialog(page, "Sign in"), "Cancel").click();
+  await seeText(region(page, "Result"), "401");
+});
+
+test("tokens are masked in the frames and absent from an export", async (t) => {
+  const { page, seen } = await openSite(t);
+  await signIn(page);
+  await connected(page);
+  await button(page, "Signed in").click();
+  await button(
+    page.getByRole("listitem").filter({ hasText: "Got an access token" }),
+    "Show frame",
+  ).click();
+  await seeText(region(page, "Frames"), "access_token");
+  const saved = page.waitForEvent("download");
+  await region(page, "Frames")
+    .getByRole("button", { name: /Export/ })
+    .click();
+  const exported = readFileSync(await (await saved).path(), "utf8");
+  assert.match(exported, /oauth-protected-resource[\s\S]*authorization_code/);
+  const visible = (await page.content()) + exported;
+  assert.deepEqual(
+    seen.secrets.filter((secret) => visible.includes(secret)),
+    [],
+  );
+});
+
+test("tokens outlive a reload only on request, and go to no other server", async (t) => {
+  const { page, url, seen } = await openSite(t);
+  await signIn(page);
+  await button(page, "Signed in").click();
+  const keep = page.getByLabel("Keep tokens and the client secret");
+  await keep.check();
+  await page.goto(new URL("./", page.url()).href);
+  await page.reload();
+  await connect(page, url);
+  await connected(page);
+  assert.deepEqual(seen.grants, ["authorization_code"]);
+
+  await button(page, "Signed in").click();
+  await keep.uncheck();
+  assert.ok(!(await stored(page)).includes(seen.secrets[0]));
+  await page.keyboard.press("Escape");
+
+  const other = await startProtected(t);
+  await connect(page, other.url);
+  await seeText(dialog(page, "Sign in"), other.issuer);
+  assert.deepEqual(new Set(other.seen.authorizations), new Set([undefined]));
+});
+
+test("a hidden WWW-Authenticate falls back to the well-known address", async (t) => {
+  const { page } = await openSite(t, { hidesChallenge: true });
+  await signIn(page);
+  await connected(page);
+});
+
+test("a client that was registered beforehand", async (t) => {
+  const site = await serveSite(t);
+  const client = {
+    client_id: "team",
+    token_endpoint_auth_method: "none",
+    redirect_uris: [`${site}sign-in.html`],
+  };
+  const { url } = await startProtected(t, { registration: false, clients: [client] });
+  const page = await openPage(t, site);
+  await connect(page, url);
+  await accept(page);
+  await seeText(
+    region(page, "Diagnosis"),
+    `Register one there with the redirect URI ${site}sign-in.html`,
+  );
+  await button(page, "Change settings").click();
+  await page.getByText("OAuth sign-in").click();
+  await page.getByLabel("Client ID").fill("team");
+  await assertAccessible(page);
+  await screenshot(page, "sign-in settings");
+  await page.keyboard.press("Escape");
+  await button(page, "Try again").click();
+  await signIn(page);
+  await connected(page);
+});
+
+test("a token endpoint without CORS says that it needs the bridge, and works through it", async (t) => {
+  const { page, url } = await openSite(t, { tokenCors: false });
+  await signIn(page);
+  const diagnosis = region(page, "Diagnosis");
+  const broken = diagnosis.getByRole("list", { name: "Sign-in steps" }).locator("li.error");
+  await seeText(broken, /^Token\s[\s\S]*needs the bridge/);
+  await seeText(diagnosis, `stdio-bridge ${url}`);
+  await screenshot(page, "sign-in broken");
+
+  const relayed = await openLoupe(t, [url]);
+  await signIn(relayed.page);
+  await connected(relayed.page);
+});
+
+test("an authorization URL that is a script is refused", async (t) => {
+  const { page } = await openSite(t, { amend: { authorization_endpoint: "javascript:alert(1)" } });
+  await seeText(region(page, "Diagnosis"), 'Refused "javascript:alert(1)"');
+  assert.equal(page.context().pages().length, 1);
+  assert.equal(await page.locator("a[href^=javascript]").count(), 0);
+});
+
+test("a blocked pop-up leaves a link, and a refusal there is shown", async (t) => {
+  const { page } = await openSite(t);
+  await page.evaluate(() => {
+    window.open = () => null;
+  });
+  await button(dialog(page, "Sign in"), "Sign in").click();
+  const opened = page.context().waitForEvent("page");
+  await page.getByRole("link", { name: "Open it in a tab" }).click();
+  await (await opened).getByRole("link", { name: "Cancel" }).click();
+  await seeText(region(page, "Diagnosis"), "answered access_denied");
+});
