@@ -126,6 +126,8 @@ mod tests {
         for text in ["", "is:pending", "is:error", "-is:error size>100"] {
             let filter = Filter::parse(text).unwrap();
             let (mut log, mut matches) = (Log::with_limit(3 << 20), Matches::new(filter.clone()));
+            // It fills the pinned segment, where a request could outlive its answer.
+            log.note(Default::default(), &"x".repeat(1 << 20));
             let mut open = Vec::new();
             for _ in 0..600 {
                 let body = &filler[..random.choice([10, filler.len()]).unwrap()];

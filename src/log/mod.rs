@@ -1,6 +1,7 @@
 //! The record of everything that crossed the wire.
 
 mod credentials;
+pub mod diff;
 pub mod escapes;
 pub mod filter;
 pub mod frame;
@@ -11,3 +12,4 @@ pub mod redact;
 mod sample;
 pub mod saved;
 pub mod store;
+pub mod timeline;

@@ -24,8 +24,8 @@ const NO_FRAME: u32 = u32::MAX;
 
 struct Record {
     micros: u64,
-    /// Where the labels begin. The raw bytes follow them.
-    start: u32,
+    labels_start: u32,
+    raw_start: u32,
     raw_len: u32,
     body_start: u32,
     body_len: u32,
@@ -45,6 +45,8 @@ struct Segment {
     first_row: usize,
     records: Vec<Record>,
     bytes: Vec<u8>,
+    /// Apart from the bytes, so that reading a frame need not check any text again.
+    labels: String,
     exchanges: BTreeMap<FrameId, Exchange>,
     exchange_bytes: usize,
     /// How many frames this segment's one gap frame stands for.
@@ -233,6 +235,7 @@ impl Log {
         if let Some(last) = self.segments.last_mut() {
             last.records.shrink_to_fit();
             last.bytes.shrink_to_fit();
+            last.labels.shrink_to_fit();
             self.sealed_bytes += last.used();
         }
         while self.sealed_bytes + incoming.max(SEGMENT_BYTES) > self.limit && self.drop_oldest() {}
@@ -292,15 +295,15 @@ impl Segment {
     }
 
     fn used(&self) -> usize {
-        self.bytes.len() + self.records.len() * size_of::<Record>() + self.exchange_bytes
+        let records = self.records.len() * size_of::<Record>();
+        self.bytes.len() + self.labels.len() + records + self.exchange_bytes
     }
 
     fn push(&mut self, frame: Frame) {
-        let start = self.bytes.len();
-        self.bytes.reserve(frame.raw.len() + 3 * LABEL_BYTES);
+        let labels_start = self.labels.len();
         let label_lens = [frame.method, frame.subject, frame.rpc_id].map(|label| {
             let label = &label[..label.floor_char_boundary(LABEL_BYTES)];
-            self.bytes.extend_from_slice(label.as_bytes());
+            self.labels.push_str(label);
             label.len() as u8
         });
         let raw_start = self.bytes.len();
@@ -314,7 +317,8 @@ impl Segment {
         };
         self.records.push(Record {
             micros: frame.time.as_micros() as u64,
-            start: start as u32,
+            labels_start: labels_start as u32,
+            raw_start: raw_start as u32,
             raw_len: frame.raw.len() as u32,
             body_start: body_start as u32,
             body_len: frame.body.len() as u32,
@@ -330,12 +334,10 @@ impl Segment {
 
     fn frame(&self, offset: usize) -> Frame<'_> {
         let record = &self.records[offset];
-        let mut rest = &self.bytes[record.start as usize..];
-        let [method, subject, rpc_id] = record.label_lens.map(|len| {
-            let label;
-            (label, rest) = rest.split_at(len.into());
-            str::from_utf8(label).unwrap_or_default()
-        });
+        let (method, rest) =
+            self.labels[record.labels_start as usize..].split_at(record.label_lens[0].into());
+        let (subject, rest) = rest.split_at(record.label_lens[1].into());
+        let rpc_id = &rest[..record.label_lens[2].into()];
         let link = |id| (id != NO_FRAME).then_some(FrameId(id));
         Frame {
             time: Duration::from_micros(record.micros),
@@ -346,7 +348,7 @@ impl Segment {
             method,
             subject,
             rpc_id,
-            raw: &rest[..record.raw_len as usize],
+            raw: &self.bytes[record.raw_start as usize..][..record.raw_len as usize],
             body: &self.bytes[record.body_start as usize..][..record.body_len as usize],
             partner: link(record.partner),
             exchange: link(record.exchange),

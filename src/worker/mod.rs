@@ -4,6 +4,7 @@ pub(crate) mod audit;
 pub(crate) mod baseline;
 pub(crate) mod config;
 pub(crate) mod content;
+pub(crate) mod frames;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -52,6 +53,8 @@ jobs! {
     Config(config, 20),
 
     Content(content, 20),
+
+    Frames(frames, 20),
 }
 
 /// The worker program. It posts one message when it is ready, then one for each job: the output,

@@ -1,6 +1,148 @@
-//! The Compose screen.
+//! The Compose screen: any message or any bytes, written by hand or taken from a frame.
+
+mod answer;
+pub mod commands;
+mod editor;
+mod message;
+mod send;
+mod shelf;
 
 use leptos::prelude::*;
+use leptos::task::spawn_local;
+
+pub use self::message::Message;
+use crate::client::{Canceller, Outcome};
+use crate::ui::state::{Connection, Tab, use_connection};
+use crate::ui::widgets::{Split, or_toast};
+
+const MESSAGE: usize = 0;
+const BYTES: usize = 1;
+
+#[derive(Clone, Copy)]
+struct Compose {
+    mode: RwSignal<usize>,
+    method: RwSignal<String>,
+    params: RwSignal<String>,
+    meta: RwSignal<String>,
+    bytes: RwSignal<String>,
+    progress: RwSignal<Progress>,
+    /// Counts what was sent, so that a late answer does not replace a newer one.
+    sent: StoredValue<u32>,
+    saved: RwSignal<Vec<shelf::Named>>,
+    /// The browser has kept every change to `saved`.
+    is_stored: StoredValue<bool>,
+}
+
+#[derive(Clone)]
+enum Progress {
+    Unsent,
+    Waiting(Canceller),
+    Done(Outcome),
+}
+
+impl Default for Compose {
+    fn default() -> Self {
+        Self {
+            mode: RwSignal::new(MESSAGE),
+            method: RwSignal::default(),
+            params: RwSignal::default(),
+            meta: RwSignal::default(),
+            bytes: RwSignal::default(),
+            progress: RwSignal::new(Progress::Unsent),
+            sent: StoredValue::default(),
+            saved: RwSignal::default(),
+            is_stored: StoredValue::new(true),
+        }
+    }
+}
+
+impl Compose {
+    fn call(self) -> Message {
+        Message::Call {
+            method: self.method.get(),
+            params: self.params.get(),
+            meta: self.meta.get(),
+        }
+    }
+
+    fn message(self) -> Message {
+        if self.mode.get() == BYTES { Message::Bytes(self.bytes.get()) } else { self.call() }
+    }
+
+    fn load(self, message: Message) {
+        match message {
+            Message::Call { method, params, meta } => {
+                self.method.set(method);
+                self.params.set(params);
+                self.meta.set(meta);
+                self.bytes.set(String::new());
+                self.mode.set(MESSAGE);
+            }
+            Message::Bytes(text) => {
+                self.bytes.set(text);
+                self.mode.set(BYTES);
+            }
+        }
+    }
+
+    fn send(self, connection: Connection) {
+        let Some(client) = connection.client.get_untracked() else { return };
+        let message = untrack(|| self.message());
+        spawn_local(async move {
+            let turn = std::cell::Cell::new(None);
+            let on_start = |canceller| {
+                *self.sent.write_value() += 1;
+                turn.set(Some(self.sent.get_value()));
+                self.progress.set(Progress::Waiting(canceller));
+            };
+            let Some(outcome) = send::send(connection, client, &message, &on_start).await else {
+                return;
+            };
+            if turn.get().is_none() || turn.get() == self.sent.try_get_value() {
+                self.progress.try_set(Progress::Done(outcome));
+            }
+        });
+    }
+}
+
+/// Opens a message in Compose.
+pub fn edit(connection: Connection, message: Message) {
+    connection.state::<Compose>().load(message);
+    connection.tab.set(Tab::Compose);
+}
+
+/// Sends a message from wherever the user is, and selects what came of it in the frames.
+pub fn replay(connection: Connection, message: Message) {
+    let Some(client) = connection.client.get_untracked() else { return };
+    spawn_local(async move {
+        let Some(outcome) = send::send(connection, client, &message, &drop).await else { return };
+        if outcome.response.is_none() {
+            or_toast(outcome.result);
+        }
+        if let Some(frame) =
+            outcome.response.or(outcome.request).filter(|_| !connection.frame.is_disposed())
+        {
+            connection.show_frame(frame, None);
+        }
+    });
+}
 
 #[component]
-pub fn ComposeScreen() -> impl IntoView {}
+pub fn ComposeScreen() -> impl IntoView {
+    let connection = use_connection();
+    let compose: Compose = connection.state();
+    if compose.is_stored.get_value() {
+        compose.saved.set(shelf::load_saved());
+    }
+    let panes = move || {
+        view! {
+            <Split
+                id="request"
+                initial=0.46
+                first=move || editor::editor(connection, compose)
+                second=move || answer::answer(connection, compose)
+            />
+        }
+    };
+    view! { <Split id="items" initial=0.22 first=move || shelf::shelf(connection, compose) second=panes /> }
+}

@@ -1,13 +1,83 @@
-//! The frames pane.
+//! The frames pane: everything that crossed the wire, one line each, and the selected one whole.
+
+mod actions;
+mod detail;
+mod diff;
+mod feed;
+mod file;
+mod help;
+mod http;
+mod row;
+mod slices;
 
 use leptos::prelude::*;
 
-use crate::log::store::SharedLog;
+pub use self::feed::{Choices, Feed};
+use self::file::ExportButton;
+pub use self::file::open_saved;
+use self::help::FilterHelp;
+pub use self::row::{GIST_BYTES, one_line};
+use crate::log::frame::FrameId;
+use crate::log::timeline::{self, Timeline};
+use crate::ui::state::{Connection, use_connection};
+use crate::ui::widgets::Split;
 
-/// `None` if the file is not a saved log at all.
-pub async fn open_saved(_bytes: &[u8]) -> Option<Result<SharedLog, String>> {
-    None
+/// What the pane remembers while another server is in view.
+#[derive(Clone, Copy, Default)]
+struct Pane {
+    choices: Choices,
+    /// Tree, Raw, HTTP or Diff.
+    view: RwSignal<usize>,
+    /// The frame that others are compared with.
+    base: RwSignal<Option<FrameId>>,
+    shows_credentials: RwSignal<bool>,
+}
+
+/// Whether the user has asked to see credentials, and so to have them in copied commands.
+pub fn shows_credentials(connection: Connection) -> bool {
+    connection.state::<Pane>().shows_credentials.get_untracked()
 }
 
 #[component]
-pub fn FramesPane() -> impl IntoView {}
+pub fn FramesPane() -> impl IntoView {
+    let connection = use_connection();
+    let pane: Pane = connection.state();
+    let feed = Feed::new(connection, pane.choices, Signal::default());
+    Effect::watch(
+        move || connection.frame.get(),
+        move |focus, _, _| {
+            let Some(focus) = focus else { return };
+            feed.uncover(focus.id);
+            if focus.pointer.is_some() && pane.view.get_untracked() != detail::TREE {
+                pane.view.set(detail::TREE);
+            }
+        },
+        false,
+    );
+    let timeline = Memo::new(move |_| {
+        let span = |id| detail::read(connection, id, timeline::span)?;
+        Timeline::of(feed.in_view.get().filter_map(|row| span(feed.id_at(row)?)))
+    });
+    let selected = Memo::new(move |_| Some(connection.frame.read().as_ref()?.id));
+
+    let list = move || {
+        let nothing = "Every message to and from the server will be listed here.";
+        view! {
+            <div class="toolbar">
+                <h2>"Frames"</h2>
+                {feed.filter_field("Filter frames", "Filter: text, is:error, method:tools/call, ms>100")}
+                <FilterHelp text=pane.choices.text />
+                <span class="grow" />
+                {feed.controls("frame")}
+                <ExportButton />
+            </div>
+            {feed.list("Frames, oldest first", nothing, move |log, id, frame| row::row(connection, timeline, log, id, frame))}
+        }
+    };
+    let detail = move || selected.get().map(|id| untrack(|| detail::detail(connection, pane, id)));
+    view! {
+        <section class="pane frames" class:closed=move || selected.read().is_none() aria-label="Frames">
+            <Split id="frame" initial=0.56 first=list second=move || detail />
+        </section>
+    }
+}

@@ -65,6 +65,15 @@ impl Connection {
 
     /// Comes before every request that the user makes. False if they think better of it.
     pub async fn admit(&self, method: &str, params: &Value) -> bool {
+        let is_agreed = self.consent(method, params).await;
+        if is_agreed {
+            self.remember(method, params);
+        }
+        is_agreed
+    }
+
+    /// Asks before the first call of a destructive tool.
+    pub async fn consent(&self, method: &str, params: &Value) -> bool {
         if let Some(tool) = params["name"].as_str().filter(|_| method == "tools/call")
             && self.needs_consent(tool)
         {
@@ -75,13 +84,16 @@ impl Connection {
             }
             self.agreed.write_value().insert(tool.to_owned());
         }
+        true
+    }
+
+    pub fn remember(&self, method: &str, params: &Value) {
         let mut history = self.history.write();
         if history.len() == HISTORY_LENGTH {
             history.remove(0);
         }
         let (method, params) = (method.to_owned(), params.clone().into());
         history.push(PastCall { time: runtime().now(), method, params });
-        true
     }
 
     /// Under the lock there is nothing to ask: the call is refused.

@@ -42,7 +42,12 @@ pub fn CopyButton(label: &'static str, text: Callback<(), String>) -> impl IntoV
 }
 
 pub fn download(name: &str, media_type: &str, bytes: &[u8]) {
-    let Ok(url) = blob_url(media_type, bytes) else {
+    download_parts(name, media_type, &Array::of1(&Uint8Array::from(bytes)));
+}
+
+/// Each part is a byte array or a blob.
+pub fn download_parts(name: &str, media_type: &str, parts: &Array) {
+    let Ok(url) = blob_url(media_type, parts) else {
         return toast(Tone::Error, format!("The browser has no room to make {name}."));
     };
     if let Ok(link) =
@@ -56,12 +61,11 @@ pub fn download(name: &str, media_type: &str, bytes: &[u8]) {
     set_timeout(move || _ = Url::revoke_object_url(&url), Duration::from_secs(60));
 }
 
-fn blob_url(media_type: &str, bytes: &[u8]) -> Result<String, JsValue> {
+fn blob_url(media_type: &str, parts: &Array) -> Result<String, JsValue> {
     let options = BlobPropertyBag::new();
     options.set_type(media_type);
-    let parts = Array::of1(&Uint8Array::from(bytes));
     Url::create_object_url_with_blob(&Blob::new_with_u8_array_sequence_and_options(
-        &parts, &options,
+        parts, &options,
     )?)
 }
 

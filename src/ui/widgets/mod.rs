@@ -10,7 +10,7 @@ mod toast;
 mod virtual_list;
 
 pub use dialog::{Confirmations, Dialog, confirm};
-pub use files::{CopyButton, FileButton, copy, download, read_file};
+pub use files::{CopyButton, FileButton, copy, download, download_parts, read_file};
 pub use icon::{Glyph, Icon, IconButton};
 pub use labels::{Badge, Empty, Tone};
 pub use split::Split;

@@ -1,5 +1,6 @@
 //! A list that draws only the rows in view, however many there are.
 
+use std::ops::Range;
 use std::rc::Rc;
 use std::sync::atomic::{AtomicU32, Ordering};
 
@@ -32,6 +33,9 @@ pub fn VirtualList(
     /// While true the end stays in view. Scrolling away clears it, and scrolling back sets it.
     #[prop(optional)]
     follow: Option<RwSignal<bool>>,
+    /// Is told which rows are in view.
+    #[prop(optional)]
+    in_view: Option<RwSignal<Range<usize>>>,
     /// Lines of text, not options to choose from.
     #[prop(optional)]
     plain: bool,
@@ -51,7 +55,7 @@ pub fn VirtualList(
         follow,
         plain,
     }
-    .view(label)
+    .view(label, in_view)
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -81,7 +85,7 @@ struct List {
 }
 
 impl List {
-    fn view(self, label: &'static str) -> AnyView {
+    fn view(self, label: &'static str, in_view: Option<RwSignal<Range<usize>>>) -> AnyView {
         self.watch_size();
         Effect::new(move || self.keep_place());
         let is_laid_out = Memo::new(move |_| self.viewport.get() > 0.0);
@@ -96,6 +100,12 @@ impl List {
             let end = (first + self.page() + 2 + SPARE_ROWS).min(self.count.get());
             first.saturating_sub(SPARE_ROWS).min(end)..end
         });
+        if let Some(in_view) = in_view {
+            Effect::new(move || {
+                let first = (self.position.get().offset / self.row_height) as usize;
+                in_view.set(first..(first + self.page() + 2).min(self.count.get()));
+            });
+        }
         let top = move || {
             let Position { offset, scroll_top } = self.position.get();
             pixels(drawn.get().start as f64 * self.row_height - offset + scroll_top)

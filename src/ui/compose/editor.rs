@@ -1,0 +1,166 @@
+//! The fields of a message, and the buttons that send or copy it.
+
+use leptos::ev::{KeyboardEvent, SubmitEvent};
+use leptos::prelude::*;
+
+use super::message::{Message, is_notification};
+use super::{BYTES, Compose, commands};
+use crate::client::Outgoing;
+use crate::log::escapes;
+use crate::protocol::revision::Era;
+use crate::ui::state::Connection;
+use crate::ui::widgets::{Glyph, Icon, Segmented, or_toast};
+
+/// Each with the params that it needs, and the era if only one has it.
+const METHODS: [(&str, &str, Option<Era>); 17] = [
+    ("tools/list", "", None),
+    ("tools/call", r#"{ "name": "", "arguments": {} }"#, None),
+    ("resources/list", "", None),
+    ("resources/templates/list", "", None),
+    ("resources/read", r#"{ "uri": "" }"#, None),
+    ("prompts/list", "", None),
+    ("prompts/get", r#"{ "name": "", "arguments": {} }"#, None),
+    (
+        "completion/complete",
+        r#"{ "ref": { "type": "ref/prompt", "name": "" }, "argument": { "name": "", "value": "" } }"#,
+        None,
+    ),
+    ("tasks/get", r#"{ "taskId": "" }"#, None),
+    ("tasks/cancel", r#"{ "taskId": "" }"#, None),
+    ("notifications/cancelled", r#"{ "requestId": 0 }"#, None),
+    ("server/discover", "", Some(Era::Modern)),
+    (
+        "subscriptions/listen",
+        r#"{ "notifications": { "toolsListChanged": true } }"#,
+        Some(Era::Modern),
+    ),
+    ("ping", "", Some(Era::Legacy)),
+    ("logging/setLevel", r#"{ "level": "debug" }"#, Some(Era::Legacy)),
+    ("resources/subscribe", r#"{ "uri": "" }"#, Some(Era::Legacy)),
+    ("tasks/list", "", Some(Era::Legacy)),
+];
+
+pub fn editor(connection: Connection, compose: Compose) -> AnyView {
+    let is_bytes = move || compose.mode.get() == BYTES;
+    // Bytes begin as the call would have gone, which is the easiest thing to break.
+    Effect::new(move || {
+        if is_bytes() && compose.bytes.read_untracked().is_empty() {
+            let outgoing = untrack(|| outgoing(connection, &compose.call()));
+            compose
+                .bytes
+                .set(outgoing.map(|it| escapes::to_text(it.body.as_bytes())).unwrap_or_default());
+        }
+    });
+    let problem = Memo::new(move |_| {
+        let is_checked = !is_bytes() && !compose.method.read().is_empty();
+        compose.call().parts().err().filter(|_| is_checked)
+    });
+    let submit = move |event: SubmitEvent| {
+        event.prevent_default();
+        compose.send(connection);
+    };
+    let key_pressed = move |event: KeyboardEvent| {
+        if event.key() == "Enter" && (event.ctrl_key() || event.meta_key()) {
+            event.prevent_default();
+            compose.send(connection);
+        }
+    };
+    let copy_curl = move |_| {
+        if let Some(Outgoing { http: Some(request), body }) =
+            or_toast(untrack(|| outgoing(connection, &compose.call())))
+        {
+            commands::copy_curl(connection, request, body.as_bytes());
+        }
+    };
+    let is_command = move || connection.setup.read().is_command();
+    let cannot_copy = move || is_bytes() || connection.target.read().is_none();
+    view! {
+        <form class="pane compose" on:submit=submit on:keydown=key_pressed>
+            <div class="toolbar">
+                <Segmented label="Write it as" options={&["Message", "Bytes"]} selected=compose.mode />
+                <span class="grow" />
+                <button type="button" class="quiet" aria-label="Copy as curl" title="Copy as curl"
+                    hidden=move || cannot_copy() || is_command() on:click=copy_curl>
+                    <Icon glyph=Glyph::COPY />
+                    "curl"
+                </button>
+                <button type="button" class="quiet" aria-label="Copy as mcp-loupe call" title="Copy as mcp-loupe call"
+                    hidden=cannot_copy on:click=move |_| commands::copy_call(connection, &untrack(|| compose.call()))>
+                    <Icon glyph=Glyph::COPY />
+                    "call"
+                </button>
+                <button class="primary" title="Ctrl+Enter" disabled=move || !connection.is_connected()>"Send"</button>
+            </div>
+            <div class="scroll pad stack" hidden=is_bytes>
+                {method_field(connection, compose)}
+                {text_field("Params", "{}", compose.params)}
+                {text_field("_meta", "{}", compose.meta)}
+                <p class="hint">
+                    "Loupe adds the id and the _meta that the revision needs; a member of yours replaces its own. A method under notifications/ goes without an id."
+                </p>
+            </div>
+            <div class="scroll pad stack" hidden=move || !is_bytes()>
+                {text_field("Bytes to send", "", compose.bytes)}
+                <p class="hint">
+                    "They go as they are, however broken. Write " <code>"\\xff"</code>
+                    " for any byte. On stdio a newline follows them."
+                </p>
+            </div>
+            <p class="feed-problem toned error" role="status">{problem}</p>
+        </form>
+    }
+    .into_any()
+}
+
+fn outgoing(connection: Connection, call: &Message) -> Result<Outgoing, String> {
+    let (method, params) = call.parts()?;
+    let client = connection.client.get().ok_or("The server is not connected.")?;
+    let mut outgoing = client.preview(method, params.clone());
+    // An id of its own, since the connection has yet to use the one in the preview.
+    let mut message: serde_json::Value = serde_json::from_str(&outgoing.body).unwrap_or_default();
+    message["id"] = format!("compose-{}", connection.log().borrow().next_id().0).into();
+    if let Some(members) = message.as_object_mut().filter(|_| is_notification(method)) {
+        members.retain(|key, _| key != "id" && key != "params");
+        members.extend((!params.is_null()).then(|| ("params".to_owned(), params)));
+    }
+    outgoing.body = message.to_string();
+    Ok(outgoing)
+}
+
+fn method_field(connection: Connection, compose: Compose) -> AnyView {
+    let known = move || {
+        let era = connection.server.read().as_ref().map(|server| server.revision.era());
+        let methods = METHODS.iter().filter(|(.., only)| only.is_none() || *only == era);
+        methods.map(|(method, ..)| view! { <option value=*method /> }).collect_view()
+    };
+    // Params that the user has not touched follow the method.
+    let typed = move |event| {
+        let method = event_target_value(&event);
+        let is_untouched =
+            METHODS.iter().any(|(_, params, _)| *params == *compose.params.read_untracked());
+        if is_untouched {
+            let known = METHODS.iter().find(|(known, ..)| *known == method);
+            compose.params.set(known.map_or("", |(_, params, _)| params).to_owned());
+        }
+        compose.method.set(method);
+    };
+    view! {
+        <label class="field">
+            <span>"Method"</span>
+            <input class="mono" list="methods" spellcheck="false" autocomplete="off" placeholder="tools/list"
+                prop:value=compose.method on:input=typed />
+        </label>
+        <datalist id="methods">{known}</datalist>
+    }
+    .into_any()
+}
+
+fn text_field(label: &'static str, placeholder: &'static str, text: RwSignal<String>) -> AnyView {
+    view! {
+        <label class="field">
+            <span>{label}</span>
+            <textarea class="mono" spellcheck="false" placeholder=placeholder bind:value=text />
+        </label>
+    }
+    .into_any()
+}

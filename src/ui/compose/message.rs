@@ -1,0 +1,111 @@
+//! Something to send, as the user writes it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use crate::log::escapes;
+use crate::log::frame::{Frame, Kind};
+use crate::protocol::meta;
+use crate::ui::format;
+use crate::ui::state::PastCall;
+use crate::wire::envelope::Envelope;
+use crate::wire::flaw::Flaw;
+use crate::wire::json::Json;
+
+/// More would make each keystroke in the editor slow.
+const EDITABLE_BYTES: usize = 2 << 20;
+/// The connection writes these anew for each request.
+const OWN_META: [&str; 5] = [
+    meta::PROGRESS_TOKEN,
+    meta::PROTOCOL_VERSION,
+    meta::CLIENT_INFO,
+    meta::CLIENT_CAPABILITIES,
+    meta::LOG_LEVEL,
+];
+
+/// Part of the stored format `calls`.
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Message {
+    /// The connection adds the envelope. The last two are JSON, or blank.
+    Call { method: String, params: String, meta: String },
+    /// With `\xNN` for any byte.
+    Bytes(String),
+}
+
+impl Message {
+    /// A well-formed call is taken apart, so that it goes with a new id. Anything else is bytes.
+    pub fn of_frame(frame: &Frame) -> Result<Self, String> {
+        if frame.body.len() > EDITABLE_BYTES {
+            let most = format::size(EDITABLE_BYTES);
+            return Err(format!("This frame is larger than {most}, the most that Compose takes."));
+        }
+        let is_sound = frame.flaws.iter().all(|flaw| flaw == Flaw::Unanswered);
+        let call = str::from_utf8(frame.body).ok().filter(|_| is_sound).and_then(|text| {
+            let Envelope { method, payload, .. } = Envelope::scan(text)?;
+            let method =
+                method.filter(|it| is_notification(it) == (frame.kind == Kind::Notification))?;
+            let mut params = Json::parse(payload.unwrap_or("null")).ok()?.to_value();
+            if let Some(meta) = params.get_mut("_meta").and_then(Value::as_object_mut) {
+                meta.retain(|key, _| !OWN_META.contains(&key.as_str()));
+            }
+            Some(Self::call(&method, params))
+        });
+        Ok(call.unwrap_or_else(|| Self::Bytes(escapes::to_text(frame.body))))
+    }
+
+    /// The history keeps bytes as a call with no method.
+    pub fn of_past(past: &PastCall) -> Self {
+        match past.params.to_value() {
+            Value::String(text) if past.method.is_empty() => Self::Bytes(text),
+            params => Self::call(&past.method, params),
+        }
+    }
+
+    fn call(method: &str, mut params: Value) -> Self {
+        let meta = params.as_object_mut().and_then(|params| params.shift_remove("_meta"));
+        let text =
+            |value: Value| match value.is_null() || value.as_object().is_some_and(Map::is_empty) {
+                true => String::new(),
+                false => format!("{value:#}"),
+            };
+        Self::Call {
+            method: method.to_owned(),
+            params: text(params),
+            meta: text(meta.unwrap_or_default()),
+        }
+    }
+
+    /// The method and the params of a call. The error is a sentence for the user.
+    pub fn parts(&self) -> Result<(&str, Value), String> {
+        let Self::Call { method, params, meta } = self else {
+            return Err(
+                "These bytes are not a well-formed call, so they can only be sent as they are."
+                    .to_owned(),
+            );
+        };
+        if method.trim().is_empty() {
+            return Err("Name a method.".to_owned());
+        }
+        let (mut params, meta) = (parse("Params", params)?, parse("_meta", meta)?);
+        match (&params, meta) {
+            (_, Value::Null) => {}
+            (Value::Null | Value::Object(_), meta) => params["_meta"] = meta,
+            _ => return Err("Params must be an object to hold a _meta.".to_owned()),
+        }
+        Ok((method.trim(), params))
+    }
+}
+
+pub fn is_notification(method: &str) -> bool {
+    method.starts_with("notifications/")
+}
+
+fn parse(field: &str, text: &str) -> Result<Value, String> {
+    let text = text.trim_start_matches('\u{feff}');
+    if text.trim().is_empty() {
+        return Ok(Value::Null);
+    }
+    let refusal = |error| format!("{field} is not JSON: {error}. To send it so, use Bytes.");
+    Json::parse(text).map(|json| json.to_value()).map_err(refusal)
+}

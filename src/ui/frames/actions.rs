@@ -1,0 +1,85 @@
+//! What can be done with the selected frame. A response stands for its request.
+
+use leptos::prelude::*;
+
+use super::Pane;
+use super::detail::read;
+use crate::log::frame::{Direction, FrameId, Kind};
+use crate::ui::compose::{self, Message, commands};
+use crate::ui::state::{Connection, Status};
+use crate::ui::widgets::{Glyph, Icon, or_toast};
+
+const EYE: Glyph = Glyph(
+    "M1.5 8C3 5.2 5.2 3.8 8 3.8s5 1.4 6.5 4.2C13 10.8 10.8 12.2 8 12.2S3 10.8 1.5 8zM8 6.2a1.8 1.8 0 1 0 .01 0z",
+);
+
+pub fn actions(connection: Connection, pane: Pane, selected: FrameId) -> Option<AnyView> {
+    let (id, opener) = read(connection, selected, |_, frame| {
+        let is_answer = frame.direction == Direction::In && frame.partner < Some(selected);
+        (frame.partner.filter(|_| is_answer).unwrap_or(selected), frame.exchange)
+    })?;
+    let (kind, direction, opener) =
+        read(connection, id, |_, frame| (frame.kind, frame.direction, frame.exchange.or(opener)))?;
+    let was_sent = direction == Direction::Out && kind != Kind::Http;
+    let has_server = !matches!(*connection.status.read_untracked(), Status::Saved);
+    let is_call = was_sent && matches!(kind, Kind::Request | Kind::Notification);
+
+    let shows = pane.shows_credentials;
+    let message =
+        move || read(connection, id, |_, frame| Message::of_frame(frame)).and_then(or_toast);
+    let copy_curl = move |_| {
+        let words = opener.and_then(|opener| {
+            read(connection, opener, |log, frame| {
+                Some((log.exchange(opener)?.request.clone(), frame.raw.to_vec()))
+            })?
+        });
+        if let Some((request, body)) = words {
+            commands::copy_curl(connection, request, &body);
+        }
+    };
+    let copy_call = move |_| _ = message().map(|it| commands::copy_call(connection, &it));
+    let buttons = view! {
+        <button class="quiet" aria-label="Copy as curl" title="Copy as curl" hidden=opener.is_none() on:click=copy_curl>
+            <Icon glyph=Glyph::COPY />
+            "curl"
+        </button>
+        <button
+            class="quiet"
+            aria-label="Copy as mcp-loupe call"
+            title="Copy as mcp-loupe call"
+            hidden=!is_call || connection.target.read_untracked().is_none()
+            on:click=copy_call
+        >
+            <Icon glyph=Glyph::COPY />
+            "call"
+        </button>
+        <button
+            class="quiet"
+            title="Open it in Compose"
+            hidden=!has_server || direction == Direction::Local || kind == Kind::Http
+            on:click=move |_| _ = message().map(|it| compose::edit(connection, it))
+        >
+            "Edit"
+        </button>
+        <button
+            class="quiet"
+            title="Send it again"
+            hidden=!has_server || !was_sent
+            disabled=move || !connection.is_connected()
+            on:click=move |_| _ = message().map(|it| compose::replay(connection, it))
+        >
+            "Replay"
+        </button>
+        <button
+            class="quiet icon-only"
+            aria-label="Show credentials"
+            title="Show credentials, and leave them in copied commands"
+            hidden=!has_server
+            aria-pressed=move || shows.get().to_string()
+            on:click=move |_| shows.update(|shows| *shows = !*shows)
+        >
+            <Icon glyph=EYE />
+        </button>
+    };
+    Some(buttons.into_any())
+}

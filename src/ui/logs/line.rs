@@ -1,0 +1,60 @@
+//! One log message, or one line of stderr.
+
+use leptos::prelude::*;
+
+use crate::log::filter::level;
+use crate::log::frame::{Frame, Kind};
+use crate::ui::format;
+use crate::ui::frames::{GIST_BYTES, one_line};
+use crate::ui::widgets::Tone;
+use crate::wire::json::{self, Members};
+
+/// Of a larger message, a row shows the start as it is.
+const PARSED_BYTES: usize = 32 << 10;
+
+pub fn line(frame: &Frame) -> AnyView {
+    let (tone, source) = match (frame.kind, level(frame.subject)) {
+        (Kind::Notification, Some(1 | 2)) => (Tone::Accent, frame.subject),
+        (Kind::Notification, Some(3)) => (Tone::Warning, frame.subject),
+        (Kind::Notification, Some(4..)) => (Tone::Error, frame.subject),
+        (Kind::Notification, _) => (Tone::Neutral, frame.subject),
+        (Kind::Exit, _) => (if frame.failed { Tone::Error } else { Tone::Neutral }, "exit"),
+        (Kind::Gap, _) => (Tone::Warning, "gap"),
+        _ => (Tone::Neutral, "stderr"),
+    };
+    let (logger, text) = message(frame).unwrap_or_else(|| {
+        let start = &frame.body[..frame.body.len().min(2 * GIST_BYTES)];
+        (String::new(), one_line(&without_colours(&String::from_utf8_lossy(start))))
+    });
+    view! {
+        <div class=tone.on("frame log-line")>
+            <span class="frame-time">{format::clock(frame.time)}</span>
+            <span class="log-level toned truncate">{one_line(source)}</span>
+            <span class="frame-text truncate"><span class="log-name">{logger}</span> {text}</span>
+        </div>
+    }
+    .into_any()
+}
+
+/// The logger and the data.
+fn message(frame: &Frame) -> Option<(String, String)> {
+    (frame.kind == Kind::Notification && frame.body.len() <= PARSED_BYTES).then_some(())?;
+    let params = Members::of(str::from_utf8(frame.body).ok()?)?.object("params")?;
+    let data = params.get("data")?;
+    let logger = params.string("logger").map(|logger| one_line(&logger) + " ");
+    Some((logger.unwrap_or_default(), one_line(&json::string(data).unwrap_or(data.into()))))
+}
+
+/// Leaves out a terminal's colour codes. Any other escape stays, to be spelled out.
+fn without_colours(text: &str) -> String {
+    let mut parts = text.split("\u{1b}[");
+    let mut plain = parts.next().unwrap_or_default().to_owned();
+    for part in parts {
+        match part.trim_start_matches(|it: char| it.is_ascii_digit() || it == ';').strip_prefix('m')
+        {
+            Some(rest) => plain += rest,
+            None => plain.extend(["\u{1b}[", part]),
+        }
+    }
+    plain
+}
