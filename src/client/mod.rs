@@ -196,6 +196,10 @@ impl Client {
         self.0.session.borrow_mut().policy = policy;
     }
 
+    pub fn set_audit_policy(&self, policy: Policy) {
+        self.0.session.borrow_mut().audit_policy = policy;
+    }
+
     pub fn set_answerer(&self, answerer: Rc<dyn Answerer>) {
         self.0.state.borrow_mut().answerer = Some(answerer);
     }

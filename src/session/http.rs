@@ -116,7 +116,7 @@ impl Session {
 
     /// Sends a request just as it is, and gives back the response whatever its status.
     pub fn fetch(&mut self, ticket: Ticket, request: HttpRequest, body: Vec<u8>, wait: Patience) {
-        if let Err(error) = self.policy.check(&body) {
+        if let Err(error) = self.permit(&body) {
             return self.refuse(ticket, error);
         }
         let frame = self.record_http_request(&request, &body);

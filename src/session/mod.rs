@@ -117,6 +117,8 @@ pub struct Session {
     /// Since the Unix epoch.
     pub now: Duration,
     pub policy: Policy,
+    /// Holds beside the other while an audit runs, so that neither can loosen what the other forbids.
+    pub audit_policy: Policy,
     /// `None` until the handshake has settled it.
     pub revision: Option<Revision>,
     /// From a sign-in. It replaces the user's own header.
@@ -145,6 +147,7 @@ impl Session {
         Self {
             now: Duration::ZERO,
             policy: Policy::Open,
+            audit_policy: Policy::Open,
             revision: None,
             authorization: None,
             commands: VecDeque::new(),

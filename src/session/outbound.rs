@@ -42,6 +42,13 @@ impl Session {
         _ = self.transmit(text.into(), &Headers::default(), None, None);
     }
 
+    pub(super) fn permit(&self, bytes: &[u8]) -> Result<(), Error> {
+        self.policy.check(bytes)?;
+        let refusal =
+            "An audit is running, and no other call leaves until it ends. Nothing was sent.";
+        self.audit_policy.check(bytes).map_err(|_| Error::Blocked(refusal.to_owned()))
+    }
+
     fn transmit(
         &mut self,
         mut bytes: Vec<u8>,
@@ -50,12 +57,12 @@ impl Session {
         answering: Option<(FrameId, &str)>,
     ) -> Result<(), Error> {
         self.binding()?;
-        self.policy.check(&bytes)?;
+        self.permit(&bytes)?;
         let process = if let Channel::Stdio(stream) = self.channel { Some(stream) } else { None };
         if process.is_some() {
             // The server reads each line by itself.
             let mut lines = bytes.split(|byte| matches!(byte, b'\n' | b'\r'));
-            lines.try_for_each(|line| self.policy.check(line))?;
+            lines.try_for_each(|line| self.permit(line))?;
             bytes.extend((!bytes.ends_with(b"\n")).then_some(b'\n'));
         }
         let post = self.post_for(&bytes, extra);

@@ -6,7 +6,7 @@
 pub mod draft;
 pub mod entry;
 pub mod field;
-mod flatten;
+pub mod flatten;
 pub mod starting;
 #[cfg(test)]
 mod tests;
