@@ -1,5 +1,6 @@
 //! What the probes saw. It is plain data, so that the page can gather it and the worker judge it.
 
+use std::borrow::Cow;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -7,11 +8,13 @@ use serde::{Deserialize, Serialize};
 use super::finding::Subject;
 use super::plan::Plan;
 use crate::log::frame::FrameId;
+use crate::protocol::headers;
 use crate::protocol::item::{Item, ItemKind};
+use crate::protocol::revision::Revision;
 use crate::protocol::rpc_error::RpcError;
 use crate::protocol::server::Server;
 use crate::wire::flaw::Flaws;
-use crate::wire::json::Json;
+use crate::wire::json::{Json, Members};
 use crate::wire::seam::HttpHead;
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -19,6 +22,8 @@ pub struct Evidence {
     pub plan: Plan,
     /// `None` when the handshake failed.
     pub server: Option<Server>,
+    /// Known even when the handshake failed.
+    pub over_stdio: bool,
     /// The lists that were asked for. See `Evidence::list`.
     pub lists: Vec<List>,
     /// Every request and its answer, the handshake and the pages of the lists included.
@@ -67,11 +72,27 @@ impl List {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(from = "Packed", into = "Packed")]
 pub struct Listed {
     pub item: Item,
     /// The response that held it, and its position there.
     pub frame: FrameId,
     pub index: usize,
+}
+
+/// The page hands the worker thousands of entries in one task, so each crosses as little as can be.
+type Packed = (ItemKind, Json, FrameId, usize);
+
+impl From<Listed> for Packed {
+    fn from(Listed { item, frame, index }: Listed) -> Self {
+        (item.kind, item.json, frame, index)
+    }
+}
+
+impl From<Packed> for Listed {
+    fn from((kind, json, frame, index): Packed) -> Self {
+        Self { item: Item::new(kind, json), frame, index }
+    }
 }
 
 /// Why a request was sent.
@@ -94,7 +115,9 @@ pub enum Purpose {
     Render,
     /// The same, with one argument changed.
     RenderVaried,
-    /// The same, without one required argument.
+    /// A try at values that the prompt would accept, which it did not.
+    RenderRefused,
+    /// Gets a prompt without one required argument.
     RenderIncomplete,
     /// Calls a tool with the user's arguments.
     CallGiven,
@@ -187,12 +210,16 @@ pub struct HttpProbe {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Area {
     Handshake,
+    /// All the traffic of an audit that ran to its end.
+    Whole,
     List(ItemKind),
     UnknownMethod,
     Http,
     Calls,
     Apps,
     Reads,
+    Expansions,
+    MissingResource,
     Renders,
 }
 
@@ -202,4 +229,31 @@ pub struct Gap {
     pub area: Area,
     /// A whole sentence.
     pub reason: String,
+}
+
+impl Gap {
+    /// The reason for each area that a running audit has yet to reach.
+    pub const PENDING: &str = "The audit has not got this far.";
+}
+
+/// The headers that a browser client would ask leave to send.
+pub fn browser_headers(revision: Revision, has_session: bool) -> Vec<&'static str> {
+    let all = [
+        (true, "Content-Type"),
+        (revision.traits().version_header, headers::PROTOCOL_VERSION),
+        (has_session, headers::SESSION_ID),
+        (revision.is_modern(), headers::METHOD),
+        (revision.is_modern(), headers::NAME),
+    ];
+    all.into_iter().filter_map(|(is_sent, name)| is_sent.then_some(name)).collect()
+}
+
+/// A page of a list with its array emptied, so that the items are held and parsed only once.
+pub fn without_items(kind: ItemKind, page: &Json) -> Json {
+    let Some(Members(members)) = Members::of(page.text()) else { return page.clone() };
+    let member = |(name, text): &(Cow<str>, &str)| {
+        let is_items = name == kind.list_member() && text.starts_with('[');
+        format!("{}:{}", serde_json::Value::from(&**name), if is_items { "[]" } else { text })
+    };
+    Json::checked(&format!("{{{}}}", members.iter().map(member).collect::<Vec<_>>().join(",")))
 }

@@ -58,6 +58,17 @@ pub enum Subject {
 }
 
 impl Subject {
+    pub fn of_request(method: &str, params: &serde_json::Value) -> Self {
+        let kind = match method {
+            "initialize" | "server/discover" => return Self::Server,
+            "tools/call" => ItemKind::Tool,
+            "resources/read" => ItemKind::Resource,
+            "prompts/get" => ItemKind::Prompt,
+            _ => return Self::Method(method.to_owned()),
+        };
+        Self::Item(kind, params[kind.key_member()].as_str().unwrap_or_default().to_owned())
+    }
+
     /// The name without its noun.
     pub fn key(&self) -> &str {
         match self {
@@ -138,11 +149,15 @@ impl Check {
         self.findings.first().map(|finding| finding.severity)
     }
 
-    /// The findings as rows: each holds one finding, or many of one kind. None is empty.
     pub fn rows(&self) -> impl Iterator<Item = &[Finding]> {
-        let kinds = self.findings.chunk_by(|a, b| a.severity == b.severity && a.fix == b.fix);
-        kinds.flat_map(|kind| kind.chunks(if kind.len() > UNFOLDED { kind.len() } else { 1 }))
+        rows(&self.findings)
     }
+}
+
+/// Each row holds one finding, or many neighbours of one kind. None is empty.
+pub fn rows(findings: &[Finding]) -> impl Iterator<Item = &[Finding]> {
+    let kinds = findings.chunk_by(|a, b| a.severity == b.severity && a.fix == b.fix);
+    kinds.flat_map(|kind| kind.chunks(if kind.len() > UNFOLDED { kind.len() } else { 1 }))
 }
 
 /// The estimated tokens that a tool's definition takes from a model's context.

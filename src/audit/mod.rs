@@ -1,7 +1,13 @@
 //! The pre-release audit: probes gather evidence, and pure rules judge it.
 
 pub mod baseline;
+pub mod consent;
 pub mod evidence;
 pub mod finding;
+pub mod judge;
+#[cfg(any(test, target_arch = "wasm32"))]
+pub mod ordinary;
 pub mod plan;
+pub mod probes;
 pub mod report;
+pub mod rules;

@@ -112,7 +112,7 @@ impl std::str::FromStr for Expect {
     }
 }
 
-/// Hides a rule's findings. `rules::parse_ignore` reads one from `RULE[:SUBJECT]`.
+/// Hides a rule's findings.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Ignore {
     pub rule: String,
@@ -121,6 +121,13 @@ pub struct Ignore {
 }
 
 impl Ignore {
+    /// `RULE[:SUBJECT]`. `rules::parse_ignore` also checks that there is such a rule.
+    pub fn new(text: &str) -> Self {
+        let (rule, subject) = text.split_once(':').unwrap_or((text, ""));
+        let subject = Some(subject.trim().to_owned()).filter(|subject| !subject.is_empty());
+        Self { rule: rule.trim().to_owned(), subject }
+    }
+
     pub fn covers(&self, rule: &str, subject: &Subject) -> bool {
         let matches = |pattern: &str, name: &str| match pattern.strip_suffix('*') {
             Some(prefix) => name.starts_with(prefix),

@@ -1,0 +1,23 @@
+//! Rules on what calls return.
+
+mod binary_content;
+mod empty_content;
+mod error_unflagged;
+mod ghost_tool;
+mod output_schema;
+mod oversized;
+mod schema_mismatch;
+mod unsafe_integer;
+mod unstructured_result;
+
+pub const RULES: &[super::Rule] = &[
+    ghost_tool::RULE,
+    schema_mismatch::RULE,
+    empty_content::RULE,
+    output_schema::RULE,
+    error_unflagged::RULE,
+    binary_content::RULE,
+    unstructured_result::RULE,
+    oversized::RULE,
+    unsafe_integer::RULE,
+];

@@ -1,0 +1,93 @@
+use crate::audit::rules::prelude::*;
+use crate::protocol::server::Binding;
+
+pub const RULE: Rule = Rule {
+    id: "http-status",
+    severity: Severity::Error,
+    title: "HTTP statuses are those of the transport",
+    explanation: "Streamable HTTP requires 202 with no body for a notification, and an event \
+        stream or 405 for a GET. From 2026-07-28 it requires 404 with error -32601, and \
+        400 with -32020 to -32022. Those are errors. Two cases are warnings: a GET from \
+        2026-07-28 on, and a session id that the server never issued, where only 404 \
+        makes a client start anew.",
+    fix: "Send the status that the message names.",
+    needs: &[Area::Http],
+    passive: false,
+    check,
+    #[cfg(test)]
+    fixtures,
+};
+
+fn check(case: &Case, verdict: &mut Verdict) {
+    if case.binding() != Some(Binding::StreamableHttp) {
+        return verdict.otherwise("The server does not use Streamable HTTP.");
+    }
+    for (probe, head) in verdict.heads(case.http(HttpPurpose::Notification)) {
+        let has_body = case.evidence.flawed.iter().any(|one| one.flaws.has(Flaw::UnexpectedBody));
+        // A server may refuse a notification, with an error status.
+        if head.is_success() && (head.status != 202 || has_body) {
+            let body = if has_body { " with a body" } else { "" };
+            verdict.flag(
+                probe,
+                format!("A notification got {}{body}, not an empty 202.", head.status),
+            );
+        }
+    }
+    for (probe, head) in verdict.heads(case.http(HttpPurpose::Get)) {
+        if head.status != 405
+            && !(head.is_success() && head.headers.media_type() == "text/event-stream")
+        {
+            let message =
+                format!("A GET got {}, and neither an event stream nor 405.", head.status);
+            verdict.flag(probe, message).error_if(!case.revision.is_modern());
+        }
+    }
+    for (probe, head) in verdict.heads(case.http(HttpPurpose::UnknownSession)) {
+        if head.status != 404 {
+            let message = format!(
+                "An unknown session got {}, not 404, so clients do not recover from a restart.",
+                head.status
+            );
+            verdict.flag(probe, message).level(Severity::Warning);
+        }
+    }
+    for probe in verdict.each(case.evidence.probes.iter().filter(|_| case.revision.is_modern())) {
+        let (Some(error), Some(status)) = (probe.error(), probe.status) else { continue };
+        let due = match error.code() {
+            Some(code::METHOD_NOT_FOUND) if probe.purpose == Purpose::UnknownMethod => 404,
+            _ if error.is_modern() => 400,
+            _ => continue,
+        };
+        if status != due {
+            let code = error.code().unwrap_or_default();
+            verdict.flag(probe.at("/code"), format!("Error {code} came with {status}, not {due}."));
+        }
+    }
+}
+
+#[cfg(test)]
+fn fixtures() -> Fixtures {
+    let unknown_method = |status| {
+        modern()
+            .head(HttpPurpose::Get, 405, &[])
+            .asked(Purpose::UnknownMethod, "x/y", json!({}), err(-32601, "No"))
+            .with(|it| it.probes[1].status = Some(status))
+    };
+    Fixtures {
+        failing: vec![
+            legacy().head(HttpPurpose::Notification, 200, &[]),
+            legacy().head(HttpPurpose::Get, 200, &[("content-type", "text/html")]),
+            legacy().head(HttpPurpose::UnknownSession, 400, &[]),
+            unknown_method(200),
+        ],
+        passing: vec![
+            legacy().head(HttpPurpose::Notification, 202, &[]).head(HttpPurpose::Get, 405, &[]),
+            legacy().head(
+                HttpPurpose::Get,
+                200,
+                &[("Content-Type", "text/event-stream; charset=utf-8")],
+            ),
+            unknown_method(404),
+        ],
+    }
+}

@@ -1,0 +1,15 @@
+//! Rules on the HTTP transport.
+
+mod browser_blocked;
+mod http_content_type;
+mod http_redirect;
+mod http_status;
+mod origin_unchecked;
+
+pub const RULES: &[super::Rule] = &[
+    http_status::RULE,
+    http_content_type::RULE,
+    http_redirect::RULE,
+    origin_unchecked::RULE,
+    browser_blocked::RULE,
+];

@@ -1,0 +1,85 @@
+//! The rules in words: for `mcp-loupe rules`, and for `docs/rules.md`.
+
+use std::fmt::Write;
+
+use super::reading::text::edit_distance;
+use super::tools::hosts;
+use super::{Rule, all};
+
+pub fn find(id: &str) -> Result<&'static Rule, String> {
+    let nearest = all().map(|(_, rule)| rule).min_by_key(|rule| edit_distance(rule.id, id));
+    match nearest {
+        Some(rule) if rule.id == id => Ok(rule),
+        Some(rule) if edit_distance(rule.id, id) <= 3 => {
+            Err(format!("there is no rule {id:?}; did you mean {}?", rule.id))
+        }
+        _ => Err(format!("there is no rule {id:?}; `mcp-loupe rules` lists them")),
+    }
+}
+
+/// One line for each rule, under its group.
+pub fn index() -> String {
+    let (mut text, mut current) = (String::new(), None);
+    for (group, rule) in all() {
+        if current.replace(group) != Some(group) {
+            let _ = writeln!(text, "\n{}", group.title());
+        }
+        let _ = writeln!(text, "  {:<26}{:<9}{}", rule.id, rule.severity.name(), rule.title);
+    }
+    text.trim_start().to_owned()
+}
+
+pub fn explain(id: &str) -> Result<String, String> {
+    let rule = find(id)?;
+    Ok(format!("{} ({})\n\n{}", rule.id, rule.severity.name(), description(rule)))
+}
+
+fn description(rule: &Rule) -> String {
+    let mut text = format!("{}.\n\n{}\n\n", rule.title, rule.explanation);
+    if rule.id == "host-compatibility" {
+        let _ = writeln!(text, "From public reports, as read on {}:\n", hosts::READ_ON);
+        for limit in hosts::ALL {
+            let (level, source) = (limit.severity.name(), limit.source());
+            let _ = writeln!(text, "- {} ({level}; {source})", limit.shape);
+        }
+        text.push('\n');
+    }
+    let _ = writeln!(text, "Fix: {}", rule.fix);
+    text
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn markdown() -> String {
+        let mut text = "# Audit rules\n\n\
+            Generated from `src/audit/rules`: run `UPDATE_DOCS=1 cargo test rules_doc` after a \
+            change.\n`mcp-loupe rules [RULE]` prints the same text, and [the audit](audit.md) \
+            explains the levels.\nA *live* rule also marks the lists and frames of ordinary use.\n\n\
+            | Rule | Level | Live | Passes when |\n|---|---|---|---|\n"
+            .to_owned();
+        for (_, Rule { id, severity, passive, title, .. }) in all() {
+            let live = if *passive { "yes" } else { "" };
+            text += &format!("| [`{id}`](#{id}) | {} | {live} | {title} |\n", severity.name());
+        }
+        let mut current = None;
+        for (group, rule) in all() {
+            if current.replace(group) != Some(group) {
+                text += &format!("\n## {}\n", group.title());
+            }
+            text += &format!("\n### {}\n\n{}", rule.id, description(rule));
+        }
+        text
+    }
+
+    #[test]
+    fn the_rules_doc_is_current() {
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/rules.md");
+        if std::env::var_os("UPDATE_DOCS").is_some() {
+            std::fs::write(path, markdown()).unwrap();
+        }
+        let written = std::fs::read_to_string(path).unwrap().replace("\r\n", "\n");
+        assert!(written == markdown(), "stale: run `UPDATE_DOCS=1 cargo test rules_doc`");
+    }
+}

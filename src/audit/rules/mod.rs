@@ -1,0 +1,136 @@
+//! The rules: each is a pure function of the evidence, in one file with its words and fixtures.
+
+mod calls;
+mod case;
+#[cfg(test)]
+mod fixture;
+mod http;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod manual;
+mod prompts;
+mod protocol;
+mod reading;
+mod resources;
+mod tools;
+mod verdict;
+
+use super::evidence::Area;
+use super::finding::{Group, Severity};
+pub use case::Case;
+pub use reading::tokens::tool_costs;
+pub use verdict::Verdict;
+
+pub struct Rule {
+    /// Public: people put it in `--ignore`.
+    pub id: &'static str,
+    /// The usual level. The explanation says where a finding gets another.
+    pub severity: Severity,
+    /// What holds when the rule passes.
+    pub title: &'static str,
+    pub explanation: &'static str,
+    pub fix: &'static str,
+    /// With a gap in one of these, the rule cannot pass.
+    pub needs: &'static [Area],
+    /// It needs no probe, so it also judges the traffic of ordinary use.
+    pub passive: bool,
+    pub check: fn(&Case, &mut Verdict),
+    #[cfg(test)]
+    fixtures: fn() -> fixture::Fixtures,
+}
+
+/// In the order of a report.
+pub fn all() -> impl Iterator<Item = (Group, &'static Rule)> {
+    let groups = [
+        protocol::RULES,
+        http::RULES,
+        tools::RULES,
+        calls::RULES,
+        resources::RULES,
+        prompts::RULES,
+    ];
+    let groups = Group::ALL.into_iter().zip(groups);
+    groups.flat_map(|(group, rules)| rules.iter().map(move |rule| (group, rule)))
+}
+
+/// `RULE[:SUBJECT]`
+#[cfg(not(target_arch = "wasm32"))]
+pub fn parse_ignore(text: &str) -> Result<super::plan::Ignore, String> {
+    let ignore = super::plan::Ignore::new(text);
+    manual::find(&ignore.rule).map(|_| ignore)
+}
+
+/// What nearly every rule's file uses.
+mod prelude {
+    pub use serde_json::Value;
+    #[cfg(test)]
+    pub use serde_json::json;
+
+    #[cfg(test)]
+    pub use super::fixture::*;
+    pub use super::reading::text::{mentions, quote, some_of};
+    pub use super::verdict::{Locate, Place};
+    pub use super::{Case, Rule, Verdict};
+    pub use crate::audit::evidence::{Answer, Area, HttpPurpose, Listed, Probe, Purpose};
+    pub use crate::audit::finding::{Severity, Subject};
+    pub use crate::protocol::item::ItemKind;
+    pub use crate::protocol::revision::Revision;
+    pub use crate::protocol::rpc_error::code;
+    pub use crate::wire::flaw::Flaw;
+
+    pub const ALL_LISTS: &[Area] = &[
+        Area::List(ItemKind::Tool),
+        Area::List(ItemKind::Resource),
+        Area::List(ItemKind::Template),
+        Area::List(ItemKind::Prompt),
+    ];
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::audit::evidence::{Evidence, Gap};
+    use crate::audit::finding::Outcome;
+
+    #[test]
+    fn every_rule_fails_and_passes_its_fixtures() {
+        let mut wrong = Vec::new();
+        for (group, rule) in all() {
+            let run = |evidence: &Evidence| Verdict::reach(group, rule, &Case::new(evidence));
+            let fixtures = (rule.fixtures)();
+            assert!(!fixtures.failing.is_empty() && !fixtures.passing.is_empty(), "{}", rule.id);
+            for (index, check) in fixtures.failing.iter().map(run).enumerate() {
+                // The first fixture shows the usual level.
+                let level = check.severity().map(|found| index > 0 || found == rule.severity);
+                if level != Some(true) {
+                    wrong.push(format!("failing[{index}]: {check:?}"));
+                }
+            }
+            for (index, check) in fixtures.passing.iter().map(run).enumerate() {
+                let is_unseen = index == 0 && matches!(check.outcome, Outcome::NotChecked(_));
+                if check.outcome == Outcome::Failed || is_unseen {
+                    wrong.push(format!("passing[{index}]: {check:?}"));
+                }
+            }
+        }
+        assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+    }
+
+    #[test]
+    fn no_rule_passes_on_what_was_not_gathered() {
+        for (group, rule) in all() {
+            for area in rule.needs {
+                let mut evidence = (rule.fixtures)().passing.remove(0);
+                evidence.gaps.push(Gap { area: *area, reason: "It hung.".into() });
+                let check = Verdict::reach(group, rule, &Case::new(&evidence));
+                assert_eq!(check.outcome, Outcome::NotChecked("It hung.".into()), "{}", rule.id);
+            }
+        }
+    }
+
+    #[test]
+    fn an_ignore_keeps_the_colons_of_its_subject_and_needs_a_known_rule() {
+        let ignore = parse_ignore("resource-mime:db://a").unwrap();
+        assert_eq!((&*ignore.rule, ignore.subject.as_deref()), ("resource-mime", Some("db://a")));
+        assert!(parse_ignore("ghost_tool").unwrap_err().contains("ghost-tool"));
+    }
+}

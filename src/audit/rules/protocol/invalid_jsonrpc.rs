@@ -1,0 +1,50 @@
+use crate::audit::rules::prelude::*;
+
+pub const RULE: Rule = Rule {
+    id: "invalid-jsonrpc",
+    severity: Severity::Error,
+    title: "Every message is valid JSON-RPC 2.0",
+    explanation: "A message must be UTF-8 and say `\"jsonrpc\":\"2.0\"`. A response has a result \
+        or an error, never both; an error has an integer code and a message; a \
+        notification has no id. SDKs drop anything else without a word, so the request \
+        seems to hang.",
+    fix: "Let an MCP SDK or a JSON-RPC library build the messages, and leave out unused \
+        members instead of sending null.",
+    needs: &[Area::Whole],
+    passive: true,
+    check,
+    #[cfg(test)]
+    fixtures,
+};
+
+const FLAWS: [Flaw; 9] = [
+    Flaw::NotUtf8,
+    Flaw::MissingVersion,
+    Flaw::ResultAndError,
+    Flaw::NoResultOrError,
+    Flaw::MalformedError,
+    Flaw::InvalidId,
+    Flaw::InvalidParams,
+    Flaw::NotificationWithId,
+    Flaw::BatchNotAllowed,
+];
+
+fn check(case: &Case, verdict: &mut Verdict) {
+    verdict.each(&case.evidence.probes);
+    for flawed in &case.evidence.flawed {
+        for flaw in flawed.flaws.iter() {
+            // On stdio, that is pollution.
+            if FLAWS.contains(&flaw) || flaw == Flaw::NotJsonRpc && !case.evidence.over_stdio {
+                verdict.flag(flawed, format!("A message is malformed: {}.", flaw.describe()));
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+fn fixtures() -> Fixtures {
+    Fixtures {
+        failing: vec![legacy().flaw(Flaw::MissingVersion), modern().flaw(Flaw::ResultAndError)],
+        passing: vec![legacy(), legacy().flaw(Flaw::NotJsonRpc)],
+    }
+}

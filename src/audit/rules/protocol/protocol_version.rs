@@ -1,0 +1,52 @@
+use crate::audit::rules::prelude::*;
+
+pub const RULE: Rule = Rule {
+    id: "protocol-version",
+    severity: Severity::Error,
+    title: "The server names a published revision",
+    explanation: "The handshake must succeed and name a published revision: in `protocolVersion`, \
+        or from 2026-07-28 among `supportedVersions`. A host disconnects from a version \
+        that it does not know.",
+    fix: "Answer with the revision that the client asked for if you support it, and \
+        otherwise with your newest.",
+    needs: &[],
+    passive: true,
+    check,
+    #[cfg(test)]
+    fixtures,
+};
+
+fn check(case: &Case, verdict: &mut Verdict) {
+    let is_published =
+        |name: &Value| name.as_str().is_some_and(|name| name.parse::<Revision>().is_ok());
+    for probe in verdict.answered(case.evidence.probes_for(Purpose::Greeting)) {
+        let member =
+            if probe.method == "initialize" { "protocolVersion" } else { "supportedVersions" };
+        let message = match (&probe.answer, probe.result().map(|result| &result.value()[member])) {
+            (Answer::Error(error), _) => {
+                format!("The handshake was refused: {}.", quote(&error.to_string()))
+            }
+            (_, Some(Value::Null)) => format!("The handshake has no {member}."),
+            (_, Some(Value::Array(names))) if names.iter().any(is_published) => continue,
+            (_, Some(name)) if is_published(name) => continue,
+            (_, Some(other)) => {
+                let named = other.as_str().map_or_else(|| other.to_string(), str::to_owned);
+                format!("{member} is {}, which is no published revision.", quote(&named))
+            }
+            (_, None) => return verdict.skip_probe(probe),
+        };
+        verdict.flag(probe.at(&format!("/{member}")), message);
+    }
+}
+
+#[cfg(test)]
+fn fixtures() -> Fixtures {
+    Fixtures {
+        failing: vec![
+            greeted(Revision::V2025_11_25, json!({ "protocolVersion": "1.0" })),
+            greeted(Revision::V2025_11_25, json!({})),
+            greeted(Revision::V2026_07_28, json!({ "supportedVersions": ["2027"] })),
+        ],
+        passing: vec![legacy(), modern()],
+    }
+}

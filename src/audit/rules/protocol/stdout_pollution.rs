@@ -1,0 +1,43 @@
+use crate::audit::rules::prelude::*;
+
+pub const RULE: Rule = Rule {
+    id: "stdout-pollution",
+    severity: Severity::Error,
+    title: "Stdout carries only JSON-RPC messages",
+    explanation: "A stdio server must write nothing but messages to stdout. A banner, a log line \
+        or a `print` without a newline makes many hosts drop the connection or lose the \
+        answer that follows.",
+    fix: "Write logs to stderr: `console.error`, `print(…, file=sys.stderr)` or the \
+        logger's own setting.",
+    needs: &[Area::Whole],
+    passive: true,
+    check,
+    #[cfg(test)]
+    fixtures,
+};
+
+fn check(case: &Case, verdict: &mut Verdict) {
+    if !case.evidence.over_stdio {
+        return verdict.otherwise("The server does not use stdio.");
+    }
+    verdict.each(&case.evidence.probes);
+    for flawed in &case.evidence.flawed {
+        let excerpt = quote(&flawed.excerpt);
+        if flawed.flaws.has(Flaw::GluedText) {
+            verdict.flag(flawed, format!("Text is glued in front of a message: {excerpt}."));
+        } else if flawed.flaws.has(Flaw::NotJsonRpc) {
+            verdict.flag(flawed, format!("A line on stdout is not JSON-RPC: {excerpt}."));
+        }
+    }
+}
+
+#[cfg(test)]
+fn fixtures() -> Fixtures {
+    Fixtures {
+        failing: vec![legacy().flaw(Flaw::NotJsonRpc), modern().flaw(Flaw::GluedText)],
+        passing: vec![
+            legacy(),
+            legacy().head(HttpPurpose::Request, 200, &[]).flaw(Flaw::NotJsonRpc),
+        ],
+    }
+}

@@ -1,0 +1,6 @@
+//! How rules read prose, content, schemas and sizes.
+
+pub mod content;
+pub mod schemas;
+pub mod text;
+pub mod tokens;

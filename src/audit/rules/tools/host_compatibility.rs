@@ -1,0 +1,119 @@
+use super::hosts::{self, Limit};
+use crate::audit::rules::prelude::*;
+use crate::audit::rules::reading::content::elements;
+use crate::audit::rules::reading::schemas::{self, Node, strings};
+
+pub const RULE: Rule = Rule {
+    id: "host-compatibility",
+    severity: Severity::Warning,
+    title: "Known hosts accept the definitions",
+    explanation: "These shapes pass every validator, and then a real host refuses the tool or the \
+        whole server. Hosts change, and this project has not run them, so each finding \
+        names its source.",
+    fix: "Rewrite the definition as the finding says, or ignore the rule if that host does \
+        not matter to you.",
+    needs: &[Area::List(ItemKind::Tool)],
+    passive: true,
+    check,
+    #[cfg(test)]
+    fixtures,
+};
+
+fn check(case: &Case, verdict: &mut Verdict) {
+    let is_long = |text: &str| text.chars().nth(2_048).is_some();
+    let mut found: Vec<(Place, &Limit, String)> = Vec::new();
+    if case.evidence.server.as_ref().and_then(|server| server.instructions()).is_some_and(is_long) {
+        found.push((case.in_greeting("/instructions"), &hosts::LONG_TEXT, String::new()));
+    }
+    if let Some(extra) = case.tools().get(128) {
+        let place = Place { subject: Subject::Server, ..extra.at("") };
+        found.push((place, &hosts::TOOL_COUNT, format!(": there are {}", case.tools().len())));
+    }
+    for tool in verdict.each(case.tools()) {
+        let (item, root) = (&tool.item, tool.item.get("inputSchema"));
+        let combinator =
+            ["oneOf", "anyOf", "allOf"].into_iter().find(|name| root.get(name).is_some());
+        let dialect = item.get("outputSchema")["$schema"].as_str().unwrap_or_default();
+        let whole = [
+            (!item.key.is_empty() && !is_simple(&item.key, "_-"), "/name", &hosts::TOOL_NAME),
+            (item.text("description").is_some_and(is_long), "/description", &hosts::LONG_TEXT),
+            (combinator.is_some(), "/inputSchema", &hosts::ROOT_COMBINATOR),
+            (
+                root["type"] == "object"
+                    && root.get("properties").is_none()
+                    && combinator.is_none(),
+                "/inputSchema",
+                &hosts::NO_PROPERTIES,
+            ),
+            (dialect.contains("draft-07"), "/outputSchema/$schema", &hosts::OUTPUT_DRAFT_7),
+        ];
+        let broken = whole.into_iter().filter(|(holds, ..)| *holds);
+        found.extend(broken.map(|(_, pointer, limit)| (tool.at(pointer), limit, String::new())));
+        for node in schemas::nodes(tool) {
+            for limit in limits_broken(&node) {
+                found.push((tool.at(&node.pointer), limit, format!(", at {}", &node.pointer[1..])));
+            }
+        }
+    }
+    for (place, limit, detail) in found {
+        let message =
+            format!("{}{detail} ({}; read on {}).", limit.shape, limit.source(), hosts::READ_ON);
+        verdict.flag(place, message).level(limit.severity).fix(limit.fix);
+    }
+}
+
+fn is_simple(name: &str, marks: &str) -> bool {
+    (1..=64).contains(&name.len())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || marks.contains(letter))
+}
+
+fn limits_broken(node: &Node) -> impl Iterator<Item = &'static Limit> {
+    let schema = node.schema;
+    let is_parameter = node.is_property() && node.pointer.matches('/').count() == 3;
+    let is_array = strings(&schema["type"]).any(|name| name == "array");
+    let limits = [
+        (is_parameter && !is_simple(node.name, "_.-"), &hosts::PARAMETER_NAME),
+        (is_array && schema.get("items").is_none(), &hosts::NO_ITEMS),
+        (node.is_property() && schema.is_boolean(), &hosts::BOOLEAN_SCHEMA),
+        (
+            schema["pattern"].as_str().is_some_and(|text| text.contains("\\p{")),
+            &hosts::UNICODE_CLASS,
+        ),
+        (
+            elements(&schema["enum"]).any(|(_, value)| value.as_str().is_none_or(str::is_empty)),
+            &hosts::ENUM_VALUE,
+        ),
+        (schema["type"].is_array(), &hosts::TYPE_LIST),
+    ];
+    limits.into_iter().filter_map(|(holds, limit)| holds.then_some(limit))
+}
+
+#[cfg(test)]
+fn fixtures() -> Fixtures {
+    let many = |count| legacy().listing(ItemKind::Tool, vec![json!({ "name": "a" }); count]);
+    Fixtures {
+        failing: vec![
+            tool(json!({ "name": "orders.get" })),
+            tool(json!({ "name": "a", "description": "文".repeat(2_049) })),
+            tool(
+                json!({ "name": "a", "outputSchema": { "$schema": "http://json-schema.org/draft-07/schema#" } }),
+            ),
+            input(json!({ "properties": { "ids[]": {} } })),
+            input(json!({ "anyOf": [] })),
+            input(json!({ "type": "object" })),
+            parameter(json!({ "type": "array" })),
+            parameter(json!(true)),
+            parameter(json!({ "pattern": "\\p{L}" })),
+            parameter(json!({ "enum": [""] })),
+            parameter(json!({ "type": ["string", "null"] })),
+            many(129),
+        ],
+        passing: vec![
+            parameter(
+                json!({ "anyOf": [{ "type": "array", "items": {} }], "additionalProperties": false }),
+            ),
+            tool(json!({ "name": "a", "description": "文".repeat(2_048) })),
+            many(128),
+        ],
+    }
+}

@@ -1,0 +1,66 @@
+use std::collections::HashMap;
+
+use crate::audit::rules::prelude::*;
+use crate::schema::validate::schema_problems;
+
+pub const RULE: Rule = Rule {
+    id: "schema-invalid",
+    severity: Severity::Error,
+    title: "Tool schemas are valid",
+    explanation: "An input or output schema fails the meta-schema of its dialect (2020-12 unless \
+        it names another), or has a `$ref` that does not resolve. An input schema must \
+        have `\"type\": \"object\"`, and before 2026-07-28 so must an output schema.",
+    fix: "Correct the schema at that place, and keep every `$ref` inside it.",
+    needs: &[Area::List(ItemKind::Tool)],
+    passive: true,
+    check,
+    #[cfg(test)]
+    fixtures,
+};
+
+fn check(case: &Case, verdict: &mut Verdict) {
+    // Generated tools often share a schema.
+    let mut known = HashMap::new();
+    for tool in verdict.each(case.tools()) {
+        for member in ["inputSchema", "outputSchema"] {
+            let (schema, is_input) = (tool.item.get(member), member == "inputSchema");
+            if !schema.is_object() || !is_input && !case.revision.traits().structured_output {
+                continue;
+            }
+            if schema["type"] != "object" && (is_input || !case.revision.is_modern()) {
+                let message = format!("The {member} does not have \"type\": \"object\".");
+                verdict
+                    .flag(tool.at(&format!("/{member}/type")), message)
+                    .fix("Make the root an object, and move the value into a property.");
+                continue;
+            }
+            let problems = known.entry(schema).or_insert_with(|| schema_problems(schema));
+            for problem in problems.iter().take(3) {
+                let pointer = format!("/{member}{}", problem.pointer);
+                verdict.flag(
+                    tool.at(&pointer),
+                    format!("At {}: {}.", &pointer[1..], problem.message.trim_end_matches('.')),
+                );
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+fn fixtures() -> Fixtures {
+    let list_output = json!({ "name": "a", "outputSchema": { "type": "array" } });
+    Fixtures {
+        failing: vec![
+            parameter(json!({ "type": "str" })),
+            parameter(json!({ "$ref": "#/$defs/Gone" })),
+            parameter(json!({ "type": "string", "required": true })),
+            input(json!({ "type": "array" })),
+            tool(list_output.clone()),
+        ],
+        passing: vec![
+            parameter(json!({ "type": "string", "pattern": "^(?!x)" })),
+            parameter(json!({ "$ref": "#" })),
+            modern().listing(ItemKind::Tool, [list_output]),
+        ],
+    }
+}
