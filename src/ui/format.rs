@@ -54,3 +54,9 @@ pub fn clock(time: Duration) -> String {
     let (hours, minutes, seconds) = (date.get_hours(), date.get_minutes(), date.get_seconds());
     format!("{hours:02}:{minutes:02}:{seconds:02}.{:03}", time.subsec_millis())
 }
+
+/// A server's name as the start of a file's name.
+pub fn file_stem(name: &str) -> String {
+    let words = name.split(|c: char| !c.is_alphanumeric() && c != '.').filter(|it| !it.is_empty());
+    words.collect::<Vec<_>>().join("-").chars().take(60).collect()
+}

@@ -1,1 +1,53 @@
-//! Judging evidence.
+//! The rules, and the reports that are written from them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::audit::evidence::Evidence;
+use crate::audit::finding::{Finding, Report};
+use crate::audit::judge::judge;
+use crate::audit::ordinary::{self, Dialogue};
+use crate::audit::report::{self, Format, Record, Style};
+use crate::audit::rules;
+use crate::log::redact::Secrets;
+
+#[derive(Serialize, Deserialize)]
+pub enum Job {
+    Judge(Arc<Evidence>),
+    /// Judges ordinary use.
+    Notice(Box<Evidence>, Vec<Dialogue>),
+    Explain(String),
+    Write {
+        evidence: Arc<Evidence>,
+        address: String,
+        time: Duration,
+        secrets: Secrets,
+        format: Format,
+    },
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Output {
+    Report(Report),
+    Findings(Vec<Finding>),
+    Text(String),
+}
+
+pub fn run(job: Job) -> Output {
+    match job {
+        Job::Judge(evidence) => Output::Report(judge(&evidence)),
+        Job::Notice(known, dialogues) => Output::Findings(ordinary::findings(*known, &dialogues)),
+        Job::Explain(id) => {
+            let rule = rules::all().find(|(_, rule)| rule.id == id);
+            Output::Text(rule.map(|(_, rule)| rule.explanation).unwrap_or_default().to_owned())
+        }
+        Job::Write { evidence, address, time, secrets, format } => {
+            let report = Ok(judge(&evidence));
+            let record = Record { name: None, address, time, report, comparison: None };
+            let record = record.redacted(&|text| secrets.text(text));
+            Output::Text(report::audits(&[record], format, Style::default()))
+        }
+    }
+}

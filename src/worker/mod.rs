@@ -46,7 +46,7 @@ macro_rules! jobs {
 }
 
 jobs! {
-    // Audit(audit, 120),
+    Audit(audit, 120),
 
     // Baseline(baseline, 60),
 

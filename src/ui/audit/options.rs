@@ -1,0 +1,227 @@
+//! What the user asks of the audit, written as on the command line.
+
+use std::time::Duration;
+
+use leptos::prelude::*;
+
+use super::AuditState;
+use crate::audit::plan::{Ignore, Level, Plan};
+use crate::config::{command_line, words};
+use crate::ui::state::Connection;
+use crate::ui::widgets::{CopyButton, or_toast};
+use crate::web::storage::Stored;
+
+/// A server's key, a flag and its text, for each option that is kept and not empty.
+const KEPT: Stored<Vec<(String, String, String)>> = Stored::new("audit-options", 1);
+
+struct Field {
+    flag: &'static str,
+    label: &'static str,
+    example: &'static str,
+    hint: &'static str,
+    /// It takes a value on each line.
+    is_list: bool,
+    /// Consent to a call is never remembered, and a value may be a secret.
+    is_kept: bool,
+    apply: fn(&mut Plan, &str) -> Result<(), String>,
+}
+
+const IGNORE: usize = 0;
+
+#[rustfmt::skip]
+const FIELDS: [Field; 7] = [
+    Field {
+        flag: "--ignore", label: "Ignore", example: "tool-name:admin.*", is_list: true, is_kept: true,
+        hint: "RULE or RULE:SUBJECT on each line. A final * matches any ending.",
+        apply: |plan, text| { plan.ignore.push(Ignore::new(text)); Ok(()) },
+    },
+    Field {
+        flag: "--value", label: "Values", example: "city=Oslo", is_list: true, is_kept: false,
+        hint: "NAME=VALUE on each line, for template variables and prompt arguments.",
+        apply: |plan, text| command_line::parse_pair(text).map(|pair| plan.values.extend([pair])),
+    },
+    Field {
+        flag: "--call", label: "Also call", example: "get_order={\"id\":7}", is_list: true, is_kept: false,
+        hint: "NAME or NAME=JSON on each line. These tools are called whatever their marks say.",
+        apply: |plan, text| text.parse().map(|call| plan.calls.push(call)),
+    },
+    Field {
+        flag: "--expect", label: "Expected counts", example: "tools=12,prompts=2", is_list: false, is_kept: true,
+        hint: "Other counts are an error.",
+        apply: |plan, text| text.parse().map(|expect| plan.expect = expect),
+    },
+    Field {
+        flag: "--max-reads", label: "Most reads", example: "200", is_list: false, is_kept: true,
+        hint: "Of resources, of templates and of prompts.",
+        apply: |plan, text| count(text).map(|count| plan.max_reads = count),
+    },
+    Field {
+        flag: "--slow", label: "Slow after, in seconds", example: "2", is_list: false, is_kept: true,
+        hint: "A later answer is a warning.",
+        apply: |plan, text| seconds(text).map(|time| plan.slow = time),
+    },
+    Field {
+        flag: "--max-tokens", label: "Most tokens in a result", example: "25000", is_list: false, is_kept: true,
+        hint: "A larger one is a warning.",
+        apply: |plan, text| count(text).map(|count| plan.max_tokens = count),
+    },
+];
+
+fn count(text: &str) -> Result<usize, String> {
+    text.parse().map_err(|_| "give a whole number".to_owned())
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|time| !time.is_zero()).ok_or_else(|| "give a number above 0".to_owned())
+}
+
+#[derive(Clone, Copy)]
+pub struct Options {
+    pub level: RwSignal<Level>,
+    texts: [RwSignal<String>; FIELDS.len()],
+    connection: Connection,
+}
+
+impl Options {
+    pub fn of(connection: Connection) -> Self {
+        let (kept, key) = (KEPT.load().ok().flatten().unwrap_or_default(), connection.key());
+        let text = |field: &Field| {
+            let found = kept.iter().find(|(server, flag, _)| *server == key && flag == field.flag);
+            RwSignal::new(found.map(|(.., text)| text.clone()).unwrap_or_default())
+        };
+        Self { level: RwSignal::default(), texts: FIELDS.each_ref().map(text), connection }
+    }
+
+    fn values(self, field: usize) -> Vec<String> {
+        let text = self.texts[field].read();
+        text.lines().map(str::trim).filter(|line| !line.is_empty()).map(str::to_owned).collect()
+    }
+
+    fn apply(self, field: usize, plan: &mut Plan) -> Result<(), String> {
+        let Field { label, apply, .. } = &FIELDS[field];
+        let applied = self.values(field).iter().try_for_each(|value| apply(plan, value));
+        applied.map_err(|fault| format!("In the audit's option \"{label}\": {fault}."))
+    }
+
+    pub fn plan(self) -> Result<Plan, String> {
+        let mut plan = Plan { level: self.level.get(), ..Plan::default() };
+        if let Some(seconds) = self.connection.setup.read().timeout {
+            plan.timeout = Duration::from_secs(seconds.into());
+        }
+        (0..FIELDS.len()).try_for_each(|field| self.apply(field, &mut plan)).map(|()| plan)
+    }
+
+    pub fn ignored(self) -> Vec<Ignore> {
+        self.values(IGNORE).iter().map(|text| Ignore::new(text)).collect()
+    }
+
+    fn keep(self) {
+        let key = self.connection.key();
+        let mut kept = KEPT.load().ok().flatten().unwrap_or_default();
+        kept.retain(|(server, ..)| *server != key);
+        for (field, text) in FIELDS.iter().zip(self.texts.map(|text| text.get_untracked())) {
+            if field.is_kept && !text.trim().is_empty() {
+                kept.push((key.clone(), field.flag.to_owned(), text));
+            }
+        }
+        or_toast(KEPT.save(&kept));
+    }
+
+    /// The same audit as a line for a shell, without credentials.
+    fn command(self) -> Option<String> {
+        let mut line = vec!["mcp-loupe".to_owned(), "audit".to_owned()];
+        match self.level.get() {
+            Level::ListsOnly => line.push("--lists-only".into()),
+            Level::CallReadOnly => line.push("--call-read-only".into()),
+            Level::Default => {}
+        }
+        for (index, field) in FIELDS.iter().enumerate() {
+            line.extend(self.values(index).into_iter().flat_map(|it| [field.flag.to_owned(), it]));
+        }
+        let setup = self.connection.setup.read().without_secrets();
+        line.extend(command_line::to_arguments(setup.target()?));
+        Some(words::shell_line(&line))
+    }
+}
+
+impl AuditState {
+    /// `RULE[:SUBJECT]`
+    pub(super) fn ignore(self, what: &str) {
+        self.options.texts[IGNORE]
+            .update(|text| *text = format!("{text}\n{what}").trim().to_owned());
+        self.take_options();
+    }
+
+    fn take_options(self) {
+        self.options.keep();
+        self.judge_again();
+    }
+}
+
+#[component]
+pub fn OptionsForm(audit: AuditState) -> impl IntoView {
+    let fields = move |is_list| {
+        let indices = (0..FIELDS.len()).filter(|index| FIELDS[*index].is_list == is_list);
+        view! { <div class="audit-fields">{indices.map(|it| field(audit, it)).collect_view()}</div> }
+    };
+    let command = move || {
+        let command = audit.options.command()?;
+        let text = command.clone();
+        Some(view! {
+            <h3>"The same audit in a pipeline"</h3>
+            <div class="row">
+                <pre class="code grow">{command}</pre>
+                <CopyButton label="Copy" text=Callback::new(move |()| text.clone()) />
+            </div>
+        })
+    };
+    view! {
+        <section class="scroll pad stack" aria-label="Options">
+            {fields(true)}
+            {fields(false)}
+            {command}
+        </section>
+    }
+}
+
+fn field(audit: AuditState, index: usize) -> AnyView {
+    let (field, text) = (&FIELDS[index], audit.options.texts[index]);
+    let fault = Memo::new(move |_| {
+        let mut plan = Plan::default();
+        let values = audit.options.values(index);
+        let fault = values.iter().find_map(|value| (field.apply)(&mut plan, value).err());
+        let report = audit.report.get();
+        let is_unknown = |ignore: &&Ignore| {
+            report
+                .as_ref()
+                .is_some_and(|it| it.checks.iter().all(|check| check.rule != ignore.rule))
+        };
+        fault.or_else(|| {
+            Some(format!("there is no rule {}", plan.ignore.iter().find(is_unknown)?.rule))
+        })
+    });
+    let edit = move |event| text.set(event_target_value(&event));
+    let (value, example) = (text.get_untracked(), field.example);
+    let invalid = move || fault.read().is_some().to_string();
+    let control = match field.is_list {
+        true => view! {
+            <textarea class="mono" rows="3" spellcheck="false" placeholder=example aria-invalid=invalid prop:value=value />
+        }
+        .into_any(),
+        false => view! {
+            <input class="mono" spellcheck="false" placeholder=example aria-invalid=invalid prop:value=value />
+        }
+        .into_any(),
+    };
+    view! {
+        <label class="field" on:input=edit on:change=move |_| audit.take_options()>
+            <span>{field.label}</span>
+            {control}
+            <small class:audit-fault=move || fault.read().is_some()>
+                {move || fault.get().map_or(field.hint.to_owned(), |it| format!("Not usable: {it}."))}
+            </small>
+        </label>
+    }
+    .into_any()
+}

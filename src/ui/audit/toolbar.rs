@@ -1,0 +1,124 @@
+//! Starting and stopping the audit, its progress and totals, and its report as a file.
+
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+
+use super::marks::tone;
+use super::{AuditState, VIEWS};
+use crate::audit::finding::{Report, Severity};
+use crate::audit::plan::Level;
+use crate::audit::report::Format;
+use crate::ui::format;
+use crate::ui::widgets::{Badge, Glyph, Icon, Segmented, Tone, download, or_toast};
+use crate::web::worker::ask;
+use crate::worker::audit::{Job, Output};
+
+const SCOPES: [(Level, &str); 3] = [
+    (Level::ListsOnly, "Lists only"),
+    (Level::Default, "Lists, reads and prompts"),
+    (Level::CallReadOnly, "Also call read-only tools"),
+];
+/// With the name, the file's ending and its media type.
+const FORMATS: [(Format, &str, &str, &str); 5] = [
+    (Format::Html, "HTML", "html", "text/html"),
+    (Format::Markdown, "Markdown", "md", "text/markdown"),
+    (Format::Json, "JSON", "json", "application/json"),
+    (Format::Junit, "JUnit", "xml", "application/xml"),
+    (Format::Text, "Text", "txt", "text/plain"),
+];
+
+#[component]
+pub fn Toolbar(audit: AuditState) -> impl IntoView {
+    let (running, level) = (audit.running, audit.options.level);
+    // One button, so that the focus stays on it.
+    let start_or_stop = move |_| {
+        if running.get_untracked() {
+            return audit.cancel();
+        }
+        audit.view.update(|view| *view = usize::from(*view == 1));
+        audit.start();
+    };
+    let choose_scope = move |event| {
+        let chosen = event_target_value(&event);
+        SCOPES.iter().filter(|(_, name)| *name == chosen).for_each(|(it, _)| level.set(*it));
+    };
+    let scopes = SCOPES
+        .map(|(it, name)| view! { <option selected={it == level.get_untracked()}>{name}</option> });
+    let status = move || match running.get() {
+        true => progress(audit),
+        false => audit.report.get().map(|report| totals(audit, &report)).into_any(),
+    };
+    let save = move |event| {
+        let select: web_sys::HtmlSelectElement = event_target(&event);
+        let chosen = FORMATS.into_iter().find(|(_, name, ..)| *name == select.value());
+        select.set_selected_index(0);
+        if let Some((format, _, ending, media_type)) = chosen {
+            save_report(audit, format, ending, media_type);
+        }
+    };
+    view! {
+        <div class="toolbar audit-toolbar">
+            <button
+                class="audit-run"
+                class:primary=move || !running.get()
+                disabled=move || !running.get() && !audit.connection.is_connected()
+                on:click=start_or_stop
+            >
+                <Icon glyph=Glyph::PLAY />
+                {move || if running.get() { "Cancel" } else { "Run audit" }}
+            </button>
+            <select aria-label="Scope" disabled=move || running.get() on:change=choose_scope>{scopes}</select>
+            <div class="row grow audit-status" role="status" aria-busy=move || running.get().to_string()>{status}</div>
+            <select aria-label="Download report" disabled=move || audit.source.read().is_none() on:change=save>
+                <option>"Report…"</option>
+                {FORMATS.map(|(_, name, ..)| view! { <option>{name}</option> })}
+            </select>
+            <Segmented label="Audit views" options=VIEWS selected=audit.view />
+        </div>
+    }
+}
+
+fn progress(audit: AuditState) -> AnyView {
+    let step = audit.step;
+    view! {
+        <progress aria-label="Audit progress" max=move || step.read().total.max(1) value=move || step.read().done />
+        <span class="muted truncate">{move || format::name(&step.read().label)}</span>
+    }
+    .into_any()
+}
+
+fn totals(audit: AuditState, report: &Report) -> AnyView {
+    let total = |severity: Severity| {
+        let count = report.count(severity);
+        let text = match severity {
+            Severity::Info => format!("{} info", format::count(count)),
+            _ => format::plural(count, severity.name()),
+        };
+        let tone = if count == 0 { Tone::Neutral } else { tone(severity) };
+        view! { <Badge tone>{text}</Badge> }
+    };
+    let note = match audit.evidence.read().as_ref() {
+        None => "From before the restart",
+        Some(evidence) if evidence.stopped.is_some() => "Ended early",
+        Some(_) => "",
+    };
+    view! {
+        {[Severity::Error, Severity::Warning, Severity::Info].map(total)}
+        <span class="toned warning truncate">{note}</span>
+    }
+    .into_any()
+}
+
+fn save_report(audit: AuditState, format: Format, ending: &'static str, media_type: &'static str) {
+    let Some((evidence, time)) = audit.source.get_untracked() else { return };
+    let connection = audit.connection;
+    let address = connection.setup.read_untracked().without_secrets().text();
+    let secrets = connection.log().borrow().secrets.clone();
+    let name = format!("{}.audit.{ending}", format::file_stem(&untrack(|| connection.label())));
+    spawn_local(async move {
+        let written = ask(Job::Write { evidence, address, time, secrets, format }).await;
+        if let Some(Output::Text(text)) = or_toast(written) {
+            download(&name, media_type, text.as_bytes());
+        }
+    });
+}
