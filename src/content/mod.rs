@@ -4,4 +4,5 @@ pub mod app;
 pub mod block;
 pub mod markdown;
 pub mod outline;
+pub mod roots;
 pub mod text;

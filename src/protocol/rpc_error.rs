@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::wire::json::Json;
 
 pub mod code {
+    pub const USER_REJECTED: i64 = -1;
     pub const METHOD_NOT_FOUND: i64 = -32601;
     pub const INVALID_PARAMS: i64 = -32602;
     pub const INTERNAL_ERROR: i64 = -32603;
@@ -14,6 +15,7 @@ pub mod code {
     pub const HEADER_MISMATCH: i64 = -32020;
     pub const MISSING_CAPABILITY: i64 = -32021;
     pub const UNSUPPORTED_VERSION: i64 = -32022;
+    pub const URL_ELICITATION_REQUIRED: i64 = -32042;
 }
 
 /// As it was sent, so it may lack a code or a message.

@@ -18,6 +18,7 @@ mod shell;
 mod state;
 mod tools;
 mod widgets;
+mod workbench;
 
 use leptos::prelude::*;
 
@@ -37,6 +38,7 @@ pub fn run() {
 fn install_screens(connection: &Connection) {
     audit::install(connection);
     baseline::install(connection);
+    workbench::install(connection);
 }
 
 fn install_session(connection: &Connection, client: &Client) {

@@ -28,7 +28,9 @@ impl Field {
     /// that it shares with the old one stays.
     pub fn value_after(&self, old: Option<&Value>) -> Option<Value> {
         let mut value = self.starting_value(Defaults::Filled)?;
-        if let (Control::Object { properties, .. }, Value::Object(members)) = (&self.control, &mut value) {
+        if let (Control::Object { properties, .. }, Value::Object(members)) =
+            (&self.control, &mut value)
+        {
             for property in properties {
                 let shared = old.and_then(|old| old.get(&property.name));
                 let kept = shared.filter(|member| property.schema.field().holds(member));

@@ -179,7 +179,10 @@ fn one_of_objects_is_a_picker_that_follows_the_value() {
     assert_eq!(dog, json!({ "kind": "dog", "name": "" }));
     assert_eq!(Field::branch_for(branches, &dog), 1);
     let cat = json!({ "kind": "cat", "name": "Mo", "fur": "long" });
-    assert_eq!(branches[1].field().value_after(Some(&cat)), Some(json!({ "kind": "dog", "name": "Mo" })));
+    assert_eq!(
+        branches[1].field().value_after(Some(&cat)),
+        Some(json!({ "kind": "dog", "name": "Mo" }))
+    );
     assert_eq!(Field::branch_for(branches, &json!({})), 0);
 
     let Control::Union(types) = field(json!({ "type": ["number", "string"] })).control else {

@@ -50,7 +50,9 @@ pub fn hex(data: &Base64) -> AnyView {
 }
 
 pub fn as_text(data: &Base64) -> AnyView {
-    decoded(data, |bytes| view! { <TextView text=String::from_utf8_lossy(&bytes) label="Text" /> }.into_any())
+    decoded(data, |bytes| {
+        view! { <TextView text=String::from_utf8_lossy(&bytes) label="Text" /> }.into_any()
+    })
 }
 
 pub fn save(name: &str, bytes: Result<Vec<u8>, String>) {

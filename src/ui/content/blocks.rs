@@ -8,6 +8,7 @@ use super::binary;
 use super::markdown::Markdown;
 use super::text::{TextView, visible};
 use super::tree::JsonTree;
+use super::turn::in_turn;
 use crate::content::block::{Base64, Block, Body, Medium, each};
 use crate::content::markdown;
 use crate::content::text::clipped;
@@ -24,7 +25,10 @@ const EAGER_JSON_BYTES: usize = 2 << 20;
 /// `follow` reads the resource that a link names.
 #[component]
 pub fn Blocks(json: Json, follow: Option<Callback<String>>) -> impl IntoView {
-    paged(json, move |source| block_view(Block::read(source), follow))
+    paged(json, move |source| {
+        let source = Json::checked(source);
+        in_turn(source.text().len(), move || block_view(Block::read(source.text()), follow))
+    })
 }
 
 #[component]
@@ -55,16 +59,19 @@ fn paged(json: Json, draw: impl Fn(&str) -> AnyView + Copy + Send + Sync + 'stat
         let page: Vec<_> = all.iter().skip(first).take(PAGE).map(|source| draw(source)).collect();
         let left = all.len().saturating_sub(first + PAGE);
         let is_open = RwSignal::new(false);
-        let rest = move || match is_open.get() {
+        let rest = move || {
+            match is_open.get() {
             true => from(json.clone(), first + PAGE, draw.clone()),
             false => view! {
                 <button on:click=move |_| is_open.set(true)>"Show more: "{format::count(left)}" left"</button>
             }
             .into_any(),
+        }
         };
         (page, (left > 0).then_some(rest)).into_any()
     }
-    view! { <div class="blocks stack">{from(json, 0, Arc::new(draw))}</div> }.into_any()
+    let blocks = in_turn(json.text().len(), move || from(json.clone(), 0, Arc::new(draw)));
+    view! { <div class="blocks stack">{blocks}</div> }.into_any()
 }
 
 /// What a block's header offers, and what is drawn below it.
@@ -85,7 +92,8 @@ fn block_view(block: Block, follow: Option<Callback<String>>) -> AnyView {
             Presentation { kind: "link", size: None, modes: &[], draw: Box::new(draw) }
         }
         Body::Other(json) => {
-            let draw = move |_: &str| view! { <JsonTree json=json.clone() label="Block" /> }.into_any();
+            let draw =
+                move |_: &str| view! { <JsonTree json=json.clone() label="Block" /> }.into_any();
             Presentation { kind: "other", size: None, modes: &[], draw: Box::new(draw) }
         }
     };
@@ -132,9 +140,13 @@ fn of_text(text: Arc<str>, mime: &str) -> Presentation {
         "Markdown" => view! { <Markdown text=text.clone() /> }.into_any(),
         "Tree" => match Json::parse(&text) {
             Ok(json) => view! { <JsonTree json label="Text as JSON" /> }.into_any(),
-            Err(error) => view! { <p class="notice">"Not JSON: "{error.to_string()}</p> }.into_any(),
+            Err(error) => {
+                view! { <p class="notice">"Not JSON: "{error.to_string()}</p> }.into_any()
+            }
         },
-        _ if text.is_empty() => view! { <p class="block-note muted">"The text is empty."</p> }.into_any(),
+        _ if text.is_empty() => {
+            view! { <p class="block-note muted">"The text is empty."</p> }.into_any()
+        }
         _ => view! { <TextView text=text.clone() label="Text" /> }.into_any(),
     };
     Presentation { kind: "text", size, modes, draw: Box::new(draw) }
@@ -157,7 +169,12 @@ fn of_binary(medium: Medium, data: Base64) -> Presentation {
 }
 
 /// A link is followed by asking the server for it, never by opening its address.
-fn link(uri: &str, name: Option<&str>, about: Option<&str>, follow: Option<Callback<String>>) -> AnyView {
+fn link(
+    uri: &str,
+    name: Option<&str>,
+    about: Option<&str>,
+    follow: Option<Callback<String>>,
+) -> AnyView {
     let label = |text: &str| visible(&clipped(text, LABEL_BYTES));
     let target = uri.to_owned();
     let clicked = move |_| _ = follow.map(|follow| follow.run(target.clone()));

@@ -56,7 +56,9 @@ fn draw(mut parent: web_sys::Element, pieces: &[Piece]) -> Result<(), JsValue> {
                 let all = [("href", address.as_str()), ("title", address)].into_iter().chain(plain);
                 ("a", all.map(|(name, value)| (name, value.to_owned())).collect())
             }
-            Piece::Open(list @ Element::Numbers(first)) => (tag(*list), vec![("start", first.to_string())]),
+            Piece::Open(list @ Element::Numbers(first)) => {
+                (tag(*list), vec![("start", first.to_string())])
+            }
             Piece::Open(element) => (tag(*element), Vec::new()),
         };
         let child = document().create_element(name)?;

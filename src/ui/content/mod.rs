@@ -5,7 +5,9 @@ mod blocks;
 mod markdown;
 mod text;
 mod tree;
+mod turn;
 
 pub use blocks::{Blocks, Messages};
 pub use text::{TextView, visible};
 pub use tree::JsonTree;
+pub use turn::in_turn;

@@ -60,7 +60,8 @@ fn windowed(text: Arc<str>, label: &'static str) -> AnyView {
 
     let columns = Memo::new(move |_| columns.get());
     let whole = text.clone();
-    let rows = Memo::new(move |_| Rows::of(if columns.get() == 0 { "" } else { &whole }, columns.get()));
+    let rows =
+        Memo::new(move |_| Rows::of(if columns.get() == 0 { "" } else { &whole }, columns.get()));
     let row = move |index| visible(text[rows.read().range(index)].trim_end_matches(['\n', '\r']));
     let count = Signal::derive(move || rows.read().count());
     view! {

@@ -70,7 +70,8 @@ impl Completion {
 
     /// Whether the key was meant for the list.
     pub fn takes(self, event: &KeyboardEvent) -> bool {
-        let (count, active) = (self.offered.read_untracked().values.len(), self.active.get_untracked());
+        let (count, active) =
+            (self.offered.read_untracked().values.len(), self.active.get_untracked());
         match (event.key().as_str(), active) {
             _ if count == 0 || event.is_composing() => return false,
             ("ArrowDown", _) => self.active.set(Some(active.map_or(0, |at| (at + 1) % count))),

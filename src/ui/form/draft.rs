@@ -55,8 +55,8 @@ impl Draft {
         draft
     }
 
-    pub fn with_completer(self, completer: Option<Completer>) -> Self {
-        Self { completer, ..self }
+    pub fn with_completer(self, completer: Completer) -> Self {
+        Self { completer: Some(completer), ..self }
     }
 
     /// The value to send. From now on its problems show.

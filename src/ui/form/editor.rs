@@ -5,7 +5,9 @@ use leptos::prelude::*;
 
 use super::Draft;
 use super::field::{Place, Role, control};
+use crate::content::text::clipped;
 use crate::schema::form::field::{Control, Schema};
+use crate::schema::validate::Problem;
 use crate::ui::content::visible;
 use crate::ui::format;
 
@@ -19,7 +21,9 @@ pub fn Form(draft: Draft) -> impl IntoView {
     let shown = move || {
         draft.revision.track();
         let refusal = match draft.value.get_untracked() {
-            Ok(value) if value.text().len() > FORM_BYTES => "These values are too large for a form.",
+            Ok(value) if value.text().len() > FORM_BYTES => {
+                "These values are too large for a form."
+            }
             Ok(value) if !value.value().is_object() => "The JSON is not an object.",
             Ok(_) => return untrack(|| fields(draft)),
             Err(_) => "The form needs well-formed JSON.",
@@ -67,7 +71,9 @@ pub(super) fn submit_on_enter(event: &KeyboardEvent) {
     // An input method uses Enter to confirm a word.
     if event.key() == "Enter" && !event.shift_key() && !event.is_composing() {
         event.prevent_default();
-        _ = event_target::<web_sys::HtmlTextAreaElement>(event).form().map(|form| form.request_submit());
+        _ = event_target::<web_sys::HtmlTextAreaElement>(event)
+            .form()
+            .map(|form| form.request_submit());
     }
 }
 
@@ -84,20 +90,29 @@ pub fn Warnings(draft: Draft) -> impl IntoView {
             Ok(problems) if problems.is_empty() => return None,
             Ok(problems) => problems,
             Err(cause) => {
-                return Some(view! { <p class="notice">"Not checked: "{visible(cause)}"."</p> }.into_any());
+                return Some(
+                    view! { <p class="notice">"Not checked: "{visible(cause)}"."</p> }.into_any(),
+                );
             }
         };
-        let listed = problems.iter().take(LISTED_PROBLEMS).map(|problem| {
-            view! { <li><code>{visible(&problem.pointer)}</code>" "{visible(&problem.message)}</li> }
-        });
         let count = format::plural(problems.len(), "problem");
         let notice = view! {
             <div class="notice warning">
                 "This does not match the schema: "{count}". You can send it anyway, to test the server."
-                <ul class="problems">{listed.collect_view()}</ul>
+                {problem_list(problems)}
             </div>
         };
         Some(notice.into_any())
     };
     view! { <div class="warnings" aria-live="polite">{warning}</div> }
+}
+
+pub fn problem_list(problems: &[Problem]) -> AnyView {
+    let line = |problem: &Problem| {
+        view! { <li><code>{visible(&clipped(&problem.pointer, 200))}</code>" "{visible(&problem.message)}</li> }
+    };
+    let lines = problems.iter().take(LISTED_PROBLEMS).map(line).collect_view();
+    let more = problems.len().checked_sub(LISTED_PROBLEMS).filter(|more| *more > 0);
+    let more = more.map(|more| view! { <li>{format!("and {more} more")}</li> });
+    view! { <ul class="problems">{lines}{more}</ul> }.into_any()
 }

@@ -36,7 +36,9 @@ pub struct Place {
 /// What a field is to its parent.
 #[derive(Clone, Copy)]
 pub enum Role {
-    Member { required: bool },
+    Member {
+        required: bool,
+    },
     /// An element, or a member that the schema does not name. Its parent removes it.
     Removable(Callback<()>),
 }
@@ -45,7 +47,14 @@ impl Place {
     pub fn new(draft: Draft, pointer: String, role: Role) -> Self {
         static FIELDS: AtomicU32 = AtomicU32::new(0);
         let id = FIELDS.fetch_add(1, Ordering::Relaxed);
-        Self { draft, needed: !matches!(role, Role::Member { required: false }), is_removable: matches!(role, Role::Removable(_)), pointer: StoredValue::new(pointer.into()), id, revision: RwSignal::new(0) }
+        Self {
+            draft,
+            needed: !matches!(role, Role::Member { required: false }),
+            is_removable: matches!(role, Role::Removable(_)),
+            pointer: StoredValue::new(pointer.into()),
+            id,
+            revision: RwSignal::new(0),
+        }
     }
 
     pub fn pointer(self) -> Arc<str> {
@@ -74,8 +83,11 @@ impl Place {
     pub fn focus(self, selector: &'static str) {
         let row = self.id("-row");
         request_animation_frame(move || {
-            let found = document().get_element_by_id(&row).and_then(|row| row.query_selector(selector).ok()?);
-            _ = found.map(|it| wasm_bindgen::JsCast::unchecked_into::<web_sys::HtmlElement>(it).focus());
+            let found = document()
+                .get_element_by_id(&row)
+                .and_then(|row| row.query_selector(selector).ok()?);
+            _ = found
+                .map(|it| wasm_bindgen::JsCast::unchecked_into::<web_sys::HtmlElement>(it).focus());
         });
     }
 
@@ -132,10 +144,18 @@ pub fn control(place: Place, field: Field, unions: u8) -> AnyView {
     let is_null = place.with(|value| value.is_some_and(Value::is_null));
     match field.control.clone() {
         Control::Choice(choices) => inputs::dropdown(place, &field, choices),
-        Control::Typed(entry) if held != Some(false) || is_null => inputs::text_box(place, &field, entry),
-        Control::Union(branches) if unions < NESTED_UNIONS => groups::union(place, branches, unions),
-        Control::Object { properties, extra } if held == Some(true) => groups::object(place, properties, extra),
-        Control::List { leading, rest } if held != Some(false) || is_null => groups::list(place, leading, rest),
+        Control::Typed(entry) if held != Some(false) || is_null => {
+            inputs::text_box(place, &field, entry)
+        }
+        Control::Union(branches) if unions < NESTED_UNIONS => {
+            groups::union(place, branches, unions)
+        }
+        Control::Object { properties, extra } if held == Some(true) => {
+            groups::object(place, properties, extra)
+        }
+        Control::List { leading, rest } if held != Some(false) || is_null => {
+            groups::list(place, leading, rest)
+        }
         Control::Object { .. } if held.is_none() || is_null => opener(place, field),
         // What the proper control cannot show is still shown, since it will be sent.
         _ => inputs::text_box(place, &field, Entry::Any),
@@ -187,7 +207,8 @@ fn presence(place: Place, field: Field, role: Role) -> AnyView {
             </option>
         }
     };
-    let states: &[_] = if is_text { &["value", "empty", "null", "absent"] } else { &["value", "null", "absent"] };
+    let states: &[_] =
+        if is_text { &["value", "empty", "null", "absent"] } else { &["value", "null", "absent"] };
     let remove = match role {
         Role::Removable(remove) => Some(view! {
             <button type="button" class="quiet icon-only" aria-label="Remove" title="Remove"

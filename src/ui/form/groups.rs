@@ -14,7 +14,8 @@ use crate::ui::widgets::{Glyph, Icon};
 
 /// Fields are drawn this many at a time.
 const PAGE: usize = 50;
-const NEWEST: &str = ".field-control > .fields > .form-field:last-of-type :is(textarea, select, button)";
+const NEWEST: &str =
+    ".field-control > .fields > .form-field:last-of-type :is(textarea, select, button)";
 
 pub fn object(place: Place, properties: Vec<Property>, extra: Option<Schema>) -> AnyView {
     let properties = StoredValue::new(properties);
@@ -60,7 +61,9 @@ fn member_adder(place: Place, schema: Schema) -> AnyView {
     let name = RwSignal::new(String::new());
     let add = Callback::new(move |()| {
         let key = name.get_untracked();
-        if !key.is_empty() && untrack(|| place.with(|all| all.is_some_and(|all| all.get(&key).is_none()))) {
+        if !key.is_empty()
+            && untrack(|| place.with(|all| all.is_some_and(|all| all.get(&key).is_none())))
+        {
             place.draft.put(&pointer::child(&place.pointer(), &key), Some(blank(&schema)));
             name.set(String::new());
             place.focus(NEWEST);
@@ -89,7 +92,8 @@ pub fn list(place: Place, leading: Vec<Schema>, rest: Schema) -> AnyView {
     let schema_at = move |index: usize| {
         schemas.with_value(|(leading, rest)| leading.get(index).unwrap_or(rest).clone())
     };
-    let length = Memo::new(move |_| place.with(|all| all.and_then(Value::as_array).map_or(0, Vec::len)));
+    let length =
+        Memo::new(move |_| place.with(|all| all.and_then(Value::as_array).map_or(0, Vec::len)));
     let (limit, removals) = (RwSignal::new(PAGE), RwSignal::new(0_u32));
     let child = move |index: usize| format!("{}/{index}", place.pointer());
     let element = move |(_, index): (u32, usize)| {
@@ -151,7 +155,8 @@ pub fn union(place: Place, branches: Vec<Schema>, unions: u8) -> AnyView {
         place.put(value.or_else(|| place.needed.then(|| 0.into())));
         branch.set(index);
     };
-    let shown = move || field_of(branch.get()).map(|field| untrack(|| control(place, field, unions + 1)));
+    let shown =
+        move || field_of(branch.get()).map(|field| untrack(|| control(place, field, unions + 1)));
     view! {
         <select class="branch" aria-label="Variant" aria-describedby=place.id("-name") on:change=chosen>
             {options}

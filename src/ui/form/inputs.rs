@@ -71,7 +71,8 @@ pub fn dropdown(place: Place, field: &Field, mut choices: Vec<Choice>) -> AnyVie
         choices.push(Choice { label: value.to_string(), value });
     }
     let label = |text: &str| spelled_out(&clipped(text, PLACEHOLDER_BYTES));
-    let blank = field.default().map(|value| label(&format!("(default: {})", Entry::Any.show(value))));
+    let blank =
+        field.default().map(|value| label(&format!("(default: {})", Entry::Any.show(value))));
     let option = |choice: &Choice| {
         let is_chosen = Some(&choice.value) == current.as_ref();
         let value = Entry::Any.show(&choice.value);
@@ -81,7 +82,8 @@ pub fn dropdown(place: Place, field: &Field, mut choices: Vec<Choice>) -> AnyVie
     let has_blank = !place.needed || current.is_none();
     let chosen = move |event| {
         let index = event_target::<web_sys::HtmlSelectElement>(&event).selected_index();
-        let choice = usize::try_from(index - i32::from(has_blank)).ok().and_then(|at| choices.get(at));
+        let choice =
+            usize::try_from(index - i32::from(has_blank)).ok().and_then(|at| choices.get(at));
         place.put(choice.map(|choice| choice.value.clone()));
     };
     view! {

@@ -9,4 +9,4 @@ mod inputs;
 
 pub use completion::{Completer, Suggestions};
 pub use draft::Draft;
-pub use editor::{Form, JsonEditor, Warnings};
+pub use editor::{Form, JsonEditor, Warnings, problem_list};

@@ -1,11 +1,187 @@
-//! The server's questions.
+//! The server's questions, in either era: elicitation, sampling and roots. They wait in line for
+//! one dialog.
 
+mod elicitation;
+mod roots;
+mod sampling;
+
+use std::rc::Rc;
+
+use futures_channel::oneshot;
+use futures_util::FutureExt;
+use futures_util::future::LocalBoxFuture;
 use leptos::prelude::*;
+use serde_json::Value;
 
-use crate::client::Client;
-use crate::ui::state::Connection;
+pub use elicitation::required_visits;
+pub use roots::RootsButton;
 
-pub fn install(_connection: &Connection, _client: &Client) {}
+use crate::client::{Answerer, Client, Question};
+use crate::content::text::{clipped, spelled_out};
+use crate::protocol::declared;
+use crate::protocol::rpc_error::{RpcError, code};
+use crate::ui::form::{Draft, Form, JsonEditor, Warnings};
+use crate::ui::format;
+use crate::ui::state::{Connection, use_connection};
+use crate::ui::widgets::{Dialog, Segmented};
+
+type Answer = Result<Value, RpcError>;
+
+/// The questions that have no answer yet, oldest first.
+#[derive(Clone, Copy, Default)]
+struct Line {
+    waiting: RwSignal<Vec<Waiting>>,
+    last_id: StoredValue<u32>,
+}
+
+struct Waiting {
+    id: u32,
+    question: Question,
+    answer: oneshot::Sender<Answer>,
+}
+
+/// Leaves the line when the question is withdrawn.
+struct Ticket(Line, u32);
+
+/// One kind of question, as the dialog shows it.
+struct Sheet {
+    /// Follows the server's name in the title.
+    asks: &'static str,
+    body: ViewFn,
+    /// What closing the dialog answers.
+    dismissal: Answer,
+}
+
+struct User(Connection);
+
+pub fn install(connection: &Connection, client: &Client) {
+    client.set_answerer(Rc::new(User(*connection)));
+}
+
+impl Answerer for User {
+    fn capabilities(&self) -> Value {
+        declared::questions()
+    }
+
+    fn answer(&self, question: Question) -> LocalBoxFuture<'static, Answer> {
+        let standing = (question.method == roots::METHOD).then(|| roots::standing_answer(self.0));
+        if let Some(answer) = standing.flatten() {
+            return std::future::ready(Ok(answer)).boxed_local();
+        }
+        let line: Line = self.0.state();
+        let (answer, answered) = oneshot::channel();
+        *line.last_id.write_value() += 1;
+        let ticket = Ticket(line, line.last_id.get_value());
+        line.waiting.write().push(Waiting { id: ticket.1, question, answer });
+        Box::pin(async move {
+            let _ticket = ticket;
+            answered
+                .await
+                .unwrap_or_else(|_| Err(RpcError::new(code::INTERNAL_ERROR, "Nobody answered")))
+        })
+    }
+}
+
+impl Line {
+    fn leave(self, id: u32) -> Option<Waiting> {
+        let take =
+            |all: &mut Vec<Waiting>| Some(all.remove(all.iter().position(|it| it.id == id)?));
+        self.waiting.try_update(take).flatten()
+    }
+}
+
+impl Drop for Ticket {
+    fn drop(&mut self) {
+        self.0.leave(self.1);
+    }
+}
 
 #[component]
-pub fn QuestionDialog() -> impl IntoView {}
+pub fn QuestionDialog() -> impl IntoView {
+    let connection = use_connection();
+    let line: Line = connection.state();
+    let first = Memo::new(move |_| {
+        line.waiting.read().first().filter(|_| connection.status.read().is_live()).map(|it| it.id)
+    });
+    move || {
+        let id = first.get()?;
+        let question = line.waiting.read_untracked().first()?.question.clone();
+        Some(untrack(|| dialog(connection, line, id, question)))
+    }
+}
+
+fn dialog(connection: Connection, line: Line, id: u32, question: Question) -> AnyView {
+    let reply = Callback::new(move |answer| _ = line.leave(id).map(|it| it.answer.send(answer)));
+    let Sheet { asks, body, dismissal } = match question.method.as_str() {
+        roots::METHOD => roots::sheet(connection, reply),
+        "sampling/createMessage" => sampling::sheet(question.params, reply),
+        _ => elicitation::sheet(question.params, reply),
+    };
+    let title = format!("{} {asks}", spelled_out(&clipped(&connection.label(), 80)));
+    let dismissal = StoredValue::new(dismissal);
+    let is_put_off = RwSignal::new(false);
+    let put_off = move |_| {
+        is_put_off.set(true);
+        connection.show_frame(question.frame, None);
+    };
+    let others = move || {
+        let count = line.waiting.read().len().checked_sub(1).filter(|count| *count > 0)?;
+        Some(format!("{} waiting", format::plural(count, "more question")))
+    };
+    let shown = move || {
+        let (title, body) = (title.clone(), body.clone());
+        if is_put_off.get() {
+            return view! { <button class="primary question-waits" on:click=move |_| is_put_off.set(false)>{title}"…"</button> }
+                .into_any();
+        }
+        // Made here, so that it goes with this dialog and putting the question off answers nothing.
+        let on_close = Callback::new(move |()| reply.run(dismissal.get_value()));
+        view! {
+            <Dialog title on_close>
+                {untrack(|| body.run())}
+                <div class="row question-foot">
+                    <button class="link" on:click=put_off>"Show its frame, and answer later"</button>
+                    <span class="hint">{others}</span>
+                </div>
+            </Dialog>
+        }
+        .into_any()
+    };
+    shown.into_any()
+}
+
+/// The form of an answer. `actions` holds its buttons, of which one submits.
+fn answer_form(draft: Draft, send: Callback<Value>, actions: AnyView) -> AnyView {
+    let mode = RwSignal::new(0);
+    let form = NodeRef::<leptos::html::Form>::new();
+    // After the dialog has opened, which moves the focus.
+    request_animation_frame(move || {
+        let first = ".field-control > :is(textarea, select), .primary";
+        let first =
+            form.try_get_untracked().flatten().and_then(|form| form.query_selector(first).ok()?);
+        _ = first
+            .map(|it| wasm_bindgen::JsCast::unchecked_into::<web_sys::HtmlElement>(it).focus());
+    });
+    let submit = move |event: leptos::ev::SubmitEvent| {
+        event.prevent_default();
+        if let Some(value) = draft.submit() {
+            send.run(value.to_value());
+        }
+    };
+    let editor = move || match mode.get() {
+        0 => view! { <Form draft /> }.into_any(),
+        _ => view! { <JsonEditor draft /> }.into_any(),
+    };
+    view! {
+        <form class="stack" novalidate node_ref=form on:submit=submit>
+            {editor}
+            <Warnings draft />
+            <div class="dialog-actions">
+                <Segmented label="Edit as" options=&["Form", "JSON"] selected=mode />
+                <span class="grow" />
+                {actions}
+            </div>
+        </form>
+    }
+    .into_any()
+}

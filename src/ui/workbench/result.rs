@@ -1,0 +1,152 @@
+//! The right-hand pane: how the selected item's request is going, or how it went.
+
+use std::time::Duration;
+
+use leptos::prelude::*;
+
+use super::Selection;
+use super::outcome::{self, Mode};
+use super::runs::{Run, Runs};
+use crate::client::{Error, Outcome};
+use crate::content::text::clipped;
+use crate::ui::content::visible;
+use crate::ui::format;
+use crate::ui::state::{Connection, use_connection};
+use crate::ui::widgets::{Badge, Empty, Segmented, Tone};
+use crate::web::host::runtime;
+
+const MESSAGE_BYTES: usize = 500;
+
+/// It stays as the user goes from result to result.
+#[derive(Clone, Copy, Default)]
+struct ChosenMode(RwSignal<usize>);
+
+#[component]
+pub fn ResultPane(selection: Memo<Selection>) -> impl IntoView {
+    let connection = use_connection();
+    let runs = Memo::new(move |_| {
+        let selection = selection.read();
+        Runs::about(connection, (selection.kind, &selection.key))
+    });
+    // An earlier run stays in view only until there is a new one.
+    let chosen = RwSignal::new(None::<(Run, Option<Run>)>);
+    let run = Memo::new(move |_| {
+        let latest = runs.read().last().cloned();
+        chosen.get().filter(|(_, then)| *then == latest).map(|(run, _)| run).or(latest)
+    });
+    let choose = move |event| {
+        let back = event_target::<web_sys::HtmlSelectElement>(&event).selected_index() as usize;
+        let runs = runs.read_untracked();
+        chosen.set(runs.iter().nth_back(back).map(|run| (run.clone(), runs.last().cloned())));
+    };
+    let earlier = move || {
+        let option = |(at, it): (usize, &Run)| {
+            let is_shown = Some(it) == run.read_untracked().as_ref();
+            let label = format!("#{} {}", at + 1, &format::clock(it.began)[..8]);
+            view! { <option selected=is_shown>{label}</option> }
+        };
+        let runs = runs.read();
+        let options = (runs.len() > 1).then(|| runs.iter().enumerate().rev().map(option))?;
+        let options = options.collect_view();
+        Some(
+            view! { <select aria-label="Earlier results" title="Earlier results" on:change=choose>{options}</select> },
+        )
+    };
+    let mode = connection.state::<ChosenMode>().0;
+    let body = move || {
+        match run.get() {
+        Some(run) => untrack(|| outcome::view(connection, run, Signal::derive(move || Mode::ALL[mode.get()]))),
+        None => {
+            view! { <Empty title="No result yet">"Send a request, and the server's answer shows here."</Empty> }
+                .into_any()
+        }
+    }
+    };
+    view! {
+        <section class="pane result" aria-label="Result">
+            <div class="toolbar">
+                <h2>"Result"</h2>
+                <span class="row" aria-live="polite">{move || run.get().map(|run| summary(connection, &run))}</span>
+                <span class="row result-choices">
+                    {earlier}
+                    <Segmented label="Show the result as" options=Mode::NAMES selected=mode />
+                </span>
+            </div>
+            {move || run.get().filter(Run::is_under_way).map(|run| untrack(|| under_way(run)))}
+            {body}
+        </section>
+    }
+}
+
+fn summary(connection: Connection, run: &Run) -> AnyView {
+    let outcome = run.outcome.get();
+    let news = run.news.clone();
+    let answer = outcome.as_ref().and_then(|outcome| outcome.response);
+    let show = move |_| {
+        if let Some(frame) = answer.or(news.read_untracked().frame) {
+            connection.show_frame(frame, None);
+        }
+    };
+    let link =
+        view! { <button class="link" title="Show it in the frames" on:click=show>"Frame"</button> };
+    let Some(outcome) = outcome else { return link.into_any() };
+    let (tone, verdict) = verdict(&outcome);
+    let size = answer.and_then(|id| Some(connection.log().borrow().get(id)?.body.len()));
+    let facts =
+        [outcome.request.map(|_| format::duration(outcome.elapsed)), size.map(format::size)];
+    view! {
+        <Badge tone>{verdict}</Badge>
+        <span class="result-facts">{facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")}</span>
+        {outcome.request.map(|_| link)}
+    }
+    .into_any()
+}
+
+fn verdict(outcome: &Outcome) -> (Tone, &'static str) {
+    match &outcome.result {
+        Ok(result) if outcome::is_error(result) => (Tone::Error, "isError"),
+        Ok(_) => (Tone::Ok, "OK"),
+        Err(Error::Cancelled) => (Tone::Neutral, "Cancelled"),
+        Err(Error::TimedOut(_)) => (Tone::Warning, "Timed out"),
+        Err(_) if outcome.request.is_none() => (Tone::Warning, "Not sent"),
+        Err(Error::Rpc(_)) => (Tone::Error, "Error"),
+        Err(_) => (Tone::Error, "Failed"),
+    }
+}
+
+fn under_way(run: Run) -> AnyView {
+    let news = RwSignal::from(run.news);
+    let waited = move || runtime().now().saturating_sub(run.began).as_secs();
+    let seconds = RwSignal::new(waited());
+    let clock = set_interval_with_handle(move || seconds.set(waited()), Duration::from_secs(1));
+    on_cleanup(move || _ = clock.map(|clock| clock.clear()));
+
+    let per_mille = Memo::new(move |_| match news.read().progress? {
+        (done, Some(total)) if total > 0.0 => Some(((done / total * 1000.0) as u32).min(1000)),
+        _ => None,
+    });
+    let state = move || match (per_mille.get(), news.read().progress) {
+        (Some(share), _) => format!("{}%", share / 10),
+        (None, Some((done, _))) => format!("Progress: {}", done as i64),
+        (None, None) => "Waiting for the server".to_owned(),
+    };
+    let text = |text: &str| visible(&clipped(text, MESSAGE_BYTES));
+    let task = move || {
+        let (id, status) = news.read().task.clone()?;
+        Some(view! { <p>"Task "<code>{text(&id)}</code>" is "<strong>{text(&status)}</strong></p> })
+    };
+    view! {
+        <div class="under-way stack">
+            <div class="row">
+                <span class="spinner" />
+                <span>{state}</span>
+                <span class="result-facts grow">{move || format!("{} s", seconds.get())}</span>
+                <button on:click=move |_| run.canceller.cancel()>"Cancel"</button>
+            </div>
+            <progress aria-label="Progress" max="1000" hidden=move || per_mille.get().is_none() value=move || per_mille.get() />
+            {task}
+            <p class="muted prose">{move || news.read().message.as_deref().map(text)}</p>
+        </div>
+    }
+    .into_any()
+}
