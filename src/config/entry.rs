@@ -5,6 +5,9 @@ use serde::{Deserialize, Serialize};
 use super::command_line::{checked_header, parse_url};
 use super::target::{Address, Target};
 
+/// An entry notes only one more than this, which is enough to refuse it.
+pub const MAX_PLACEHOLDERS: usize = 200;
+
 /// What a file holds.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Imported {
@@ -53,9 +56,11 @@ impl Entry {
             substitute(text, &mut |name, default| {
                 let default = default.map(str::to_owned);
                 let secret = may_be_secret && default.is_none();
+                let is_full = placeholders.len() > MAX_PLACEHOLDERS;
                 match placeholders.iter_mut().find(|known| known.name == name) {
                     Some(known) if default.is_none() => known.default = None,
                     Some(_) => {}
+                    None if is_full => {}
                     None => {
                         let name = name.to_owned();
                         placeholders.push(Placeholder { name, description: None, default, secret });

@@ -9,9 +9,9 @@ use jsonc_parser::errors::ParseErrorKind;
 use jsonc_parser::{CollectOptions, ParseOptions};
 use serde_json::Value;
 
-use super::entry::{Entry, FillError, Imported, Skipped};
+use super::entry::{Entry, FillError, Imported, MAX_PLACEHOLDERS, Skipped};
 
-const MAX_BYTES: usize = 16 << 20;
+pub const MAX_BYTES: usize = 16 << 20;
 
 #[derive(Debug, PartialEq, thiserror::Error)]
 pub enum ImportError {
@@ -54,6 +54,9 @@ type Found = (String, Result<Entry, String>);
 
 /// What is wrong whatever the placeholders hold is said now, and not at the first connection.
 fn usable(entry: Entry) -> Result<Entry, String> {
+    if entry.placeholders.len() > MAX_PLACEHOLDERS {
+        return Err(format!("it has over {MAX_PLACEHOLDERS} placeholders"));
+    }
     match entry.fill(&|_| None) {
         Err(FillError::Invalid(reason)) if entry.placeholders.is_empty() => Err(reason),
         _ => Ok(entry),

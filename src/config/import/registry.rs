@@ -1,5 +1,7 @@
 //! The MCP registry's `server.json`: one entry for each remote and each package.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::{Found, elements, scalar};
@@ -20,13 +22,13 @@ fn ways_to_run(server: &Value) -> Vec<Found> {
     let packages = elements(&server["packages"]).iter();
     let ways: Vec<_> =
         remotes.chain(packages.map(|way| (member(way, "registryType"), way, false))).collect();
-    let mut found: Vec<Found> = Vec::new();
+    let (mut found, mut kinds) = (Vec::new(), BTreeSet::new());
     for &(kind, way, is_remote) in &ways {
         let kind = kind.as_str().unwrap_or("unknown");
         let mut name = format!("{short_name}-{kind}");
         if ways.len() == 1 {
             name = short_name.to_owned();
-        } else if found.iter().any(|(taken, _)| *taken == name) {
+        } else if !kinds.insert(kind) {
             name += &format!("-{}", found.len() + 1);
         }
         let mut inputs = Inputs::default();

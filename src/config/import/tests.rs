@@ -143,3 +143,10 @@ fn damage_never_yields_an_entry_without_a_program() {
         }
     }
 }
+
+#[test]
+fn an_entry_with_endless_placeholders_is_skipped() {
+    let words: String = (0..20_000).map(|number| format!("${{V{number}}}")).collect();
+    let file = format!(r#"{{"name": "s", "command": "s", "args": ["{words}"]}}"#);
+    assert_eq!(described(&file), ["s! it has over 200 placeholders"]);
+}

@@ -5,14 +5,17 @@ use std::time::Duration;
 
 use super::failure::{Exit, Failure};
 use super::output;
+use crate::client::diagnosis::{Cause, diagnose};
 use crate::client::{Client, Error, Options};
 use crate::config::entry::Skipped;
 use crate::config::target::Address;
 use crate::log::redact::Secrets;
 use crate::native::host;
 use crate::native::server_args::{NamedTarget, ServerArgs};
+use crate::native::sign_in::SignInArgs;
+use crate::oauth::Account;
 
-pub const SIGN_IN: &str = "Add --sign-in, --client-credentials or an Authorization --header.";
+const SIGN_IN: &str = "Add --sign-in, --client-credentials or an Authorization --header.";
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
@@ -25,6 +28,8 @@ pub struct ConnectArgs {
     connect_timeout: Option<u32>,
     #[command(flatten)]
     server: ServerArgs,
+    #[command(flatten)]
+    sign_in: SignInArgs,
 }
 
 /// A client for one server. Nothing is started until it connects.
@@ -32,6 +37,8 @@ pub struct Connection {
     /// Its name in the configuration file.
     pub name: Option<String>,
     pub client: Client,
+    /// Only if a sign-in was asked for.
+    account: Option<Rc<Account>>,
 }
 
 impl ConnectArgs {
@@ -48,11 +55,12 @@ impl ConnectArgs {
             output::tell(&format!("warning: skipped {name}: {reason}"));
         }
         servers.notes.iter().filter(|_| !self.quiet).for_each(|note| output::tell(note));
+        let sign_in = self.sign_in.prepare(servers.named.len())?;
         let connection = |NamedTarget { name, target }| {
             let options = self.options(&target.address, timeout);
             let client =
                 Client::new(host::runtime(), host::transport(), target, options, Rc::default());
-            Connection { name, client }
+            Connection { name, account: sign_in.install(&client), client }
         };
         Ok((servers.named.into_iter().map(connection).collect(), servers.skipped))
     }
@@ -87,21 +95,38 @@ impl Connection {
 
     /// Why there is no session.
     pub async fn unreached(&self, error: &Error) -> Failure {
-        let failure = self.failure(error);
-        match failure.exit {
-            Exit::Unauthorized => failure,
-            _ => Failure { exit: Exit::Unreachable, ..failure },
+        if let Error::Usage(mistake) = error {
+            return mistake.as_str().into();
         }
+        let broken_flow = self.account.as_ref().and_then(|account| account.failure());
+        let diagnosis = diagnose(&self.client, error, None, broken_flow.as_ref()).await;
+        let mut message = diagnosis.to_string().trim_end().to_owned();
+        let wants_token = matches!(diagnosis.cause, Cause::Unauthorized | Cause::Forbidden);
+        if wants_token && self.account.is_none() {
+            message += &format!("\n\n{SIGN_IN}");
+        }
+        Failure { exit: if wants_token { Exit::Unauthorized } else { Exit::Unreachable }, message }
     }
 
     /// Why a request of a session failed.
     pub fn failure(&self, error: &Error) -> Failure {
-        let (exit, message) = match error {
-            _ if error.wants_authorization() => (Exit::Unauthorized, format!("{error}\n{SIGN_IN}")),
-            Error::Exited { .. } | Error::Route(_) => (Exit::Unreachable, error.to_string()),
-            _ => (Exit::Error, error.to_string()),
+        let exit = match error {
+            _ if error.wants_authorization() => return self.unauthorized(&error.to_string()),
+            Error::Exited { .. } | Error::Route(_) => Exit::Unreachable,
+            _ => Exit::Error,
         };
-        Failure { exit, message: self.secrets().line(message.trim_end()) }
+        Failure { exit, message: self.secrets().line(error.to_string().trim_end()) }
+    }
+
+    /// Follows what the server refused with what to do, or with where the sign-in broke.
+    pub fn unauthorized(&self, refusal: &str) -> Failure {
+        let next = match self.account.as_ref().map(|account| account.failure()) {
+            None => SIGN_IN.to_owned(),
+            Some(None) => "It does not accept the token that the sign-in gave.".to_owned(),
+            Some(Some(failure)) => format!("The sign-in stopped: {failure}"),
+        };
+        let message = self.secrets().line(&format!("{}\n{next}", refusal.trim_end()));
+        Failure { exit: Exit::Unauthorized, message }
     }
 }
 

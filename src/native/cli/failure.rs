@@ -3,6 +3,8 @@
 use std::fmt::Display;
 use std::path::Path;
 
+use super::output;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Exit {
     Fine = 0,
@@ -38,6 +40,12 @@ pub struct Failure {
 impl Failure {
     pub fn about(path: &Path, cause: impl Display) -> Self {
         format!("{}: {cause}", path.display()).into()
+    }
+
+    /// Writes it to stderr.
+    pub fn tell(&self) -> Exit {
+        output::tell(&format!("error: {}", self.message));
+        self.exit
     }
 }
 

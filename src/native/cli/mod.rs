@@ -48,7 +48,7 @@ pub fn main() -> ExitCode {
         tokio::select! {
             biased;
             code = host::interrupted() => code,
-            ending = run(program) => ending.unwrap_or_else(report) as u8,
+            ending = run(program) => ending.unwrap_or_else(|failure| failure.tell()) as u8,
         }
     }))
 }
@@ -56,14 +56,9 @@ pub fn main() -> ExitCode {
 fn parse() -> Result<Program, ExitCode> {
     let mut arguments: Vec<_> = server_args::arguments().collect();
     if !arguments.get(1).is_some_and(|it| <Program as clap::Subcommand>::has_subcommand(it)) {
-        arguments = official::translated(arguments).map_err(|it| report(it) as u8)?;
+        arguments = official::translated(arguments).map_err(|it| it.tell() as u8)?;
     }
     server_args::parse(arguments.into_iter())
-}
-
-fn report(failure: Failure) -> Exit {
-    output::tell(&format!("error: {}", failure.message));
-    failure.exit
 }
 
 async fn run(program: Program) -> Result<Exit, Failure> {

@@ -4,6 +4,8 @@ mod order;
 #[cfg(test)]
 mod tests;
 
+use std::fs::File;
+use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -27,6 +29,12 @@ pub fn parse<P: clap::Parser>(arguments: impl Iterator<Item = String>) -> Result
 /// The process's own arguments.
 pub fn arguments() -> impl Iterator<Item = String> {
     std::env::args_os().map(|argument| argument.to_string_lossy().into_owned())
+}
+
+/// A file's bytes, but only one more than a limit, so that its reader can refuse it.
+pub fn read_past(path: &Path, limit: usize) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(limit as u64 + 1).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 #[derive(Clone, Debug, clap::Args)]
@@ -128,7 +136,7 @@ impl ServerArgs {
 
     fn servers_in(&self, path: &Path) -> Result<Servers, String> {
         let in_file = |cause: &dyn std::fmt::Display| format!("{}: {cause}", path.display());
-        let bytes = std::fs::read(path).map_err(|error| in_file(&error))?;
+        let bytes = read_past(path, import::MAX_BYTES).map_err(|error| in_file(&error))?;
         let mut imported = import::read(&bytes).map_err(|error| in_file(&error))?;
         if let Some(name) = &self.server {
             keep_only(&mut imported, name).map_err(|cause| in_file(&cause))?;
