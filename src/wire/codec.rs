@@ -33,6 +33,7 @@ pub struct Welcome<T> {
 /// A server that the bridge's command line or configuration file named.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Offered<T> {
+    /// Empty unless a file gave one.
     pub name: String,
     pub target: T,
 }

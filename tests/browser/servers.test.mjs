@@ -140,9 +140,9 @@ for (const [what, spoil, message] of [
   }, /storage is unavailable/],
 ]) {
   test(`storage that is ${what} is said, left alone and survived`, async (t) => {
-    const page = await openPage(t, await serveSite(t));
+    const page = await openPage(t, "about:blank");
     await page.addInitScript(spoil);
-    await page.reload();
+    await page.goto(await serveSite(t));
     const kept = () => page.evaluate(() => localStorage.getItem("loupe.servers")).catch(() => null);
     const before = await kept();
     await button(page, "Try the demo server").click();

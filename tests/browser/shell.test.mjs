@@ -48,7 +48,7 @@ test("a command's words are shown first, and arrive with their settings", async 
   const server = desk(t);
   const { page } = await openLoupe(t);
   await serverField(page).fill('node "my dir');
-  await seeText(page.locator("#server-preview"), /quote/);
+  await seeText(page.locator("#server-preview"), "never closed");
   await serverField(page).fill(`${commandLine(server.argv)} "my dir/s.js" --label 'two words'`);
   const words = page.getByRole("list", { name: "Words" }).getByRole("listitem");
   await until(async () => (await words.count()) === 6);

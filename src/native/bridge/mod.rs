@@ -20,7 +20,6 @@ use self::gate::Gate;
 use self::watch::Watch;
 use super::host;
 use super::server_args::{self, NamedTarget, ServerArgs};
-use crate::config::command_line;
 use crate::config::target::Target;
 use crate::wire::codec::Offered;
 
@@ -97,7 +96,7 @@ async fn run(args: Args, files: Files) -> Result<ExitCode, String> {
 }
 
 fn offer(NamedTarget { name, target }: NamedTarget) -> Offered<Target> {
-    Offered { name: name.unwrap_or_else(|| command_line::to_text(&target.address)), target }
+    Offered { name: name.unwrap_or_default(), target }
 }
 
 fn port_from_environment() -> Option<Result<u16, String>> {

@@ -31,10 +31,7 @@ impl Connection {
         let previous = self.client.get_untracked();
         self.status.set(Status::Connecting);
         self.route.set(Some(transport.route()));
-        let mut options = Options::default();
-        if let Some(seconds) = setup.timeout {
-            options.timeout = Duration::from_secs(seconds.into());
-        }
+        let options = options_for(&setup);
         spawn_local(async move {
             // The old process may hold a port or a file that the new one needs.
             if let Some(previous) = previous {
@@ -154,4 +151,11 @@ impl Connection {
             }
         });
     }
+}
+
+fn options_for(setup: &Setup) -> Options {
+    let usual = Options::default();
+    let Some(seconds) = setup.timeout else { return usual };
+    let timeout = Duration::from_secs(seconds.into());
+    Options { timeout, connect_timeout: timeout, longest: usual.longest.max(timeout) }
 }

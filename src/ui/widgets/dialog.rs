@@ -4,7 +4,7 @@ use futures_channel::oneshot;
 use leptos::html;
 use leptos::prelude::*;
 use wasm_bindgen::JsCast;
-use web_sys::HtmlElement;
+use web_sys::{HtmlDialogElement, HtmlElement};
 
 use super::{Glyph, IconButton};
 
@@ -29,12 +29,18 @@ pub fn Dialog(
             _ = opener.focus();
         }
     });
+    // A dialog that takes this one's place gets its element, and so the event of its closing.
+    let closed = move |event: web_sys::Event| {
+        if !event_target::<HtmlDialogElement>(&event).open() {
+            on_close.try_run(());
+        }
+    };
     view! {
         <dialog
             node_ref=dialog
             class:wide=wide
             aria-label=title.clone()
-            on:close=move |_| _ = on_close.try_run(())
+            on:close=closed
         >
             <div class="dialog-title">
                 <h2 class="grow">{title.clone()}</h2>
