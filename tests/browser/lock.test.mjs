@@ -19,16 +19,40 @@ test("under the lock only read-only tools reach the server, by any route", async
   const server = desk(t);
   const { page } = await openLoupe(t, server.argv);
   await connected(page);
-  await lock(page).click();
-  LOCKED_ROUTES
-  await run(page, "get_order");
-  await seeText(region(page, "Result"), "get_order ran");
-  assert.deepEqual(server.calls(), ["get_order"]);
-
-  await lock(page).click();
   await run(page, "touch_order");
   await seeText(region(page, "Result"), "touch_order ran");
-  assert.deepEqual(server.calls(), ["get_order", "touch_order"]);
+  await button(region(page, "Result"), "Frame").click();
+  await lock(page).click();
+
+  const screen = page.getByRole("tabpanel");
+  const refusal = (tool) => new RegExp(`read-only lock is on.*${tool}`);
+  await button(region(page, "Frames"), "Replay").click();
+  await seeText(page.locator(".toasts"), refusal("touch_order"));
+  await run(page, "drop_order");
+  await seeText(region(page, "Result"), refusal("drop_order"));
+
+  await openTab(page, "Compose");
+  await screen.getByLabel("Method").fill("tools/call");
+  await screen.getByLabel("Params").fill('{"name":"unlisted"}');
+  await button(screen, "Send").click();
+  await seeText(screen, refusal("unlisted"));
+  await screen.getByRole("tab", { name: "Bytes" }).click();
+  const twice = '{"name":"open_returns","name":"get_order"}';
+  await screen.getByLabel("Bytes to send").fill(`{"jsonrpc":"2.0","id":"x","method":"tools/call","params":${twice}}`);
+  await button(screen, "Send").click();
+  await seeText(screen, refusal("open_returns"));
+
+  await run(page, "get_order");
+  await seeText(region(page, "Result"), "get_order ran");
+  assert.deepEqual(server.calls(), ["touch_order", "get_order"]);
+
+  // The lock goes by what the server says now.
+  server.setTools([{ name: "get_order" }]);
+  await button(page, "Restart").click();
+  await seeText(region(page, "What changed"), "1 tool changed");
+  await button(page, "Run").click();
+  await seeText(region(page, "Result"), refusal("get_order"));
+  assert.deepEqual(server.calls(), ["touch_order", "get_order"]);
 });
 
 test("the lock is remembered for its server, and for no other", async (t) => {

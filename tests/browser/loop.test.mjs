@@ -6,7 +6,7 @@ import {
   button, choose, commandLine, connected, openLoupe, openTab, region, seeText, serverField, until,
 } from "../support/index.mjs";
 
-const idField = (page) => page.getByRole("tabpanel").getByLabel("id", { exact: true });
+const idField = (page) => page.getByRole("tabpanel").getByRole("textbox", { name: /^id/ });
 
 async function fillIn(page, tool, id) {
   await openTab(page, "Tools");

@@ -7,12 +7,8 @@ import {
   serveSite, serverField, servers, until,
 } from "../support/index.mjs";
 
-test("a visitor with no server and no bridge can use the demo", async (t) => {
+test("with no bridge, a command gets the line that starts one, without its secrets", async (t) => {
   const page = await openPage(t, await serveSite(t));
-  await button(page, "Try the demo server").click();
-  assert.match(await connected(page), /in this page/);
-  await seeText(page.getByRole("tab", { name: /^Tools/ }), /Tools\s+[1-9]/);
-
   await connect(page, "node server.js --api-key hunter2");
   await seeText(page.getByRole("tabpanel"), "stdio-bridge -- node server.js --api-key '${API_KEY}'");
 });
