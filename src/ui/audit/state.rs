@@ -24,6 +24,7 @@ use crate::audit::probes::{self, Step, Watch};
 use crate::client::Client;
 use crate::log::frame::FrameId;
 use crate::protocol::item::ItemKind;
+use crate::ui::access::without_sign_in;
 use crate::ui::format;
 use crate::ui::state::Connection;
 use crate::ui::widgets::{confirm, or_toast};
@@ -147,6 +148,7 @@ impl AuditState {
         let (canceller, cancelled) = oneshot::channel();
         self.canceller.set_value(Some(canceller));
         let session = self.connection.handshake.get_untracked();
+        let _quiet = without_sign_in(&self.connection);
         self.evidence.set(None);
         self.source.set(None);
         self.report.set(None);

@@ -25,11 +25,14 @@ fn check(case: &Case, verdict: &mut Verdict) {
         let names: Vec<_> =
             elements(declared).filter_map(|(_, argument)| argument["name"].as_str()).collect();
         let sent = &probe.params.value()["arguments"];
-        for (pointer, text) in own_texts(result) {
+        let texts: Vec<_> = own_texts(result).collect();
+        for (pointer, text) in &texts {
             let left = names.iter().find_map(|name| {
                 // With the value in place, a template inside a code sample is meant as it stands.
-                let is_used =
-                    sent[name].as_str().is_some_and(|value| result.to_string().contains(value));
+                let is_used = || {
+                    let value = sent[name].as_str();
+                    value.is_some_and(|value| texts.iter().any(|(_, text)| text.contains(value)))
+                };
                 let forms = [
                     format!("{{{{{name}}}}}"),
                     format!("{{{{ {name} }}}}"),
@@ -39,7 +42,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
                 ];
                 forms.into_iter().find(|form| {
                     text.contains(form)
-                        && (!is_used || outside_code(text).any(|prose| prose.contains(form)))
+                        && (!is_used() || outside_code(text).any(|prose| prose.contains(form)))
                 })
             });
             let is_argument = left.is_some();
@@ -47,7 +50,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
             // The user may have typed it.
             if let Some(form) = found.filter(|form| !probe.params.text().contains(form)) {
                 verdict
-                    .flag(probe.at(&pointer), format!("The rendered text still holds {form}."))
+                    .flag(probe.at(pointer), format!("The rendered text still holds {form}."))
                     .error_if(is_argument);
             }
         }

@@ -1,3 +1,4 @@
+use std::cell::LazyCell;
 use std::collections::{BTreeSet, HashMap};
 
 use crate::audit::consent::words;
@@ -26,6 +27,10 @@ fn check(case: &Case, verdict: &mut Verdict) {
     let letters = |name: &str| words(name).concat();
     let tools: HashMap<_, _> =
         case.tools().iter().map(|tool| (letters(&tool.item.key), &tool.item.key)).collect();
+    let parameters = LazyCell::new(|| {
+        let all = case.tools().iter().flat_map(schemas::parameters);
+        all.map(|parameter| parameter.name).collect::<BTreeSet<_>>()
+    });
     let mut compared = 0;
     for (probe, result) in case.successes("prompts/get", verdict) {
         for (pointer, text) in own_texts(result) {
@@ -50,14 +55,8 @@ fn check(case: &Case, verdict: &mut Verdict) {
                     (wanted.len() >= 8 && compared <= MOST_COMPARED)
                         .then(|| near.map(|(_, name)| name).min())?
                 };
-                let is_parameter = || {
-                    case.tools()
-                        .iter()
-                        .flat_map(schemas::parameters)
-                        .any(|parameter| parameter.name == name)
-                };
                 if let Some(listed) =
-                    tools.get(&wanted).or_else(misspelt).filter(|_| !is_parameter())
+                    tools.get(&wanted).or_else(misspelt).filter(|_| !parameters.contains(name))
                 {
                     verdict.flag(
                         probe.at(&pointer),
