@@ -14,7 +14,7 @@ use crate::protocol::item::{Item, ItemKind};
 
 const FORMAT: u64 = 1;
 /// Four lists at their limit, indented.
-const MAX_BYTES: usize = 512 << 20;
+pub const MAX_BYTES: usize = 512 << 20;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

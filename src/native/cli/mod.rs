@@ -1,11 +1,16 @@
 //! `mcp-loupe`: the engine on the command line.
 
+mod audit;
+mod baseline;
 mod call;
 mod connection;
 mod failure;
 mod official;
 mod output;
+mod plan_args;
 mod progress;
+mod rules;
+mod visit;
 
 use std::process::ExitCode;
 
@@ -32,23 +37,40 @@ Exit codes:
 #[derive(Parser)]
 #[command(name = "mcp-loupe", version, after_help = EXAMPLES)]
 enum Program {
+    /// Check a server before a release. No tool is called unless you ask
+    Audit(audit::Args),
+    /// Write down what a server offers, to compare with later
+    Snapshot(baseline::SnapshotArgs),
+    /// Show what changed between two snapshots
+    Diff(baseline::DiffArgs),
     /// Send one request and print its result. `--cli` means the same
     Call(call::Args),
+    /// List the audit's rules, or explain one
+    Rules(rules::Args),
     /// Print the script that completes this program's flags in a shell
     Completions { shell: clap_complete::Shell },
 }
 
 pub fn main() -> ExitCode {
-    let program = match parse() {
-        Ok(program) => program,
+    let ending = match parse() {
         Err(code) => return code,
+        Ok(Program::Audit(args)) => return with_servers(audit::run(args)),
+        Ok(Program::Snapshot(args)) => return with_servers(baseline::snapshot(args)),
+        Ok(Program::Call(args)) => return with_servers(call::run(args)),
+        Ok(Program::Diff(args)) => baseline::diff(&args),
+        Ok(Program::Rules(args)) => rules::run(&args),
+        Ok(Program::Completions { shell }) => completions(shell),
     };
-    // Whichever way this ends, the host stops every server that was started.
+    ExitCode::from(ending.unwrap_or_else(|failure| failure.tell()) as u8)
+}
+
+/// Whichever way the work ends, the host stops every server that it started.
+fn with_servers(work: impl Future<Output = Result<Exit, Failure>>) -> ExitCode {
     ExitCode::from(host::run(async {
         tokio::select! {
             biased;
             code = host::interrupted() => code,
-            ending = run(program) => ending.unwrap_or_else(|failure| failure.tell()) as u8,
+            ending = work => ending.unwrap_or_else(|failure| failure.tell()) as u8,
         }
     }))
 }
@@ -61,13 +83,8 @@ fn parse() -> Result<Program, ExitCode> {
     server_args::parse(arguments.into_iter())
 }
 
-async fn run(program: Program) -> Result<Exit, Failure> {
-    match program {
-        Program::Call(args) => call::run(args).await,
-        Program::Completions { shell } => {
-            let mut script = Vec::new();
-            clap_complete::generate(shell, &mut Program::command(), "mcp-loupe", &mut script);
-            output::print(&script).map(|()| Exit::Fine)
-        }
-    }
+fn completions(shell: clap_complete::Shell) -> Result<Exit, Failure> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Program::command(), "mcp-loupe", &mut script);
+    output::print(&script).map(|()| Exit::Fine)
 }

@@ -1,0 +1,178 @@
+//! `mcp-loupe audit`.
+
+use std::cell::Cell;
+use std::num::NonZero;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use futures_util::{StreamExt, stream};
+
+use super::baseline;
+use super::connection::{ConnectArgs, Connection, parse_seconds};
+use super::failure::{Exit, Failure};
+use super::output::{self, ReportArgs};
+use super::plan_args::PlanArgs;
+use super::progress::Progress;
+use super::visit::Visit;
+use crate::audit::baseline::diff;
+use crate::audit::baseline::snapshot::Snapshot;
+use crate::audit::finding::Severity;
+use crate::audit::judge::judge;
+use crate::audit::plan::{Expect, Ignore, Plan};
+use crate::audit::report::{self, Record, Style};
+use crate::audit::rules::parse_ignore;
+use crate::config::command_line;
+use crate::config::entry::Skipped;
+use crate::native::host;
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    report: ReportArgs,
+    #[command(flatten)]
+    judging: JudgingArgs,
+    #[command(flatten)]
+    plan: PlanArgs,
+    #[command(flatten)]
+    connect: ConnectArgs,
+    /// How many of a file's servers are audited at a time
+    #[arg(long, value_name = "N", default_value = "4", help_heading = "Server")]
+    jobs: NonZero<usize>,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "What fails", about = None, long_about = None)]
+struct JudgingArgs {
+    /// The mildest finding that gives exit code 6. `never` also lets a breaking change pass
+    #[arg(long, value_name = "LEVEL", default_value = "error")]
+    fail_on: FailOn,
+    /// Hide a rule's findings, or those about one subject. A final * matches any ending
+    #[arg(long, value_name = "RULE[:SUBJECT]", value_parser = parse_ignore)]
+    ignore: Vec<Ignore>,
+    /// How many items the lists must hold, as in tools=12,resources=3,prompts=2
+    #[arg(long, value_name = "COUNTS")]
+    expect: Vec<Expect>,
+    /// Add the changes since this snapshot
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
+    /// An answer that takes longer is slow [default: 2]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    slow: Option<Duration>,
+    /// A result of more estimated tokens is oversized
+    #[arg(long, value_name = "N", default_value_t = Plan::default().max_tokens)]
+    max_tokens: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum FailOn {
+    Error,
+    Warning,
+    Never,
+}
+
+impl FailOn {
+    fn severity(self) -> Severity {
+        if self == Self::Warning { Severity::Warning } else { Severity::Error }
+    }
+
+    fn fails(self, record: &Record) -> bool {
+        let mut findings = record.report.iter().flat_map(|report| report.findings());
+        let is_bad = findings.any(|finding| finding.severity >= self.severity())
+            || record.comparison.as_ref().is_some_and(baseline::breaks);
+        is_bad && self != Self::Never
+    }
+}
+
+impl Args {
+    fn plan(&self) -> Plan {
+        let (plan, judging) = (self.plan.plan(), &self.judging);
+        Plan {
+            slow: judging.slow.unwrap_or(plan.slow),
+            max_tokens: judging.max_tokens,
+            expect: Expect(judging.expect.iter().flat_map(|it| it.0.clone()).collect()),
+            ignore: judging.ignore.clone(),
+            ..plan
+        }
+    }
+}
+
+pub async fn run(args: Args) -> Result<Exit, Failure> {
+    let (plan, fail_on) = (args.plan(), args.judging.fail_on);
+    args.report.output.check()?;
+    let baseline = args.judging.baseline.as_deref().map(baseline::read).transpose()?;
+    let (connections, skipped) = args.connect.connections(Some(plan.timeout))?;
+    if baseline.is_some() && connections.len() > 1 {
+        return Err("--baseline is for one server; choose it with --server".into());
+    }
+
+    // Judging waits until all are gathered, or its time would count as another server's slowness.
+    let visits = visit_all(connections, &plan, &args).await;
+    if let [(_, Visit { evidence: Err(failure), .. })] = visits.as_slice() {
+        return Err(failure.clone());
+    }
+    let conclude = |(named, visit)| conclude(named, &visit, baseline.as_ref(), fail_on);
+    let (mut records, exits): (Vec<_>, Vec<_>) = visits.into_iter().map(conclude).unzip();
+    records.extend(skipped.into_iter().map(not_usable));
+
+    let style = Style { colour: args.report.output.wants_colour(), fails_from: fail_on.severity() };
+    args.report.output.write(report::audits(&records, args.report.format(), style).as_bytes())?;
+    // A pipeline's log should say why the step failed, even when the report went to a file.
+    if let Some(file) = args.report.output.file().filter(|_| !args.connect.quiet) {
+        records.iter().for_each(|record| output::tell(&record.summary()));
+        output::tell(&format!("The report is in {}.", file.display()));
+    }
+    Ok(Exit::worst(exits))
+}
+
+/// A server's name in its file, and its URL or command.
+type Named = (Option<String>, String);
+
+async fn visit_all(connections: Vec<Connection>, plan: &Plan, args: &Args) -> Vec<(Named, Visit)> {
+    let (progress, done, total) =
+        (&Progress::new(args.connect.quiet), &Cell::new(0), connections.len());
+    let visit = |(index, connection): (usize, Connection)| async move {
+        let show = |step: &str| match &connection.name {
+            Some(name) if total > 1 => {
+                progress.show(&format!("{} of {total} done. {name}: {step}", done.get()));
+            }
+            _ => progress.show(step),
+        };
+        let visit = Visit::to(&connection, plan.clone(), &show).await;
+        done.set(done.get() + 1);
+        let address = command_line::to_text(&connection.client.target().address);
+        (index, ((connection.name, address), visit))
+    };
+    let visits = stream::iter(connections.into_iter().enumerate()).map(visit);
+    let mut visits: Vec<_> = visits.buffer_unordered(args.jobs.get()).collect().await;
+    visits.sort_by_key(|(index, _)| *index);
+    visits.into_iter().map(|(_, visit)| visit).collect()
+}
+
+fn conclude(
+    (name, address): Named,
+    visit: &Visit,
+    baseline: Option<&Snapshot>,
+    fail_on: FailOn,
+) -> (Record, Exit) {
+    let report = visit.evidence.as_ref().map(judge).map_err(|failure| failure.message.clone());
+    let comparison = baseline.and_then(|old| Some(diff::compare(old, &visit.snapshot()?)));
+    let record = Record { name, address, time: visit.time, report, comparison };
+    let record = record.redacted(&|text| visit.secrets.text(text));
+    let exit = match (&visit.evidence, &visit.refusal) {
+        (Err(failure), _) => failure.exit,
+        (_, Some(refusal)) => refusal.tell(),
+        _ if fail_on.fails(&record) => Exit::Findings,
+        _ => Exit::Fine,
+    };
+    (record, exit)
+}
+
+fn not_usable(Skipped { name, reason }: Skipped) -> Record {
+    Record {
+        name: Some(name),
+        address: "none".to_owned(),
+        time: host::runtime().now(),
+        report: Err(format!("Its entry in the file cannot be used: {reason}.")),
+        comparison: None,
+    }
+}

@@ -1,0 +1,49 @@
+//! The flags that say what an audit or a snapshot may send.
+
+use std::time::Duration;
+
+use super::connection::parse_seconds;
+use crate::audit::plan::{Level, NamedCall, Plan};
+use crate::config::command_line::parse_pair;
+
+#[derive(Debug, clap::Args)]
+#[command(next_help_heading = "What is sent", about = None, long_about = None)]
+pub struct PlanArgs {
+    /// Read no resource and render no prompt
+    #[arg(long, conflicts_with = "call_read_only")]
+    lists_only: bool,
+    /// Also call the tools that are marked read-only
+    #[arg(long)]
+    call_read_only: bool,
+    /// Also call this tool, whatever its annotations say
+    #[arg(long = "call", value_name = "NAME[=JSON]")]
+    calls: Vec<NamedCall>,
+    /// Use this for template variables and prompt arguments of that name
+    #[arg(long = "value", value_name = "NAME=VALUE", value_parser = parse_pair)]
+    values: Vec<(String, String)>,
+    /// Read at most this many resources
+    #[arg(long, value_name = "N", default_value_t = Plan::default().max_reads)]
+    max_reads: usize,
+    /// How long to wait for each answer [default: 15]
+    #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
+    timeout: Option<Duration>,
+}
+
+impl PlanArgs {
+    pub fn plan(&self) -> Plan {
+        let level = match (self.lists_only, self.call_read_only) {
+            (true, _) => Level::ListsOnly,
+            (_, true) => Level::CallReadOnly,
+            _ => Level::Default,
+        };
+        let usual = Plan::default();
+        Plan {
+            level,
+            calls: self.calls.clone(),
+            values: self.values.iter().cloned().collect(),
+            max_reads: self.max_reads,
+            timeout: self.timeout.unwrap_or(usual.timeout),
+            ..usual
+        }
+    }
+}

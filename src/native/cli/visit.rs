@@ -1,0 +1,80 @@
+//! One server's part of `audit` and `snapshot`: connect, gather the evidence, and leave.
+
+use std::rc::Rc;
+use std::time::Duration;
+
+use futures_util::FutureExt;
+use futures_util::future::{LocalBoxFuture, ready};
+use serde_json::{Value, json};
+
+use super::connection::Connection;
+use super::failure::Failure;
+use crate::audit::baseline::snapshot::Snapshot;
+use crate::audit::evidence::{Evidence, Purpose};
+use crate::audit::plan::Plan;
+use crate::audit::probes::{self, Step, Watch};
+use crate::client::{Answerer, Question};
+use crate::log::redact::Secrets;
+use crate::protocol::declared;
+use crate::protocol::rpc_error::RpcError;
+
+pub struct Visit {
+    /// Or why the server was not reached.
+    pub evidence: Result<Evidence, Failure>,
+    /// Some servers greet anybody, and ask for a token only when their lists are read.
+    pub refusal: Option<Failure>,
+    pub secrets: Secrets,
+    /// Since the Unix epoch.
+    pub time: Duration,
+}
+
+impl Visit {
+    /// `show` hears what is going on.
+    pub async fn to(connection: &Connection, plan: Plan, show: &dyn Fn(&str)) -> Self {
+        let client = &connection.client;
+        let (apps, settings) = declared::apps();
+        client.declare_extension(apps, settings);
+        client.set_answerer(Rc::new(Nobody));
+        show("Connecting");
+        let evidence = match client.connect().await {
+            Err(error) if !probes::was_reached(client, &error) => {
+                Err(connection.unreached(&error).await)
+            }
+            _ => {
+                let on_step = |it: &Step| show(&format!("{}/{} {}", it.done, it.total, it.label));
+                Ok(probes::gather(client, plan, &Watch::new(&on_step)).await)
+            }
+        };
+        client.close().await;
+        let mut pages = evidence.iter().flat_map(|evidence| evidence.probes_for(Purpose::Page));
+        let refusal = pages.any(|probe| probe.status == Some(401)).then(|| {
+            let name = connection.name.as_deref().unwrap_or("The server");
+            connection.unauthorized(&format!("{name} shows its lists only with a token."))
+        });
+        drop(pages);
+        Self { evidence, refusal, secrets: connection.secrets(), time: client.runtime().now() }
+    }
+
+    /// `None` when there was no handshake.
+    pub fn snapshot(&self) -> Option<Snapshot> {
+        Snapshot::of(self.evidence.as_ref().ok()?, self.time, &|text| self.secrets.text(text))
+    }
+}
+
+/// Declares what the page does, so that the server offers the same, and turns each question down.
+struct Nobody;
+
+impl Answerer for Nobody {
+    fn capabilities(&self) -> Value {
+        declared::questions()
+    }
+
+    fn answer(&self, question: Question) -> LocalBoxFuture<'static, Result<Value, RpcError>> {
+        let answer = match question.method.as_str() {
+            "roots/list" => Ok(json!({ "roots": [] })),
+            "elicitation/create" => Ok(json!({ "action": "cancel" })),
+            _ => Err(RpcError::new(-1, "Nobody is here to answer")),
+        };
+        ready(answer).boxed_local()
+    }
+}
