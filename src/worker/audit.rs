@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::audit::baseline::change::Comparison;
 use crate::audit::evidence::Evidence;
 use crate::audit::finding::{Finding, Report};
 use crate::audit::judge::judge;
@@ -25,6 +26,7 @@ pub enum Job {
         time: Duration,
         secrets: Secrets,
         format: Format,
+        comparison: Option<Arc<Comparison>>,
     },
 }
 
@@ -43,9 +45,10 @@ pub fn run(job: Job) -> Output {
             let rule = rules::all().find(|(_, rule)| rule.id == id);
             Output::Text(rule.map(|(_, rule)| rule.explanation).unwrap_or_default().to_owned())
         }
-        Job::Write { evidence, address, time, secrets, format } => {
+        Job::Write { evidence, address, time, secrets, format, comparison } => {
             let report = Ok(judge(&evidence));
-            let record = Record { name: None, address, time, report, comparison: None };
+            let comparison = comparison.map(Arc::unwrap_or_clone);
+            let record = Record { name: None, address, time, report, comparison };
             let record = record.redacted(&|text| secrets.text(text));
             Output::Text(report::audits(&[record], format, Style::default()))
         }

@@ -1,1 +1,67 @@
-//! Snapshots, comparisons and reports.
+//! Making snapshots, comparing them, and writing the changes down.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::audit::baseline::change::{Change, Comparison, Piece};
+use crate::audit::baseline::diff;
+use crate::audit::baseline::snapshot::Snapshot;
+use crate::audit::evidence::Evidence;
+use crate::audit::report::{self, Format, Style};
+use crate::log::redact::Secrets;
+
+/// A snapshot's file, and what to call it in a message.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Named {
+    pub name: String,
+    pub text: String,
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Job {
+    Take {
+        evidence: Arc<Evidence>,
+        now: Duration,
+        secrets: Secrets,
+    },
+    Compare {
+        old: Named,
+        new: Named,
+    },
+    /// Finds the words that differ, for the changes that are about to be shown.
+    Mark(Vec<Change>),
+    Report(Arc<Comparison>, Format),
+}
+
+#[derive(Serialize, Deserialize)]
+pub enum Done {
+    /// Named after its server.
+    Snapshot(Named),
+    Comparison(Comparison),
+    Sides(Vec<[Vec<Piece>; 2]>),
+    Report(String),
+}
+
+/// The error is a sentence for the user.
+pub type Output = Result<Done, String>;
+
+pub fn run(job: Job) -> Output {
+    Ok(match job {
+        Job::Take { evidence, now, secrets } => {
+            let snapshot = Snapshot::of(&evidence, now, &|text| secrets.text(text));
+            let snapshot = snapshot.ok_or("The handshake failed, so there is no snapshot.")?;
+            Done::Snapshot(Named { name: snapshot.server_label(), text: snapshot.to_text() })
+        }
+        Job::Compare { old, new } => Done::Comparison(diff::compare(&read(&old)?, &read(&new)?)),
+        Job::Mark(changes) => Done::Sides(changes.iter().map(Change::sides).collect()),
+        Job::Report(comparison, format) => {
+            Done::Report(report::changes(&comparison, format, Style::default()))
+        }
+    })
+}
+
+fn read(Named { name, text }: &Named) -> Result<Snapshot, String> {
+    Snapshot::read(text.as_bytes()).map_err(|cause| format!("{name} cannot be used: {cause}."))
+}

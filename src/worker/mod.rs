@@ -48,7 +48,7 @@ macro_rules! jobs {
 jobs! {
     Audit(audit, 120),
 
-    // Baseline(baseline, 60),
+    Baseline(baseline, 60),
 
     Config(config, 20),
 

@@ -1,0 +1,87 @@
+//! Keeps each server's latest lists in the browser, to compare the next session with.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::lock::Mutex;
+use leptos::prelude::*;
+use leptos::task::spawn_local;
+
+use super::jobs;
+use crate::audit::evidence::{Evidence, List, Listed};
+use crate::log::frame::FrameId;
+use crate::protocol::item::ItemKind;
+use crate::ui::state::Connection;
+use crate::web::host::runtime;
+use crate::web::storage::files;
+use crate::worker::baseline::Named;
+
+/// Larger lists are not kept unasked.
+const MAX_BYTES: usize = 8 << 20;
+/// Lists of this size wait, so that the page is first free to show them.
+const LARGE: (usize, Duration) = (200_000, Duration::from_secs(2));
+
+#[derive(Clone, Default)]
+pub struct LastSession {
+    /// The snapshot of the lists of the session before this one.
+    pub text: ArcRwSignal<Option<String>>,
+    /// The handshake of the session that wrote last. The lock keeps the writes in order.
+    writer: Arc<Mutex<Option<FrameId>>>,
+}
+
+pub fn keep(connection: Connection) {
+    let last: LastSession = connection.state();
+    let changes = StoredValue::new(0_u32);
+    Effect::new(move || {
+        *changes.write_value() += 1;
+        let (change, last) = (changes.get_value(), last.clone());
+        let Some(bytes) = settled_bytes(&connection).filter(|it| *it <= MAX_BYTES) else { return };
+        let Some((session, _)) = connection.handshake.get_untracked() else { return };
+        spawn_local(async move {
+            if bytes > LARGE.0 {
+                runtime().sleep(LARGE.1).await;
+            }
+            if changes.try_get_value() == Some(change) {
+                last.replace(&connection, session).await;
+            }
+        });
+    });
+}
+
+impl LastSession {
+    /// Nobody asked for this, so a failure only leaves the comparison unavailable.
+    async fn replace(&self, connection: &Connection, session: FrameId) {
+        let (key, lists) = (format!("last-session/{}", connection.key()), lists(connection));
+        let mut writer = self.writer.lock().await;
+        if writer.replace(session) != Some(session) {
+            self.text.set(files::get(&key).await.ok().flatten());
+        }
+        if let Ok(snapshot) = jobs::take(connection, lists).await {
+            _ = files::put(&key, &snapshot.text).await;
+        }
+    }
+}
+
+/// The size of the lists, once the session has loaded them all.
+fn settled_bytes(connection: &Connection) -> Option<usize> {
+    let lists = ItemKind::ALL.map(|kind| connection.list(kind).read());
+    let items = lists.iter().flat_map(|list| list.items.iter());
+    let is_settled = connection.is_connected() && lists.iter().all(|list| !list.loading);
+    is_settled.then(|| items.map(|item| item.json.text().len()).sum())
+}
+
+fn lists(connection: &Connection) -> Arc<Evidence> {
+    let list = |kind| {
+        let list = connection.list(kind).read_untracked();
+        let listed = list.items.iter().cloned().enumerate();
+        let listed = listed.map(|(index, item)| Listed { item, frame: FrameId(0), index });
+        List::new(kind, listed.collect(), list.problem.is_none())
+    };
+    let server = connection.server.get_untracked();
+    Arc::new(Evidence { server, lists: ItemKind::ALL.map(list).into(), ..Evidence::default() })
+}
+
+/// A snapshot of the lists as they are now. It costs no request.
+pub async fn present(connection: &Connection) -> Result<Named, String> {
+    jobs::take(connection, lists(connection)).await
+}
