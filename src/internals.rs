@@ -14,3 +14,6 @@ pub mod conformance {
     pub use crate::schema::form::{field::Schema, starting::Defaults};
     pub use crate::wire::seam::HttpRequest;
 }
+
+#[cfg(not(target_arch = "wasm32"))]
+pub mod fuzz;
