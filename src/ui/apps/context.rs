@@ -13,7 +13,7 @@ const VERSION: &str = "2026-01-26";
 pub const TALLEST: f64 = 4000.0;
 
 /// The result of `ui/initialize`.
-pub fn greeting(host: &Host) -> Value {
+pub(super) fn greeting(host: &Host) -> Value {
     let sites = host.app.sites.by_purpose().map(|(purpose, sites)| (purpose.into(), json!(sites)));
     let zone = Intl::DateTimeFormat::new(&Array::new(), &Object::new()).resolved_options();
     let zone = Reflect::get(&zone, &"timeZone".into()).ok().and_then(|zone| zone.as_string());
@@ -38,7 +38,7 @@ pub fn greeting(host: &Host) -> Value {
 }
 
 /// The part of the context that can change.
-pub fn surroundings(host: &Host) -> Value {
+pub(super) fn surroundings(host: &Host) -> Value {
     let holder = host.panel.holder.try_get_untracked().flatten();
     let (width, height) = holder.map_or((0, 0), |it| (it.client_width(), it.client_height()));
     let mode = display_mode(host);
@@ -50,7 +50,7 @@ pub fn surroundings(host: &Host) -> Value {
     json!({ "theme": theme, "displayMode": mode, "containerDimensions": room })
 }
 
-pub fn display_mode(host: &Host) -> &'static str {
+pub(super) fn display_mode(host: &Host) -> &'static str {
     if host.panel.is_fullscreen.try_get_untracked() == Some(true) { "fullscreen" } else { "inline" }
 }
 
@@ -59,7 +59,7 @@ fn dark_theme() -> Option<MediaQueryList> {
 }
 
 /// Calls `changed` when the theme or the element's size changes, for as long as the view lasts.
-pub fn watch(element: &web_sys::Element, changed: impl Fn() + 'static) {
+pub(super) fn watch(element: &web_sys::Element, changed: impl Fn() + 'static) {
     let changed: js_sys::Function = Closure::<dyn Fn()>::new(changed).into_js_value().into();
     let theme = dark_theme().inspect(|query| query.set_onchange(Some(&changed)));
     let size = web_sys::ResizeObserver::new(&changed).ok().inspect(|it| it.observe(element));

@@ -39,7 +39,7 @@ enum Stage {
     Leaving,
 }
 
-pub struct Host {
+pub(super) struct Host {
     pub connection: Connection,
     pub client: Client,
     pub call: Call,
@@ -131,8 +131,12 @@ impl Host {
             // An app that reloads itself begins again.
             ("initialized", Stage::Loaded | Stage::Initialized | Stage::ResultSent) => {
                 self.stage.set(Stage::Initialized);
-                let input = json!({ "arguments": self.call.arguments });
-                self.notify("ui/notifications/tool-input", &input.to_string());
+                let arguments = self.call.params.member("arguments");
+                let arguments = arguments.as_ref().map_or("{}", Json::text);
+                self.notify(
+                    "ui/notifications/tool-input",
+                    &format!(r#"{{"arguments":{arguments}}}"#),
+                );
                 self.send_result();
             }
             (_, Stage::Leaving) => {}

@@ -31,12 +31,14 @@ const TEXT_BYTES: usize = 1000;
 
 /// The call that an app shows.
 #[derive(Clone)]
-pub struct Call {
-    pub tool: Item,
-    pub arguments: Value,
-    /// `None` while it runs; then its result, or why there is none.
-    pub outcome: Signal<Option<Result<Json, String>>>,
+struct Call {
+    tool: Item,
+    params: Json,
+    outcome: Signal<Outcome>,
 }
+
+/// `None` while a call runs; then its result, or why there is none.
+type Outcome = Option<Result<Json, String>>;
 
 /// What the page shows around an app.
 #[derive(Clone, Copy)]
@@ -58,9 +60,10 @@ pub fn install(client: &Client) {
     client.declare_extension(name, settings);
 }
 
-/// The tool's app, if it has one.
-pub fn app_view(call: Call) -> Option<AnyView> {
-    let uri = app_uri(&call.tool)?;
+/// The tool's app, if it has one, for the `tools/call` that had these `params`.
+pub fn app_view(tool: Item, params: Json, outcome: Signal<Outcome>) -> Option<AnyView> {
+    let uri = app_uri(&tool)?;
+    let call = Call { tool, params, outcome };
     let connection = use_connection();
     let allowed = connection.state::<Allowed>().0;
     let reloads = RwSignal::new(0);

@@ -9,6 +9,8 @@ use super::outcome::{self, Mode};
 use super::runs::{Run, Runs};
 use crate::client::{Error, Outcome};
 use crate::content::text::clipped;
+use crate::protocol::item::ItemKind;
+use crate::ui::apps;
 use crate::ui::content::visible;
 use crate::ui::format;
 use crate::ui::state::{Connection, use_connection};
@@ -73,9 +75,17 @@ pub fn ResultPane(selection: Memo<Selection>) -> impl IntoView {
                 </span>
             </div>
             {move || run.get().filter(Run::is_under_way).map(|run| untrack(|| under_way(run)))}
+            <div class="result-app" hidden=move || mode.get() != 0>
+                {move || run.get().and_then(|run| untrack(|| app(run)))}
+            </div>
             {body}
         </section>
     }
+}
+
+fn app(run: Run) -> Option<AnyView> {
+    let outcome = move || Some(run.outcome.get()?.result.map_err(|error| error.to_string()));
+    apps::app_view(run.item.filter(|item| item.kind == ItemKind::Tool)?, run.params, Signal::derive(outcome))
 }
 
 fn summary(connection: Connection, run: &Run) -> AnyView {
