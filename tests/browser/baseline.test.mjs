@@ -31,8 +31,8 @@ async function openBaseline(page) {
 const baselineOf = async (t, args, options) =>
   openBaseline((await openLoupe(t, args, options)).page);
 
-async function downloaded(page, name) {
-  const [download] = await Promise.all([page.waitForEvent("download"), button(page, name).click()]);
+async function downloaded(page, name, act = () => button(page, name).click()) {
+  const [download] = await Promise.all([page.waitForEvent("download"), act()]);
   return readFileSync(await download.path(), "utf8");
 }
 
@@ -137,9 +137,9 @@ test("a server's markup stays text in the panel and in the HTML report", async (
   await seeText(region(page, "Changes"), markup);
   assert.equal(await region(page, "Changes").locator("img, script, a").count(), 0);
 
-  await button(page, "Run audit").click();
+  const choose = () => page.getByLabel("Download report").selectOption("HTML");
   const file = join(tempDir(t), "report.html");
-  writeFileSync(file, await downloaded(page, "Download report"));
+  writeFileSync(file, await downloaded(page, "report", choose));
   const report = await openPage(t, `file://${file}`);
   await seeText(report, /Findings[\s\S]*<script>[\s\S]*Changes from canned 1/);
   assert.equal(await report.locator("img, script, a, link").count(), 0);

@@ -36,6 +36,11 @@ test("reads, renders and introduces a server", async (t) => {
   assert.deepEqual([serverInfo.name, protocolVersion], ["depot", "2026-07-28"]);
 });
 
+test("lists the tools that a server offers to a client with roots", async () => {
+  const { tools } = await json(0, ["--cli", ...servers.everything, "--method", "tools/list"]);
+  assert.ok(tools.some((it) => it.name === "get-roots-list"));
+});
+
 test("sends and prints every digit, typed by the tool's schema", async (t) => {
   const properties = { id: { type: "integer" }, zip: { type: "string" } };
   const server = canned(t, {

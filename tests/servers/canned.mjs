@@ -1,9 +1,11 @@
 // A 2025-11-25 server for answers that no SDK would send. It appends each line that it hears to
 // the file HEARD, and takes its answers from the JSON in ANSWERS: by method, or by "method cursor".
-// A string is sent as raw JSON text, and null is silence.
+// A string is sent as raw JSON text, null is silence, and false makes it exit. It greets stderr
+// with BANNER, and writes NOISE in front of each answer.
 import { appendFileSync } from "node:fs";
 import { createInterface } from "node:readline";
 
+const { ANSWERS = "{}", BANNER, HEARD, NOISE = "" } = process.env;
 const answers = {
   initialize: {
     protocolVersion: "2025-11-25",
@@ -11,18 +13,20 @@ const answers = {
     capabilities: { tools: {} },
   },
   "tools/list": { tools: [] },
-  ...JSON.parse(process.env.ANSWERS ?? "{}"),
+  "canned/process": { argv: process.argv.slice(2), env: process.env, cwd: process.cwd() },
+  ...JSON.parse(ANSWERS),
 };
-if (process.env.BANNER) console.error(process.env.BANNER);
+if (BANNER) console.error(BANNER);
 
 for await (const line of createInterface({ input: process.stdin })) {
-  if (process.env.HEARD) appendFileSync(process.env.HEARD, `${line}\n`);
+  if (HEARD) appendFileSync(HEARD, `${line}\n`);
   const { id, method, params } = JSON.parse(line);
   const answer = answers[params?.cursor ? `${method} ${params.cursor}` : method];
+  if (answer === false) process.exit(1);
   if (id === undefined || answer === null) continue;
   const result = typeof answer === "string" ? answer : JSON.stringify(answer);
   const outcome = result
     ? `"result":${result}`
     : '"error":{"code":-32601,"message":"No such method"}';
-  console.log(`{"jsonrpc":"2.0","id":${JSON.stringify(id)},${outcome}}`);
+  console.log(`${NOISE}{"jsonrpc":"2.0","id":${JSON.stringify(id)},${outcome}}`);
 }

@@ -127,6 +127,10 @@ impl Comparison {
         self.changes.iter().filter(move |change| change.class == class)
     }
 
+    pub fn breaks(&self) -> bool {
+        self.of_class(Class::Breaking).next().is_some()
+    }
+
     /// `2 breaking, 1 wording`, or `No changes`.
     pub fn summary(&self) -> String {
         let counts = Class::ALL.map(|class| (self.of_class(class).count(), class.name()));

@@ -217,7 +217,7 @@ fn annotations(notes: &mut Notes, old: &Value, new: &Value) {
     for (name, old, new) in differing(old, new) {
         let class = match name {
             "readOnlyHint" if *old == true => {
-                notes.add(Class::Review, "It lost its read-only mark.", old, new);
+                notes.add(Class::Review, "It lost its read-only mark.", &Value::Null, &Value::Null);
                 continue;
             }
             "title" => Class::Wording,

@@ -30,6 +30,11 @@ pub fn lines(text: &str) -> String {
     replaced(&text, |c| (acts(c) && c != '\n' && c != '\t').then(|| c.escape_default().collect()))
 }
 
+/// The most room that a character takes on a terminal.
+pub fn columns(c: char) -> usize {
+    if c < '\u{1100}' { 1 } else { 2 }
+}
+
 /// Indented JSON text, with the same value and safe on a terminal.
 pub fn json(text: &str) -> String {
     let escaped =

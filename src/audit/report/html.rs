@@ -1,8 +1,10 @@
 //! One file for a release record. It has no script or link, and may load nothing.
 
 use super::escape::{code_spans, line, markup};
-use super::{GENERATOR, Record, checks_summary, findings_summary, groups, not_checked};
-use crate::audit::baseline::change::{Change, Class, Comparison, Piece};
+use super::{
+    GENERATOR, Record, against_baseline, checks_summary, findings_summary, groups, not_checked,
+};
+use crate::audit::baseline::change::{Change, Comparison, Piece};
 use crate::audit::finding::{Check, Finding, Outcome, Report, Severity};
 
 /// How many findings of one kind stay in view, and how many tools the chart has.
@@ -66,14 +68,13 @@ fn record(record: &Record) -> String {
 }
 
 fn verdict(report: &Report, comparison: Option<&Comparison>) -> String {
-    let breaks = comparison.is_some_and(|it| it.of_class(Class::Breaking).next().is_some());
+    let breaks = comparison.is_some_and(Comparison::breaks);
     let tone = match report.findings().map(|finding| finding.severity).max() {
         _ if breaks => "error",
         None | Some(Severity::Info) => "ok",
         Some(gravest) => gravest.name(),
     };
-    let since =
-        comparison.map(|it| format!(" Against the baseline: {}.", it.summary().to_lowercase()));
+    let since = comparison.map(|it| format!(" {}", against_baseline(it)));
     format!(
         "<p class=\"verdict {tone}\"><b>{}</b> Checks: {}.{}</p>\n",
         findings_summary(report),

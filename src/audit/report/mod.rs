@@ -48,20 +48,22 @@ pub struct Record {
 pub struct Style {
     /// Terminal colours, in text.
     pub colour: bool,
+    /// Where text wraps, on a terminal.
+    pub columns: Option<usize>,
     /// The mildest finding that JUnit counts as a failure.
     pub fails_from: Severity,
 }
 
 impl Default for Style {
     fn default() -> Self {
-        Self { colour: false, fails_from: Severity::Error }
+        Self { colour: false, columns: None, fails_from: Severity::Error }
     }
 }
 
 /// Give it records that went through [`Record::redacted`].
 pub fn audits(records: &[Record], format: Format, style: Style) -> String {
     match format {
-        Format::Text => text::audits(records, style.colour),
+        Format::Text => text::audits(records, style),
         Format::Json => json::audits(records),
         Format::Markdown => markdown::audits(records),
         Format::Html => html::audits(records),
@@ -71,7 +73,7 @@ pub fn audits(records: &[Record], format: Format, style: Style) -> String {
 
 pub fn changes(comparison: &Comparison, format: Format, style: Style) -> String {
     match format {
-        Format::Text => text::changes(comparison, style.colour),
+        Format::Text => text::changes(comparison, style),
         Format::Json => json::changes(comparison),
         Format::Markdown => markdown::changes(comparison),
         Format::Html => html::changes(comparison),
@@ -107,8 +109,7 @@ impl Record {
     #[cfg(not(target_arch = "wasm32"))]
     pub fn summary(&self) -> String {
         let found = self.report.as_ref().map_or("not audited".to_owned(), findings_summary);
-        let changed = self.comparison.as_ref().map(Comparison::summary);
-        let changed = changed.map(|it| format!(" Against the baseline: {}.", it.to_lowercase()));
+        let changed = self.comparison.as_ref().map(|it| format!(" {}", against_baseline(it)));
         escape::line(&format!("{}: {found}.{}", self.title(), changed.unwrap_or_default()))
     }
 
@@ -156,6 +157,10 @@ fn findings_summary(report: &Report) -> String {
     format!("{}, {}, {info} info{ignored}", counted(errors, "error"), counted(warnings, "warning"))
 }
 
+fn against_baseline(comparison: &Comparison) -> String {
+    format!("Against the baseline: {}.", comparison.summary().to_lowercase())
+}
+
 /// `30 passed, 2 failed, 4 not checked`
 fn checks_summary<'a>(checks: impl IntoIterator<Item = &'a Check>) -> String {
     let labels: Vec<_> = checks.into_iter().map(|check| check.outcome.label()).collect();
@@ -176,7 +181,8 @@ fn not_checked(report: &Report) -> Vec<(&str, Vec<&str>)> {
     let mut reasons: Vec<_> = report.left_out.iter().map(|it| (it.as_str(), Vec::new())).collect();
     for check in &report.checks {
         let Outcome::NotChecked(reason) = &check.outcome else { continue };
-        match reasons.iter_mut().find(|(known, _)| known == reason) {
+        // A rule may give the first of several reasons, and count the rest.
+        match reasons.iter_mut().find(|(known, _)| reason.starts_with(known)) {
             Some((_, rules)) => rules.push(check.rule.as_str()),
             None => reasons.push((reason, vec![&check.rule])),
         }

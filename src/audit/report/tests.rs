@@ -184,7 +184,7 @@ fn no_format_carries_a_credential() {
 #[test]
 fn junit_fails_from_the_chosen_severity_and_skips_what_was_not_checked() {
     let counts = |fails_from| {
-        let xml = audits(&records("z"), Format::Junit, Style { colour: false, fails_from });
+        let xml = audits(&records("z"), Format::Junit, Style { fails_from, ..Style::default() });
         xml.lines().nth(1).unwrap().to_owned()
     };
     assert!(counts(Severity::Error).contains(r#"tests="5" failures="1" errors="1" skipped="1""#));
@@ -197,4 +197,16 @@ fn text_folds_many_findings_of_one_kind_and_is_coloured_only_on_request() {
     assert!(plain.contains("ghost-tool  30 times") && plain.contains("and 25 more"), "{plain}");
     let coloured = audits(&records("z"), Format::Text, Style { colour: true, ..Style::default() });
     assert!(coloured.contains("\x1b[1;31merror"));
+}
+
+#[test]
+fn text_wraps_on_a_terminal_beside_its_labels_and_loses_no_word() {
+    let records = with_changes(&"some words 和一些中文 ".repeat(20));
+    let narrow = audits(&records, Format::Text, Style { columns: Some(60), ..Style::default() });
+    let width = |line: &str| line.chars().map(escape::columns).sum::<usize>();
+    assert!(narrow.lines().all(|line| width(line) <= 60), "{narrow}");
+    let mut after_label = narrow.lines().skip_while(|line| !line.starts_with("  Server   some"));
+    assert!(after_label.nth(1).unwrap().starts_with(&" ".repeat(11)));
+    let letters = |text: &str| text.replace([' ', '\n'], "");
+    assert_eq!(letters(&narrow), letters(&audits(&records, Format::Text, Style::default())));
 }

@@ -1,12 +1,16 @@
 //! For a terminal or a log.
 
-use super::escape::{line, lines};
-use super::{Record, checks_summary, findings_summary, groups, not_checked};
+use super::escape::{columns, line, lines};
+use super::{
+    Record, Style, against_baseline, checks_summary, findings_summary, groups, not_checked,
+};
 use crate::audit::baseline::change::{Change, Class, Comparison};
 use crate::audit::finding::{Finding, Report, Severity};
 
 /// How many findings of one kind, and how many lines of a changed text, are written out.
 const SHOWN: usize = 5;
+
+const LONGEST_LABEL: usize = 12;
 
 const BOLD: &str = "1";
 const DIM: &str = "2";
@@ -17,11 +21,11 @@ const BLUE: &str = "34";
 
 struct Page {
     text: String,
-    colour: bool,
+    style: Style,
 }
 
-pub fn audits(records: &[Record], colour: bool) -> String {
-    let mut page = Page { text: String::new(), colour };
+pub fn audits(records: &[Record], style: Style) -> String {
+    let mut page = Page { text: String::new(), style };
     for record in records {
         page.record(record);
         page.write(0, &[]);
@@ -36,8 +40,8 @@ pub fn audits(records: &[Record], colour: bool) -> String {
     page.text.trim_end().to_owned() + "\n"
 }
 
-pub fn changes(comparison: &Comparison, colour: bool) -> String {
-    let mut page = Page { text: String::new(), colour };
+pub fn changes(comparison: &Comparison, style: Style) -> String {
+    let mut page = Page { text: String::new(), style };
     page.comparison(comparison);
     page.text
 }
@@ -55,12 +59,27 @@ fn tone_of(record: &Record) -> &'static str {
 }
 
 impl Page {
-    /// One line, from runs of text and their colours. Every run is escaped.
+    /// One line, from runs of text and their colours. Every run is escaped. A first run that is
+    /// padded is a label, and on a terminal the rest wraps beside it.
     fn write(&mut self, indent: usize, runs: &[(&str, &str)]) {
+        let label = runs.first().filter(|(_, text)| runs.len() > 1 && text.ends_with(' '));
+        let margin = indent + label.map_or(2, |(_, text)| text.len().min(LONGEST_LABEL));
+        let room = self.style.columns.unwrap_or(usize::MAX);
         self.text += &" ".repeat(indent);
+        let mut used = indent;
         for (code, text) in runs {
-            let (text, is_coloured) = (line(text), self.colour && !code.is_empty());
-            self.text += &if is_coloured { format!("\x1b[{code}m{text}\x1b[0m") } else { text };
+            let mut run = String::new();
+            for word in line(text).split_inclusive(|c| c == ' ' || columns(c) > 1) {
+                let width = |text: &str| text.chars().map(columns).sum::<usize>();
+                if used > margin && used + width(word) > room {
+                    run += &format!("\n{:margin$}", "");
+                    used = margin;
+                }
+                run += word;
+                used += width(word);
+            }
+            let is_coloured = self.style.colour && !code.is_empty();
+            self.text += &if is_coloured { format!("\x1b[{code}m{run}\x1b[0m") } else { run };
         }
         self.text.push('\n');
     }
@@ -82,6 +101,10 @@ impl Page {
         }
         let checks = format!(" (checks: {})", checks_summary(&report.checks));
         self.write(0, &[(tone_of(record), &findings_summary(report)), (DIM, &checks)]);
+        if let Some(comparison) = &record.comparison {
+            let colour = if comparison.breaks() { RED } else { GREEN };
+            self.write(0, &[(colour, &against_baseline(comparison))]);
+        }
     }
 
     fn checks(&mut self, report: &Report) {

@@ -14,6 +14,7 @@ use super::output::{self, ReportArgs};
 use super::plan_args::PlanArgs;
 use super::progress::Progress;
 use super::visit::Visit;
+use crate::audit::baseline::change::Comparison;
 use crate::audit::baseline::diff;
 use crate::audit::baseline::snapshot::Snapshot;
 use crate::audit::finding::Severity;
@@ -78,7 +79,7 @@ impl FailOn {
     fn fails(self, record: &Record) -> bool {
         let mut findings = record.report.iter().flat_map(|report| report.findings());
         let is_bad = findings.any(|finding| finding.severity >= self.severity())
-            || record.comparison.as_ref().is_some_and(baseline::breaks);
+            || record.comparison.as_ref().is_some_and(Comparison::breaks);
         is_bad && self != Self::Never
     }
 }
@@ -114,7 +115,7 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
     let (mut records, exits): (Vec<_>, Vec<_>) = visits.into_iter().map(conclude).unzip();
     records.extend(skipped.into_iter().map(not_usable));
 
-    let style = Style { colour: args.report.output.wants_colour(), fails_from: fail_on.severity() };
+    let style = Style { fails_from: fail_on.severity(), ..args.report.style() };
     args.report.output.write(report::audits(&records, args.report.format(), style).as_bytes())?;
     // A pipeline's log should say why the step failed, even when the report went to a file.
     if let Some(file) = args.report.output.file().filter(|_| !args.connect.quiet) {

@@ -8,10 +8,9 @@ use super::output::{self, Output, ReportArgs};
 use super::plan_args::PlanArgs;
 use super::progress::Progress;
 use super::visit::Visit;
-use crate::audit::baseline::change::{Class, Comparison};
 use crate::audit::baseline::diff;
 use crate::audit::baseline::snapshot::{self, Snapshot};
-use crate::audit::report::{self, Style};
+use crate::audit::report;
 use crate::native::server_args::read_past;
 
 #[derive(clap::Args)]
@@ -58,19 +57,15 @@ pub async fn snapshot(args: SnapshotArgs) -> Result<Exit, Failure> {
 
 pub fn diff(args: &DiffArgs) -> Result<Exit, Failure> {
     let comparison = diff::compare(&read(&args.old)?, &read(&args.new)?);
-    let style = Style { colour: args.report.output.wants_colour(), ..Style::default() };
+    let style = args.report.style();
     args.report
         .output
         .write(report::changes(&comparison, args.report.format(), style).as_bytes())?;
-    Ok(if breaks(&comparison) { Exit::Findings } else { Exit::Fine })
+    Ok(if comparison.breaks() { Exit::Findings } else { Exit::Fine })
 }
 
 pub fn read(path: &Path) -> Result<Snapshot, Failure> {
     let bytes =
         read_past(path, snapshot::MAX_BYTES).map_err(|error| Failure::about(path, error))?;
     Snapshot::read(&bytes).map_err(|error| Failure::about(path, error))
-}
-
-pub fn breaks(comparison: &Comparison) -> bool {
-    comparison.of_class(Class::Breaking).next().is_some()
 }

@@ -5,6 +5,7 @@ mod baseline;
 mod call;
 mod connection;
 mod failure;
+mod nobody;
 mod official;
 mod output;
 mod plan_args;
@@ -18,6 +19,13 @@ use clap::{CommandFactory, Parser};
 
 use self::failure::{Exit, Failure};
 use super::{host, server_args};
+
+const USAGE: &str = "\
+mcp-loupe audit    [OPTIONS] <URL | COMMAND>
+       mcp-loupe snapshot [OPTIONS] <URL | COMMAND>
+       mcp-loupe diff     [OPTIONS] <OLD> <NEW>
+       mcp-loupe call     [OPTIONS] <URL | COMMAND> --method <METHOD>
+       mcp-loupe rules    [RULE]";
 
 const EXAMPLES: &str = "\
 Examples:
@@ -35,7 +43,7 @@ Exit codes:
 
 /// Audits, compares and calls MCP servers.
 #[derive(Parser)]
-#[command(name = "mcp-loupe", version, after_help = EXAMPLES)]
+#[command(name = "mcp-loupe", version, override_usage = USAGE, after_help = EXAMPLES)]
 enum Program {
     /// Check a server before a release. No tool is called unless you ask
     Audit(audit::Args),
@@ -86,5 +94,7 @@ fn parse() -> Result<Program, ExitCode> {
 fn completions(shell: clap_complete::Shell) -> Result<Exit, Failure> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Program::command(), "mcp-loupe", &mut script);
-    output::print(&script).map(|()| Exit::Fine)
+    // In its bash script, clap_complete spells the hyphen in our name in two ways.
+    let script = String::from_utf8_lossy(&script).replace("mcp__subcmd__loupe", "mcp__loupe");
+    output::print(script.as_bytes()).map(|()| Exit::Fine)
 }

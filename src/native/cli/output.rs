@@ -5,9 +5,10 @@ use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 
 use anstream::{AutoStream, ColorChoice};
+use terminal_size::terminal_size_of;
 
 use super::failure::Failure;
-use crate::audit::report::{Format, escape};
+use crate::audit::report::{Format, Style, escape};
 
 #[derive(Debug, clap::Args)]
 #[command(about = None, long_about = None)]
@@ -33,10 +34,6 @@ impl Output {
             }
             _ => Ok(()),
         }
-    }
-
-    pub fn wants_colour(&self) -> bool {
-        self.file().is_none() && stdout_wants_colour()
     }
 
     pub fn write(&self, bytes: &[u8]) -> Result<(), Failure> {
@@ -77,11 +74,19 @@ impl ReportArgs {
             (Some(FormatFlag::Text) | None, _) => Format::Text,
         }
     }
-}
 
-/// On a terminal, unless `NO_COLOR` is set.
-pub fn stdout_wants_colour() -> bool {
-    AutoStream::choice(&io::stdout()) != ColorChoice::Never
+    /// Colour and wrapping are for a terminal, and `NO_COLOR` turns the colour off.
+    pub fn style(&self) -> Style {
+        if self.output.file().is_some() {
+            return Style::default();
+        }
+        let colour = AutoStream::choice(&io::stdout()) != ColorChoice::Never;
+        Style {
+            colour,
+            columns: terminal_size_of(io::stdout()).map(|(width, _)| width.0.into()),
+            ..Style::default()
+        }
+    }
 }
 
 /// A reader that has seen enough, such as `head`, is no failure.

@@ -4,11 +4,11 @@ use std::cell::Cell;
 use std::io::{self, IsTerminal, Write};
 use std::time::{Duration, Instant};
 
+use terminal_size::terminal_size_of;
+
 use crate::audit::report::escape;
 
 const REDRAW: Duration = Duration::from_millis(80);
-/// It must not wrap, or it could not be erased.
-const COLUMNS: usize = 72;
 const ERASE: &str = "\r\x1b[K";
 
 pub struct Progress {
@@ -26,10 +26,12 @@ impl Progress {
         if !self.enabled || self.drawn.get().is_some_and(|at| at.elapsed() < REDRAW) {
             return;
         }
-        let mut columns = 0;
+        // It must not wrap, or it could not be erased.
+        let room = terminal_size_of(io::stderr()).map_or(80, |(width, _)| width.0.into());
+        let mut used = 0;
         let fits = |c: &char| {
-            columns += if c.is_ascii() { 1 } else { 2 };
-            columns <= COLUMNS
+            used += escape::columns(*c);
+            used < room
         };
         let line: String = escape::line(text).chars().take_while(fits).collect();
         let _ = write!(io::stderr(), "{ERASE}{line}");

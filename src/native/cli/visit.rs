@@ -3,20 +3,15 @@
 use std::rc::Rc;
 use std::time::Duration;
 
-use futures_util::FutureExt;
-use futures_util::future::{LocalBoxFuture, ready};
-use serde_json::{Value, json};
-
 use super::connection::Connection;
 use super::failure::Failure;
+use super::nobody::Nobody;
 use crate::audit::baseline::snapshot::Snapshot;
 use crate::audit::evidence::{Evidence, Purpose};
 use crate::audit::plan::Plan;
 use crate::audit::probes::{self, Step, Watch};
-use crate::client::{Answerer, Question};
 use crate::log::redact::Secrets;
 use crate::protocol::declared;
-use crate::protocol::rpc_error::RpcError;
 
 pub struct Visit {
     /// Or why the server was not reached.
@@ -34,7 +29,8 @@ impl Visit {
         let client = &connection.client;
         let (apps, settings) = declared::apps();
         client.declare_extension(apps, settings);
-        client.set_answerer(Rc::new(Nobody));
+        // The same as the page declares, so that the server offers the same.
+        client.set_answerer(Rc::new(Nobody(declared::questions())));
         show("Connecting");
         let evidence = match client.connect().await {
             Err(error) if !probes::was_reached(client, &error) => {
@@ -58,23 +54,5 @@ impl Visit {
     /// `None` when there was no handshake.
     pub fn snapshot(&self) -> Option<Snapshot> {
         Snapshot::of(self.evidence.as_ref().ok()?, self.time, &|text| self.secrets.text(text))
-    }
-}
-
-/// Declares what the page does, so that the server offers the same, and turns each question down.
-struct Nobody;
-
-impl Answerer for Nobody {
-    fn capabilities(&self) -> Value {
-        declared::questions()
-    }
-
-    fn answer(&self, question: Question) -> LocalBoxFuture<'static, Result<Value, RpcError>> {
-        let answer = match question.method.as_str() {
-            "roots/list" => Ok(json!({ "roots": [] })),
-            "elicitation/create" => Ok(json!({ "action": "cancel" })),
-            _ => Err(RpcError::new(-1, "Nobody is here to answer")),
-        };
-        ready(answer).boxed_local()
     }
 }

@@ -13,6 +13,7 @@ use self::echo::Echo;
 use self::request::Request;
 use super::connection::{ConnectArgs, Connection, parse_seconds};
 use super::failure::{Exit, Failure};
+use super::nobody::Nobody;
 use super::output::{self, Output};
 use super::progress::Progress;
 use crate::audit::report::escape;
@@ -64,6 +65,8 @@ async fn call(args: &Args) -> Result<(), Failure> {
     args.request.check()?;
     args.output.check()?;
     let connection = args.connect.only_connection(args.timeout)?;
+    // As the official inspector does, since some servers list other tools to a client with roots.
+    connection.client.set_answerer(Rc::new(Nobody(json!({ "roots": {} }))));
     let progress = Rc::new(Progress::new(args.connect.quiet));
     let caller = Caller { connection: &connection, request: &args.request, progress: &progress };
     let result = if args.connect.quiet {
