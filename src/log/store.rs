@@ -62,7 +62,6 @@ pub struct Log {
     sealed_bytes: usize,
     limit: usize,
     pinned: [FrameId; 2],
-    version: u64,
     dropped: u32,
     watcher: Option<Rc<dyn Fn()>>,
 }
@@ -82,7 +81,6 @@ impl Log {
             sealed_bytes: 0,
             limit,
             pinned: [FrameId(0); 2],
-            version: 0,
             dropped: 0,
             watcher: None,
         }
@@ -91,11 +89,6 @@ impl Log {
     /// The id that the next frame will get.
     pub fn next_id(&self) -> FrameId {
         FrameId(self.next)
-    }
-
-    /// Changes whenever anything in the log does.
-    pub fn version(&self) -> u64 {
-        self.version
     }
 
     /// How many frames the gaps stand for.
@@ -114,10 +107,6 @@ impl Log {
         let segment = &self.segments[index];
         let offset = row - segment.first_row;
         (offset < segment.records.len()).then(|| FrameId(segment.first + offset as u32))
-    }
-
-    pub fn row_of(&self, id: FrameId) -> Option<usize> {
-        self.locate(id).map(|(index, offset)| self.segments[index].first_row + offset)
     }
 
     /// `None` for a frame that was dropped. The first id of a gap gives the gap frame.
@@ -213,8 +202,7 @@ impl Log {
         self.watcher = Some(watcher);
     }
 
-    fn changed(&mut self) {
-        self.version += 1;
+    fn changed(&self) {
         self.watcher.iter().for_each(|watcher| watcher());
     }
 
@@ -419,7 +407,7 @@ mod tests {
         assert_eq!(ids.len() - 1 + log.dropped() as usize, 20_001);
         assert_eq!((log.rows(), ids.last()), (ids.len(), Some(&last)));
         for (row, id) in ids.into_iter().enumerate() {
-            assert_eq!((log.id_at_row(row), log.row_of(id)), (Some(id), Some(row)));
+            assert_eq!(log.id_at_row(row), Some(id));
         }
     }
 

@@ -50,10 +50,10 @@ export const stored = (page) =>
   page.evaluate(() => JSON.stringify([{ ...localStorage }, { ...sessionStorage }]));
 
 /** Presses a button that copies, and gives what it copied. */
-export async function copiedBy(page, name) {
+export async function copiedBy(page, name, scope = page) {
   await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
   await page.evaluate(() => navigator.clipboard.writeText(""));
-  await button(page, name).click();
+  await button(scope, name).click();
   return until(() => page.evaluate(() => navigator.clipboard.readText()));
 }
 

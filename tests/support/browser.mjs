@@ -80,7 +80,7 @@ export async function screenshot(page, name) {
 export async function assertAccessible(page) {
   const { default: axe } = await import("axe-core");
   await page.evaluate(axe.source);
-  const { violations } = await page.evaluate(() => axe.run({ resultTypes: ["violations"] }));
+  const { violations } = await page.evaluate(() => axe.run({ preload: false, resultTypes: ["violations"] }));
   const serious = violations.filter(({ impact }) => ["serious", "critical"].includes(impact));
   const places = ({ id, nodes }) => nodes.map((it) => `${id} at ${it.html}: ${it.failureSummary}`);
   assert.deepEqual(serious.flatMap(places), []);

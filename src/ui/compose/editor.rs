@@ -7,6 +7,7 @@ use super::message::{Message, is_notification};
 use super::{BYTES, Compose, commands};
 use crate::client::Outgoing;
 use crate::log::escapes;
+use crate::protocol::item::ItemKind;
 use crate::protocol::revision::Era;
 use crate::ui::state::Connection;
 use crate::ui::widgets::{Glyph, Icon, Segmented, or_toast};
@@ -72,6 +73,12 @@ pub fn editor(connection: Connection, compose: Compose) -> AnyView {
             commands::copy_curl(connection, request, body.as_bytes());
         }
     };
+    let open_form = move |_| {
+        if let Some((kind, name, arguments)) = untrack(|| form_for(&compose.call())) {
+            connection.set_draft(kind, &name, arguments);
+            connection.show_item(kind, &name);
+        }
+    };
     let is_command = move || connection.setup.read().is_command();
     let cannot_copy = move || is_bytes() || connection.target.read().is_none();
     view! {
@@ -79,6 +86,10 @@ pub fn editor(connection: Connection, compose: Compose) -> AnyView {
             <div class="toolbar">
                 <Segmented label="Write it as" options={&["Message", "Bytes"]} selected=compose.mode />
                 <span class="grow" />
+                <button type="button" class="quiet" title="Open these arguments in the item's form"
+                    hidden=move || is_bytes() || form_for(&compose.call()).is_none() on:click=open_form>
+                    "To form"
+                </button>
                 <button type="button" class="quiet" aria-label="Copy as curl" title="Copy as curl"
                     hidden=move || cannot_copy() || is_command() on:click=copy_curl>
                     <Icon glyph=Glyph::COPY />
@@ -110,6 +121,18 @@ pub fn editor(connection: Connection, compose: Compose) -> AnyView {
         </form>
     }
     .into_any()
+}
+
+/// The tool or prompt that a call is for, and its arguments as JSON.
+fn form_for(call: &Message) -> Option<(ItemKind, String, String)> {
+    let (method, params) = call.parts().ok()?;
+    let kind = match method {
+        "tools/call" => ItemKind::Tool,
+        "prompts/get" => ItemKind::Prompt,
+        _ => return None,
+    };
+    let arguments = params.get("arguments").map_or("{}".to_owned(), |it| format!("{it:#}"));
+    Some((kind, params["name"].as_str()?.to_owned(), arguments))
 }
 
 fn outgoing(connection: Connection, call: &Message) -> Result<Outgoing, String> {

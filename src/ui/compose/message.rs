@@ -6,14 +6,11 @@ use serde_json::{Map, Value};
 use crate::log::escapes;
 use crate::log::frame::{Frame, Kind};
 use crate::protocol::meta;
-use crate::ui::format;
 use crate::ui::state::PastCall;
 use crate::wire::envelope::Envelope;
 use crate::wire::flaw::Flaw;
 use crate::wire::json::Json;
 
-/// More would make each keystroke in the editor slow.
-const EDITABLE_BYTES: usize = 2 << 20;
 /// The connection writes these anew for each request.
 const OWN_META: [&str; 5] = [
     meta::PROGRESS_TOKEN,
@@ -35,11 +32,7 @@ pub enum Message {
 
 impl Message {
     /// A well-formed call is taken apart, so that it goes with a new id. Anything else is bytes.
-    pub fn of_frame(frame: &Frame) -> Result<Self, String> {
-        if frame.body.len() > EDITABLE_BYTES {
-            let most = format::size(EDITABLE_BYTES);
-            return Err(format!("This frame is larger than {most}, the most that Compose takes."));
-        }
+    pub fn of_frame(frame: &Frame) -> Self {
         let is_sound = frame.flaws.iter().all(|flaw| flaw == Flaw::Unanswered);
         let call = str::from_utf8(frame.body).ok().filter(|_| is_sound).and_then(|text| {
             let Envelope { method, payload, .. } = Envelope::scan(text)?;
@@ -51,7 +44,7 @@ impl Message {
             }
             Some(Self::call(&method, params))
         });
-        Ok(call.unwrap_or_else(|| Self::Bytes(escapes::to_text(frame.body))))
+        call.unwrap_or_else(|| Self::Bytes(escapes::to_text(frame.body)))
     }
 
     /// The history keeps bytes as a call with no method.

@@ -12,9 +12,13 @@ use leptos::task::spawn_local;
 
 pub use self::message::Message;
 use crate::client::{Canceller, Outcome};
+use crate::log::frame::Frame;
+use crate::ui::format;
 use crate::ui::state::{Connection, Tab, use_connection};
-use crate::ui::widgets::{Split, or_toast};
+use crate::ui::widgets::{Split, Tone, or_toast, toast};
 
+/// More would make each keystroke in the editor slow.
+const EDITABLE_BYTES: usize = 2_000_000;
 const MESSAGE: usize = 0;
 const BYTES: usize = 1;
 
@@ -105,9 +109,13 @@ impl Compose {
     }
 }
 
-/// Opens a message in Compose.
-pub fn edit(connection: Connection, message: Message) {
-    connection.state::<Compose>().load(message);
+/// Opens a frame in Compose.
+pub fn edit(connection: Connection, frame: &Frame) {
+    if frame.body.len() > EDITABLE_BYTES {
+        let most = format::size(EDITABLE_BYTES);
+        return toast(Tone::Error, format!("This frame is larger than {most}, the most that can be edited."));
+    }
+    connection.state::<Compose>().load(Message::of_frame(frame));
     connection.tab.set(Tab::Compose);
 }
 

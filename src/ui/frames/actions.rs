@@ -7,7 +7,7 @@ use super::detail::read;
 use crate::log::frame::{Direction, FrameId, Kind};
 use crate::ui::compose::{self, Message, commands};
 use crate::ui::state::{Connection, Status};
-use crate::ui::widgets::{Glyph, Icon, or_toast};
+use crate::ui::widgets::{Glyph, Icon};
 
 const EYE: Glyph = Glyph(
     "M1.5 8C3 5.2 5.2 3.8 8 3.8s5 1.4 6.5 4.2C13 10.8 10.8 12.2 8 12.2S3 10.8 1.5 8zM8 6.2a1.8 1.8 0 1 0 .01 0z",
@@ -26,7 +26,7 @@ pub fn actions(connection: Connection, pane: Pane, selected: FrameId) -> Option<
 
     let shows = pane.shows_credentials;
     let message =
-        move || read(connection, id, |_, frame| Message::of_frame(frame)).and_then(or_toast);
+        move || read(connection, id, |_, frame| Message::of_frame(frame));
     let copy_curl = move |_| {
         let words = opener.and_then(|opener| {
             read(connection, opener, |log, frame| {
@@ -57,7 +57,7 @@ pub fn actions(connection: Connection, pane: Pane, selected: FrameId) -> Option<
             class="quiet"
             title="Open it in Compose"
             hidden=!has_server || direction == Direction::Local || kind == Kind::Http
-            on:click=move |_| _ = message().map(|it| compose::edit(connection, it))
+            on:click=move |_| _ = read(connection, id, |_, frame| compose::edit(connection, frame))
         >
             "Edit"
         </button>

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use leptos::prelude::*;
-use leptos::task::spawn_local;
 
 use super::Pane;
 use super::actions::actions;
@@ -14,11 +13,10 @@ use crate::content::text::clipped;
 use crate::log::escapes;
 use crate::log::frame::{Exchange, Frame, FrameId, Kind};
 use crate::log::store::Log;
-use crate::ui::content::{JsonTree, TextView, visible};
+use crate::ui::content::{JsonTree, TextView, in_turn, visible};
 use crate::ui::format;
 use crate::ui::state::{Connection, Mark};
 use crate::ui::widgets::{Empty, Glyph, IconButton, Segmented, Tone};
-use crate::web::host::runtime;
 use crate::wire::host::Route;
 use crate::wire::json::Json;
 
@@ -26,8 +24,6 @@ pub const TREE: usize = 0;
 const RAW: usize = 1;
 const HTTP: usize = 2;
 const DIFF: usize = 3;
-/// A larger body is checked in one task and laid out in the next.
-const AT_ONCE_BYTES: usize = 1 << 20;
 const LISTED_MARKS: usize = 20;
 const MARK_BYTES: usize = 600;
 
@@ -116,7 +112,7 @@ pub fn read<T>(
 
 fn facts(connection: Connection, log: &Log, id: FrameId, frame: &Frame) -> Facts {
     let latency = log.latency(frame).map(format::duration);
-    let latency = latency.or_else(|| is_pending(frame).then(|| "no answer yet".to_owned()));
+    let latency = latency.or_else(|| is_pending(frame).then(|| "no reply".to_owned()));
     let summary = [Some(format::clock(frame.time)), Some(format::size(frame.body.len())), latency];
     let flaws = (!frame.flaws.is_empty())
         .then(|| Mark { tone: Tone::Warning, text: format!("Flaw: {}.", frame.flaws.describe()) });
@@ -175,24 +171,15 @@ fn as_text(text: String) -> AnyView {
     view! { <TextView text label="The frame's bytes" /> }.into_any()
 }
 
+/// A large body is checked in one task and laid out in the next.
 fn tree(text: String, reveal: Signal<Option<String>>) -> AnyView {
-    let is_large = text.len() > AT_ONCE_BYTES;
-    let parse = move || Json::parse(&text).map_err(|_| text);
-    let show = move |parsed| match parsed {
-        Ok(json) => view! { <JsonTree json label="The frame as a tree" reveal /> }.into_any(),
-        Err(text) => as_text(text),
-    };
-    if !is_large {
-        return show(parse());
-    }
-    let parsed = RwSignal::new(None);
-    spawn_local(async move {
-        runtime().breathe().await;
-        let outcome = (!parsed.is_disposed()).then(parse);
-        runtime().breathe().await;
-        parsed.try_set(outcome);
-    });
-    (move || parsed.get().map(show)).into_any()
+    let bytes = text.len();
+    in_turn(bytes, move || match Json::parse(&text) {
+        Ok(json) => in_turn(bytes, move || {
+            view! { <JsonTree json=json.clone() label="The frame as a tree" reveal /> }.into_any()
+        }),
+        Err(_) => as_text(text.clone()),
+    })
 }
 
 fn choose_base(pane: Pane, id: FrameId) -> AnyView {

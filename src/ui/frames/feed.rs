@@ -76,6 +76,12 @@ impl Feed {
                 feed.catch_up();
             });
         });
+        // Whoever sends something, or starts the server again, wants to see what comes of it.
+        Effect::new(move || {
+            connection.history.track();
+            connection.client.track();
+            feed.follow.set(true);
+        });
         feed
     }
 

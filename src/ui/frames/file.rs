@@ -11,6 +11,7 @@ use web_sys::Blob;
 use super::slices::in_slices;
 use crate::log::saved::{Reader, Writer};
 use crate::log::store::SharedLog;
+use crate::ui::format;
 use crate::ui::state::use_connection;
 use crate::ui::widgets::{Glyph, Icon, Tone, download_parts, toast};
 
@@ -74,7 +75,5 @@ async fn written(log: &SharedLog) -> Option<Array> {
 
 fn file_name(server: &str) -> String {
     let server = server.trim_end_matches(".jsonl").trim_end_matches("-frames");
-    let letter = |letter: char| if letter.is_alphanumeric() { letter } else { '-' };
-    let server: String = server.chars().take(60).map(letter).collect();
-    format!("{}-frames.jsonl", server.trim_matches('-'))
+    format!("{}-frames.jsonl", format::file_stem(server))
 }

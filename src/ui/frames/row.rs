@@ -42,7 +42,7 @@ pub fn row(
     };
     let latency = match log.latency(frame) {
         Some(latency) => format::duration(latency),
-        None if is_pending(frame) => "pending".to_owned(),
+        None if is_pending(frame) => "no reply".to_owned(),
         None => String::new(),
     };
     let edges =

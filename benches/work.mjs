@@ -1,0 +1,140 @@
+// The pieces of work. Each runs once on one product, and gives its figures by name.
+import { once } from "node:events";
+import { statSync } from "node:fs";
+import { join } from "node:path";
+import { brotliCompressSync } from "node:zlib";
+import { longestFrame } from "./in-page.mjs";
+import { memory, run, start } from "./machine.mjs";
+import { loupe, program } from "./products.mjs";
+import { benchServer, visit } from "./visit.mjs";
+
+/**
+ * @typedef {import("./products.mjs").Product} Product
+ * @typedef {Record<string, number>} Figures
+ */
+
+const FILTER = ".frames .feed-filter";
+/** @param {Product} product */
+const connectToFew = (product) => product.connect(3, "large", "start_up");
+
+/** @param {Product} product */
+export async function startUp(product) {
+  await using tab = await visit(product);
+  await tab.time(connectToFew(product));
+  const { sinceNavigation, longestTask } = tab.usable;
+  const localBytes = memory(tab.pid, "VmRSS");
+  return { servedMs: tab.servedMs, usableMs: sinceNavigation, longestTask, localBytes };
+}
+
+/** What the page has loaded by the time that it is usable. @param {Product} product */
+export async function size(product) {
+  await using tab = await visit(product);
+  const loaded = await tab.page.evaluate(() => performance.getEntriesByType("resource").map((it) => it.name));
+  const { origin } = new URL(tab.page.url());
+  const files = loaded.filter((url) => url.startsWith(origin) && /\.(js|css|wasm)(\?|$)/.test(url));
+  let loadBytes = 0;
+  for (const url of new Set([origin, ...files])) {
+    loadBytes += brotliCompressSync(await (await fetch(url)).arrayBuffer()).length;
+  }
+  /** @type {Figures} */
+  const figures = { loadBytes };
+  if (product === loupe) figures.diskBytes = statSync(program("stdio-bridge")).size;
+  return figures;
+}
+
+/**
+ * Times some steps, and says how far they raised the tab's memory.
+ * @param {Awaited<ReturnType<typeof visit>>} tab
+ * @param {import("./in-page.mjs").Step[]} steps
+ * @param {number} [seconds]
+ */
+async function weigh(tab, steps, seconds) {
+  const before = await tab.tabMemory("VmRSS");
+  const { ms, longestTask } = await tab.time(steps, seconds);
+  return { ms, longestTask, addedBytes: (await tab.tabMemory("VmHWM")) - before };
+}
+
+/** @param {Product} product @param {number} tools */
+export async function manyTools(product, tools) {
+  await using tab = await visit(product, { tools });
+  const listed = await weigh(tab, product.connect(tools, "table_1_rows", `table_${tools}_rows`));
+  const selected = await tab.time(product.select("table_4_rows"));
+  const longestTask = Math.max(listed.longestTask, selected.longestTask);
+  return { ...listed, selectMs: selected.ms, longestTask };
+}
+
+/** @param {Product} product @param {number} bytes */
+export async function largeResult(product, bytes) {
+  await using tab = await visit(product, { bytes });
+  await tab.time([...connectToFew(product), ...product.select("large")]);
+  return await weigh(tab, product.call("LARGE_RESULT"));
+}
+
+/**
+ * Until the tool's result and the last notification both show. Loupe's list is then put to use.
+ * @param {Product} product @param {number} lines @param {number} [seconds]
+ * @returns {Promise<Figures>}
+ */
+export async function flood(product, lines, seconds) {
+  await using tab = await visit(product, { lines });
+  await tab.time([...connectToFew(product), ...product.select("flood"), ...product.openLog]);
+  const last = `entry ${lines} written`;
+  const shown = await weigh(tab, [...product.call("FLOOD_OVER"), product.logged(last)], seconds);
+  if (product !== loupe) return shown;
+
+  const tally = ".frames .tally[aria-busy=false]";
+  /** @param {string} type @param {string} text */
+  const filter = (type, text) => tab.time([{ css: FILTER, type }, { css: tally, text }]);
+  // No count's text includes the next one's.
+  const filters = [
+    await filter(`"${last}"`, "1 frame"),
+    await filter("ms>=0 name:flood", "2 frames"),
+    await filter("nowhere", "0 frames"),
+    await filter("method:message dir:in", "00 frames"),
+  ];
+  const kept = Number((await tab.page.locator(tally).innerText()).replace(/\D/g, ""));
+  return {
+    ...shown,
+    lost: lines - kept,
+    filterMs: Math.max(...filters.map(({ ms }) => ms)),
+    longestTask: Math.max(...[shown, ...filters].map(({ longestTask }) => longestTask)),
+    ...(seconds === undefined && {
+      scrollMs: await tab.page.evaluate(longestFrame, { css: ".frames .vlist" }),
+      typeMs: await tab.page.evaluate(longestFrame, { css: FILTER, type: "entry 12345 written is:log" }),
+    }),
+    tabBytes: await tab.tabMemory("VmHWM"),
+  };
+}
+
+/** The server's answer is the time that it took to start. @param {Product} product */
+export async function call(product) {
+  const flags = ["--method", "tools/call", "--tool-name", "start_up"];
+  const env = { MCP_INSPECTOR_SECRET_STORE: "memory" };
+  const { ms, stdout } = await run(product.commandLine(benchServer(), flags), { env });
+  return { ms: ms - Number(JSON.parse(stdout).content[0].text) };
+}
+
+/** @param {string[]} server */
+async function audit(server) {
+  const argv = [program("mcp-loupe"), "audit", "--format", "json", "--", ...server];
+  const { ms, peakBytes, stdout } = await run(argv, { expected: [0, 6] });
+  if (!JSON.parse(stdout).protocolVersion) throw new Error(`The audit had no handshake: ${stdout}`);
+  return { ms, peakBytes };
+}
+
+/** @param {number} tools */
+export const auditMany = (tools) => audit(benchServer({ tools }));
+
+/** Less the time from starting the server to its answer to `initialize`. */
+export async function auditEverything() {
+  const script = "../node_modules/@modelcontextprotocol/server-everything/dist/index.js";
+  const server = [process.execPath, join(import.meta.dirname, script), "stdio"];
+  const alone = start(server);
+  const clientInfo = { name: "bench", version: "1" };
+  const params = { protocolVersion: "2025-11-25", capabilities: {}, clientInfo };
+  alone.child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id: 1, method: "initialize", params })}\n`);
+  await once(alone.child.stdout, "data");
+  const startUpMs = alone.elapsed();
+  await alone.stop();
+  return { ms: (await audit(server)).ms - startUpMs };
+}
