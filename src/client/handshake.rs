@@ -10,9 +10,11 @@ use super::message::{Draft, client_info};
 use super::{Client, Error, Outcome};
 use crate::config::target::{Address, Endpoint, ProtocolChoice, TransportChoice};
 use crate::log::frame::FrameId;
+use crate::oauth::Challenge;
 use crate::protocol::revision::{Era, Revision};
 use crate::protocol::server::{Binding, Server};
 use crate::session::{Patience, Session};
+use crate::wire::host::Route;
 use crate::wire::json::Json;
 use crate::wire::seam::{Headers, RouteCause};
 
@@ -224,7 +226,7 @@ impl Client {
                 Err(Error::Route(error))
             }
             Err(error @ (Error::Closed | Error::Exited { .. })) => Err(error),
-            Err(error) if error.wants_authorization() && probe.status == Some(401) => Err(error),
+            Err(Error::Http { head, body }) if Challenge::is_in(&head) => Err(Error::Http { head, body }),
             Err(error) => legacy.ok_or(error),
         }
     }
@@ -265,9 +267,20 @@ impl Client {
             return Err(error);
         }
         if server.binding == Binding::StreamableHttp {
+            self.ensure_session_is_seen(&told).await?;
             self.act(|session| session.listen());
         }
         Ok(server)
+    }
+
+    /// A browser hides a session ID that CORS does not expose. The server then refuses everything.
+    async fn ensure_session_is_seen(&self, told: &Outcome) -> Result<(), Error> {
+        if told.status != Some(400) || self.route() != Route::Direct {
+            return Ok(());
+        }
+        let ping = Draft::request("ping", Value::Null);
+        let pong = self.send(&ping, self.usual_patience(), None).await;
+        if pong.status == Some(400) { pong.result.map(drop) } else { Ok(()) }
     }
 
     fn settle(&self, revision: Revision, greeting: Json) -> Result<Server, Error> {

@@ -95,8 +95,7 @@ impl Account {
     /// Tries to get a token that the server will take, and says whether to send the request again.
     pub async fn recover(&self, web: &dyn Web, agent: &dyn UserAgent, refusal: &Refusal) -> bool {
         let challenge = Challenge::of(&refusal.head);
-        let is_ours = refusal.head.status == 401 || challenge.wants_more_scope();
-        if !is_ours || challenge.excludes_bearer() {
+        if !Challenge::is_in(&refusal.head) || challenge.excludes_bearer() {
             return false;
         }
         let flows_before = self.finished_flows.get();

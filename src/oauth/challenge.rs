@@ -43,6 +43,11 @@ impl Challenge {
         found
     }
 
+    /// Whether another token could help. A plain 403 is no challenge.
+    pub fn is_in(head: &HttpHead) -> bool {
+        head.status == 401 || (head.status == 403 && Self::of(head).wants_more_scope())
+    }
+
     pub fn wants_more_scope(&self) -> bool {
         self.error.as_deref() == Some("insufficient_scope")
     }

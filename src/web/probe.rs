@@ -17,6 +17,7 @@ use web_sys::{
 };
 
 use crate::client::diagnosis::{Knock, Page, Permission};
+use crate::wire::address::{names_loopback, names_private_host};
 
 const PATIENCE: Duration = Duration::from_secs(15);
 /// A breach of a policy is reported in a task of its own, just after the fetch has failed.
@@ -55,6 +56,12 @@ impl Page for ThisPage {
             Permission::Granted
         })
     }
+}
+
+/// Whether the browser may ask the visitor before it lets this page reach a URL.
+pub fn may_need_permission(url: &str) -> bool {
+    let is_public = super::popup::page_url().is_some_and(|page| !names_loopback(&page));
+    is_public && Url::parse(url).is_ok_and(|url| names_private_host(&url))
 }
 
 async fn permission(name: &str) -> Option<PermissionState> {

@@ -17,6 +17,7 @@ import {
   region,
   screenshot,
   seeText,
+  serverField,
   serveSite,
   startBridge,
   startProcess,
@@ -162,6 +163,8 @@ test("a page on the internet", async (t) => {
       }),
     );
     await page.goto("https://site.test/");
+    await serverField(page).fill(url);
+    await seeText(page, "The browser may ask whether it can reach your device");
     await connect(page, url.replace("127.0.0.1", "mcp.test"));
     await assertCause(page, "Mixed content is blocked");
   });

@@ -165,7 +165,7 @@ export const faults = {
     start: (t) =>
       stage(
         t,
-        replying({ result: { protocolVersion: "2099-01-01", capabilities: {}, serverInfo: {} } }),
+        replying({ error: { code: -32602, message: "Unsupported", data: { supported: ["2099-01-01"] } } }),
       ),
     cause: "There is no common protocol version",
     says: /2099-01-01/,

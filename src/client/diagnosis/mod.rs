@@ -116,7 +116,10 @@ async fn of_url(case: &Case<'_>, error: &Error) -> Diagnosis {
         }
         (Error::TimedOut(_), _, None) => {
             let diagnosis = of_messages(&case.target, error).unseen_from(Rung::Permission);
-            let doubt = "A firewall that drops packets looks the same as a server that hangs.";
+            let doubt = match case.page.filter(|_| names_private_host(&case.url)) {
+                Some(_) => "An unanswered permission prompt looks the same as a server that hangs.",
+                None => "A firewall that drops packets looks the same as a server that hangs.",
+            };
             (diagnosis.doubt(doubt), unanswered)
         }
         (Error::TimedOut(_), ..) | (_, _, None) => (of_messages(&case.target, error), unanswered),

@@ -148,8 +148,12 @@ pub fn preview(app: App, setup: &Setup) -> AnyView {
         }
         Some(Address::Url(endpoint)) => {
             let route = match (setup.route, has_bridge) {
-                (RouteChoice::Direct, _) | (RouteChoice::Auto, false) => "Straight from this page.",
-                _ => "Through the bridge.",
+                (RouteChoice::Bridge, _) | (RouteChoice::Auto, true) => "Through the bridge.",
+                _ if crate::web::probe::may_need_permission(&endpoint.url) => {
+                    "Straight from this page. The browser may ask whether it can reach your device \
+                     or local network: allow it."
+                }
+                _ => "Straight from this page.",
             };
             let headers = names("Sends", &endpoint.headers.0);
             ("Opens", vec![endpoint.url.clone()], vec![Some(route.to_owned()), headers])
