@@ -1,12 +1,16 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { chmodSync, cpSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
 import { join } from "node:path";
 import { test } from "node:test";
 import {
+  allGone,
+  assertAccessible,
+  button,
   connect,
   connected,
+  descendants,
   findProgram,
   inspectDepot,
   openPage,
@@ -14,10 +18,13 @@ import {
   seeText,
   serverField,
   serveSite,
+  servers,
+  startBridge,
   startModern,
   startProcess,
   tempDir,
   until,
+  useItem,
 } from "../support/index.mjs";
 
 async function freePort() {
@@ -92,4 +99,45 @@ test("a new wasm file never meets cached glue, whatever the host's cache headers
 test("a site that lacks its wasm file says so", async (t) => {
   const page = await openPage(t, await serveSite(t, { files: { "loupe-page_bg.wasm": null } }));
   await seeText(page.getByRole("alert"), /could not start.*loupe-page_bg\.wasm answered 404/);
+});
+
+test("a hosted page pairs with a bridge, and starts only the server that it names", async (t) => {
+  const site = await serveSite(t);
+  const { origin } = new URL(site);
+  const marker = join(tempDir(t), "started");
+  const [page, stranger, bridge] = await Promise.all([
+    openPage(t, site),
+    startBridge(t),
+    startBridge(t, ["--allow-origin", origin, ...servers.modern]),
+  ]);
+  const pair = async (address) => {
+    await page.getByLabel("Bridge address").fill(address);
+    await button(page, "Pair").click();
+  };
+  await page.getByText("Pair this page with a bridge").click();
+  await seeText(page, /--allow-origin http.*the browser may ask/s);
+  await pair(bridge.origin);
+  await seeText(page.getByRole("alert"), "Paste the whole address");
+  await pair(stranger.url);
+  await seeText(page.getByRole("alert"), `running with --allow-origin ${origin}`);
+  await assertAccessible(page);
+
+  await pair(` ${bridge.url}\t`);
+  await seeText(page, "It starts only the servers that it was given");
+  await page.reload();
+  await seeText(page, `Paired with the bridge at ${bridge.origin}`);
+  assert.deepEqual(descendants(bridge.pid), []);
+  await page.getByRole("button", { name: /modern\.mjs/ }).first().click();
+  await connected(page);
+  await useItem(page, "Tools", "count_stock", { part: "rivet" }, /count\W+500/);
+  const family = descendants(bridge.pid);
+  await connect(page, ["touch", marker]);
+  await seeText(page, "add --allow-commands");
+  assert.equal(existsSync(marker), false);
+
+  await page.goto(site);
+  await button(page, "Unpair").click();
+  await allGone(family);
+  await page.reload();
+  await seeText(page, "Pair this page with a bridge");
 });

@@ -28,8 +28,8 @@ test("server-everything over stdio, named on the bridge's command line", async (
 });
 
 for (const [transport, label] of [
-  ["sse", /HTTP\+SSE/],
-  ["streamableHttp", /· (Streamable )?HTTP,/],
+  ["sse", /· SSE,/],
+  ["streamableHttp", /· HTTP,/],
 ]) {
   test(`server-everything over ${transport}, detected from its URL`, async (t) => {
     const [{ url }, { page }] = await Promise.all([startEverything(t, transport), openLoupe(t)]);

@@ -32,12 +32,13 @@ export function tempDir(t) {
 /** Gives the first truthy value of `probe`. `what` names the wait, and may be a function. */
 export async function until(probe, what = String(probe)) {
   const deadline = Date.now() + patience;
-  for (;;) {
+  // Ever longer pauses, so that asking does not slow what it waits for.
+  for (let pause = 10; ; pause = Math.min(pause * 1.5, 250)) {
     const value = await probe();
     if (value) return value;
     if (Date.now() > deadline) {
       throw new Error(`timed out waiting for ${typeof what === "function" ? what() : what}`);
     }
-    await sleep(25);
+    await sleep(pause);
   }
 }
