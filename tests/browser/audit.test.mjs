@@ -1,0 +1,156 @@
+import assert from "node:assert/strict";
+import { readFile } from "node:fs/promises";
+import { test } from "node:test";
+import { audit, patient, planted, recorded } from "../servers/planted/support.mjs";
+import {
+  assertAccessible,
+  button,
+  choose,
+  connected,
+  openLoupe,
+  openPage,
+  openTab,
+  region,
+  seeText,
+  serveSite,
+  startServer,
+  until,
+} from "../support/index.mjs";
+
+const findings = (page) => region(page, "Findings");
+const check = (page, rule) => page.locator(`#check-${rule}`);
+const finding = (page, rule) => findings(page).getByRole("listitem").filter({ hasText: rule });
+const finished = (page) => seeText(page.locator(".audit-status"), /\d+ errors?/);
+
+async function openAudit(t, command) {
+  const { page } = await openLoupe(t, ["--", ...command]);
+  await connected(page);
+  await openTab(page, "Audit");
+  return page;
+}
+
+async function runAudit(page, { calls = false } = {}) {
+  if (calls) await page.getByLabel("Scope").selectOption("Also call read-only tools");
+  await button(page, "Run audit").click();
+  if (calls) await button(page, "Call and audit").click();
+  await finished(page);
+}
+
+async function download(page, format) {
+  const arrival = page.waitForEvent("download");
+  await page.getByLabel("Download report").selectOption(format);
+  return readFile(await (await arrival).path(), "utf8");
+}
+
+async function setOption(page, label, text) {
+  await openTab(page, "Options");
+  await page.getByLabel(label).fill(text);
+  await openTab(page, "Checks");
+}
+
+test("the flawed demo's findings lead to their subjects, frames and costs", async (t) => {
+  const page = await openPage(t, `${await serveSite(t)}?demo=flawed&tab=audit`);
+  await seeText(findings(page), "hidden character");
+  await runAudit(page, { calls: true });
+  await seeText(finding(page, "ghost-tool"), /tool get_invoice.*Fix: Add the handler/s);
+  await seeText(check(page, "protocol-version"), "passed");
+  await assertAccessible(page);
+
+  await page.getByRole("listbox", { name: "Checks" }).press("End");
+  await seeText(findings(page), "The tool was probably renamed");
+  assert.equal(await findings(page).getByRole("listitem").count(), 1);
+  await button(page, "Show all findings").click();
+
+  await openTab(page, "Token cost");
+  await seeText(page.getByLabel("Estimated tokens by tool"), /search_parts\s+\d+\s+\d+%/);
+  await assertAccessible(page);
+  await openTab(page, "Checks");
+
+  await button(finding(page, "default-invalid"), "tool search_parts").click();
+  await seeText(page.getByRole("tabpanel").first(), "The default of inStock is invalid");
+  await seeText(region(page, "Frames").locator(".tree [aria-selected=true]"), /default.*"no"/s);
+});
+
+test("page and command line find the same, over stdio and the relay", async (t) => {
+  const faults = ["stdout-pollution", "invalid-jsonrpc", "hidden-text", "ghost-tool", "prompt-role"];
+  const http = planted(["origin-unchecked", "http-status", "resource-mime"], "--modern", "--http");
+  const essence = (report) => [report.checks, report.findings.map((it) => ({ ...it, frame: 0 }))];
+  for (const server of [planted(faults), (await startServer(t, http)).url]) {
+    const page = await openAudit(t, [server].flat());
+    await setOption(page, "Slow after", "600");
+    await runAudit(page, { calls: true });
+    const expected = await audit(server, "--call-read-only", ...patient);
+    assert.ok(expected.summary.error >= 2);
+    assert.deepEqual(essence(JSON.parse(await download(page, "JSON"))), essence(expected));
+  }
+});
+
+test("only the tools that were shown are called, and the lock holds", async (t) => {
+  const { command, called } = recorded(t, ["annotation-conflict"]);
+  const page = await openAudit(t, command);
+  await runAudit(page);
+  assert.deepEqual(called(), []);
+
+  await page.getByRole("switch", { name: /read-only/i }).click();
+  await setOption(page, "Also call", "note_order");
+  await page.getByLabel("Scope").selectOption("Also call read-only tools");
+  await button(page, "Run audit").click();
+  const dialog = page.getByRole("dialog");
+  await seeText(dialog, /call:\s+• get_order\s+It will not call:\s+• note_order: the read-only lock/);
+  await button(dialog, "Cancel").click();
+  await button(page, "Run audit").waitFor();
+  assert.deepEqual(called(), []);
+
+  await runAudit(page, { calls: true });
+  await seeText(findings(page), "note_order was not called: the read-only lock is on");
+  assert.deepEqual(called(), ["get_order"]);
+});
+
+test("the checklist fills in while a server hangs, and Cancel keeps what was learned", async (t) => {
+  const page = await openAudit(t, planted(["tool-description", "hang"]));
+  await button(page, "Run audit").click();
+  await seeText(page.locator(".audit-status"), "Reading depot://hours");
+  await seeText(check(page, "tool-name"), "passed");
+  await seeText(check(page, "prompt-role"), "waiting");
+  await button(page, "Cancel").click();
+  await seeText(findings(page), /The audit was cancelled.*says no more than the name/s);
+  await seeText(check(page, "prompt-role"), "not checked");
+  assert.match(await download(page, "HTML"), /^<!doctype html>.*tool-description/is);
+});
+
+test("ordinary use marks the lists and the frames, with no audit", async (t) => {
+  const { command, received } = recorded(t, ["hidden-text", "resource-mime"]);
+  const page = await openAudit(t, command);
+  await openTab(page, "Tools");
+  const row = page.getByRole("option").filter({ hasText: "get_order" });
+  await row.getByRole("img", { name: "1 finding" }).waitFor();
+  await openTab(page, "Resources");
+  await choose(page, "hours");
+  await button(page, "Read").click();
+  await seeText(page.getByRole("tab", { name: /^Audit/ }), "2");
+  await openTab(page, "Audit");
+  await button(finding(page, "resource-mime"), "Show frame").click();
+  await seeText(region(page, "Frames"), "It is JSON, labelled text/plain");
+  assert.equal(received("resources/read").length, 1);
+});
+
+test("an ignored finding is remembered for the server, in a format with a version", async (t) => {
+  const page = await openAudit(t, planted(["tool-description"]));
+  await runAudit(page);
+  await button(finding(page, "tool-description"), "Ignore").click();
+  await seeText(findings(page), "Options say to ignore 1 finding");
+  const stored = await page.evaluate(() => JSON.parse(localStorage.getItem("loupe.audit-options")));
+  const [[server]] = stored.data;
+  assert.deepEqual(stored, { format: 1, data: [[server, "--ignore", "tool-description:get_order"]] });
+
+  await page.reload();
+  await connected(page);
+  await openTab(page, "Audit");
+  await openTab(page, "Options");
+  await seeText(region(page, "Options"), "mcp-loupe audit --ignore tool-description:get_order");
+  await page.getByLabel("Expected counts").fill("tools=many");
+  await seeText(region(page, "Options"), '"tools=many" is not one of');
+  await assertAccessible(page);
+  await button(page, "Run audit").click();
+  await until(() => page.getByText(/option "Expected counts"/).isVisible());
+});

@@ -1,0 +1,56 @@
+// Each rule against a real process that has its fault, and only that one.
+import assert from "node:assert/strict";
+import { describe, test } from "node:test";
+import { faults } from "../servers/planted/faults.mjs";
+import { audit, patient, planted } from "../servers/planted/support.mjs";
+import { loupe, servers, startServer } from "../support/index.mjs";
+
+const overHttp = /^(http-|origin-|browser-)/;
+/** Where one fault rightly breaks a second rule. */
+const also = { "tool-name": ["host-compatibility"] };
+
+const failed = (report) => [...new Set(report.findings.map((finding) => finding.rule))];
+const grave = (report) => failed({ findings: report.findings.filter((it) => it.severity !== "info") });
+
+async function auditPlanted(t, { rule, era, http }) {
+  const command = planted(rule ? [rule] : [], ...(era === "modern" ? ["--modern"] : []));
+  const server = http ? (await startServer(t, [...command, "--http"])).url : command;
+  const times = rule === "slow-response" ? ["--slow", "0.25", "--timeout", "600"] : patient;
+  const expect = rule === "duplicate-name" ? [] : ["--expect", "tools=4"];
+  return audit(server, "--call-read-only", ...expect, ...times);
+}
+
+test("every rule has a planted fault", async () => {
+  const { stdout } = await loupe(["rules"]);
+  assert.deepEqual(stdout.match(/(?<=^ {2})[a-z-]+/gm), Object.keys(faults));
+});
+
+for (const era of ["legacy", "modern"]) {
+  describe(`in the ${era} era`, { concurrency: 3 }, () => {
+    for (const http of [false, true]) {
+      test(`the server is clean over ${http ? "HTTP" : "stdio"}`, async (t) => {
+        const report = await auditPlanted(t, { era, http });
+        assert.equal(report.protocolVersion, era === "modern" ? "2026-07-28" : "2025-11-25");
+        assert.deepEqual([failed(report), report.code], [["context-cost"], 0]);
+      });
+    }
+    for (const rule of Object.keys(faults)) {
+      test(rule, async (t) => {
+        const report = await auditPlanted(t, { rule, era, http: overHttp.test(rule) });
+        // The annotation came with the modern era.
+        const isFault = rule !== "header-annotation" || era === "modern";
+        assert.equal(failed(report).includes(rule), isFault, JSON.stringify(report.checks));
+        assert.deepEqual(
+          grave(report).filter((other) => other !== rule),
+          also[rule] ?? [],
+        );
+      });
+    }
+  });
+}
+
+test("servers made with the official SDKs raise no false alarm", async () => {
+  const reports = [servers.everything, servers.modern].map((it) => audit(it, ...patient));
+  // This SDK sent -32602 for a missing resource before any revision asked for it.
+  assert.deepEqual((await Promise.all(reports)).map(grave), [["resource-not-found"], []]);
+});
