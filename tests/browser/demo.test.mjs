@@ -11,7 +11,7 @@ async function audit(page) {
   await openTab(page, "Audit");
   await screen.getByLabel("Scope").selectOption("Also call read-only tools");
   await button(screen, "Run audit").click();
-  await dialog(page).getByRole("button", { name: /^(Call|Run)/ }).click();
+  await button(page, "Call and audit").click();
   return seeText(screen, /\d errors?\s+\d+ warnings?/);
 }
 
