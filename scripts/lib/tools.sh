@@ -137,21 +137,26 @@ need_trunk() {
 need_wasm_bindgen() {
   local version home built_with=("$@")
   version=$(sed -n 's/^wasm-bindgen = "=\(.*\)"$/\1/p' Cargo.toml)
-  home=$cache/wasm-bindgen-$version-$(fingerprint scripts/lib/wasm-bindgen.rs)
+  home=$cache/wasm-bindgen-$version-$(fingerprint <(cat Cargo.lock build/*.rs))
   install_once "$home" install_wasm_bindgen
   PATH=$home:$PATH
 }
 
 install_wasm_bindgen() {
-  local library
-  library=$(cargo build --locked --message-format json "${built_with[@]}" |
-    grep -o '[^"]*libwasm_bindgen_cli_support-[^"]*\.rlib') &&
-    BINDGEN_VERSION=$version rustc --edition 2024 scripts/lib/wasm-bindgen.rs --out-dir "$1" \
-      -L "dependency=$(dirname "$library")" --extern "wasm_bindgen_cli_support=$library"
+  local built name library externs=()
+  built=$(cargo build --locked --message-format json "${built_with[@]}") || return
+  # wasm-bindgen brings older releases of the last two.
+  for name in wasm-bindgen-cli-support@ wasm_split_cli_support@ wasm-encoder@0.261 wasmparser@0.261; do
+    library=$(grep -F "#$name" <<<"$built" | grep -o '[^"]*\.rlib') || return
+    name=${name%@*}
+    externs+=(--extern "${name//-/_}=$library")
+  done
+  BINDGEN_VERSION=$version rustc --edition 2024 build/wasm-bindgen.rs --out-dir "$1" \
+    -L "dependency=$(dirname "$library")" "${externs[@]}"
 }
 
 # Builds the programs, passing cargo all but the first argument, and then the static site in folder
-# $1. Trunk works in the folder that build.rs uses, so the page is compiled once for both.
+# $1. Trunk works in the folder that the build script uses, so the page is compiled once for both.
 build_programs_and_site() {
   local site=$1 release=false
   shift
@@ -161,5 +166,5 @@ build_programs_and_site() {
   need_wasm_bindgen --bins "$@"
   # Trunk takes only true or false in NO_COLOR.
   env -u NO_COLOR CARGO_TARGET_DIR="$CARGO_TARGET_DIR/wasm" \
-    trunk --log warn build --release=$release --dist "$site"
+    trunk --log warn build --release=$release --features split-page --dist "$site"
 }

@@ -21,7 +21,6 @@ pub struct Call {
     client: Client,
     content: Content,
     patience: Patience,
-    wants_task: bool,
     on_update: Option<OnUpdate>,
     canceller: Canceller,
     cancellation: AbortRegistration,
@@ -58,7 +57,6 @@ impl Client {
             client: self.clone(),
             content,
             patience: self.usual_patience(),
-            wants_task: false,
             on_update: None,
             canceller: Canceller(handle),
             cancellation,
@@ -130,12 +128,6 @@ impl Call {
         self
     }
 
-    /// Asks a 2025-11-25 server to run it as a task. A later server decides for itself.
-    pub fn as_task(mut self) -> Self {
-        self.wants_task = true;
-        self
-    }
-
     pub fn on_update(mut self, on_update: impl Fn(Update) + 'static) -> Self {
         self.on_update = Some(Rc::new(on_update));
         self
@@ -146,7 +138,7 @@ impl Call {
     }
 
     async fn run(self) -> Outcome {
-        let Self { client, content, patience, wants_task, on_update, cancellation, .. } = self;
+        let Self { client, content, patience, on_update, cancellation, .. } = self;
         let first = Rc::new(Cell::new(None));
         let news: OnUpdate = Rc::new({
             let (first, runtime) = (first.clone(), client.runtime());
@@ -160,7 +152,7 @@ impl Call {
         let work = async {
             match content {
                 Content::Message(mut draft) => {
-                    client.ask_for_task(&mut draft, wants_task);
+                    client.ask_for_task(&mut draft);
                     client.see_through(draft, patience, news).await
                 }
                 Content::Raw(bytes) => client.deliver(&bytes, patience, news).await,

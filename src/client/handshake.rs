@@ -226,7 +226,9 @@ impl Client {
                 Err(Error::Route(error))
             }
             Err(error @ (Error::Closed | Error::Exited { .. })) => Err(error),
-            Err(Error::Http { head, body }) if Challenge::is_in(&head) => Err(Error::Http { head, body }),
+            Err(Error::Http { head, body }) if Challenge::is_in(&head) => {
+                Err(Error::Http { head, body })
+            }
             Err(error) => legacy.ok_or(error),
         }
     }

@@ -49,7 +49,7 @@ impl Client {
     /// The next request, if it were this one. Nothing is sent.
     pub fn preview(&self, method: &str, params: Value) -> Outgoing {
         let mut draft = Draft::request(method, params);
-        self.ask_for_task(&mut draft, false);
+        self.ask_for_task(&mut draft);
         let session = self.0.session.borrow();
         let body = self.write(&draft, self.0.state.borrow().last_rpc_id + 1, session.revision);
         let extra = self.parameter_headers(&draft).unwrap_or_default();
@@ -92,6 +92,8 @@ impl Client {
         }
         if let Some(revision) = revision.filter(|revision| revision.is_modern()) {
             let mut capabilities = self.capabilities();
+            // Tasks have become an extension, in which only the server runs them.
+            capabilities.as_object_mut().map(|members| members.shift_remove("tasks"));
             if draft.follows_tasks {
                 capabilities["extensions"][TASKS_EXTENSION] = json!({});
             }

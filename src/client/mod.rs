@@ -9,6 +9,7 @@ mod handshake;
 mod listing;
 mod message;
 mod pump;
+mod question_tasks;
 mod questions;
 #[cfg(test)]
 pub mod scripted;
@@ -33,6 +34,7 @@ use url::Url;
 pub use self::call::{Call, Canceller};
 pub use self::exchange::Authorizer;
 pub use self::listing::{Incomplete, Listing, Page};
+#[cfg(target_arch = "wasm32")]
 pub use self::message::Outgoing;
 pub use self::questions::Answerer;
 use crate::config::target::{Address, Target};
@@ -105,6 +107,7 @@ struct State {
     listening: Option<Canceller>,
     acknowledged: Option<oneshot::Sender<Json>>,
     answering: BTreeMap<FrameId, AbortHandle>,
+    question_tasks: question_tasks::QuestionTasks,
     answerer: Option<Rc<dyn Answerer>>,
     authorizer: Option<Rc<dyn Authorizer>>,
     on_notification: Observers<Notification>,
@@ -148,6 +151,7 @@ impl Client {
     /// Ends the session, or stops the process and waits for it.
     pub async fn close(&self) {
         self.0.state.borrow_mut().closed.get_or_insert(Error::Closed);
+        self.0.state.borrow_mut().question_tasks.withdraw_all();
         self.hang_up().await;
     }
 

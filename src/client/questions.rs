@@ -20,7 +20,15 @@ pub trait Answerer {
 impl Client {
     pub(super) fn answer_request(&self, question: Question) {
         let frame = question.frame;
-        let (answer, handle) = abortable(self.ask(question));
+        let (answer, handle) = abortable(match question.method.as_str() {
+            "tasks/get" | "tasks/result" | "tasks/cancel" => self.report_task(&question),
+            "elicitation/create" | "sampling/createMessage"
+                if question.params.member("task").is_some() =>
+            {
+                Box::pin(std::future::ready(self.ask_as_task(question)))
+            }
+            _ => self.ask(question),
+        });
         self.0.state.borrow_mut().answering.insert(frame, handle);
         let client = self.clone();
         self.0.runtime.spawn(Box::pin(async move {
@@ -68,7 +76,10 @@ impl Client {
         Ok(answers.into())
     }
 
-    fn ask(&self, question: Question) -> LocalBoxFuture<'static, Result<Value, RpcError>> {
+    pub(super) fn ask(
+        &self,
+        question: Question,
+    ) -> LocalBoxFuture<'static, Result<Value, RpcError>> {
         let known = ["elicitation/create", "sampling/createMessage", "roots/list"];
         let answerer = self.0.state.borrow().answerer.clone();
         match answerer.filter(|_| known.contains(&question.method.as_str())) {

@@ -26,7 +26,8 @@ struct Running {
 impl Drop for Running {
     fn drop(&mut self) {
         if !self.has_ended {
-            let call = self.client.request("tasks/cancel", self.params.take()).once();
+            // Not `once`: a server refuses this from a client that does not declare the extension.
+            let call = self.client.request("tasks/cancel", self.params.take());
             self.client.0.runtime.spawn(Box::pin(async { drop(call.await) }));
         }
     }
@@ -34,7 +35,7 @@ impl Drop for Running {
 
 impl Client {
     /// In 2025-11-25 the client asks for a task, and must where the tool requires one.
-    pub(super) fn ask_for_task(&self, draft: &mut Draft, is_wanted: bool) {
+    pub(super) fn ask_for_task(&self, draft: &mut Draft) {
         let state = self.0.state.borrow();
         let is_legacy = state.server.as_ref().is_some_and(|server| !server.revision.is_modern());
         let name = draft.params["name"].as_str().filter(|_| draft.method == "tools/call");
@@ -42,7 +43,7 @@ impl Client {
         let is_required = tool.is_some_and(|it| it.get("execution")["taskSupport"] == "required");
         if is_legacy
             && draft.follows_tasks
-            && (is_wanted || is_required)
+            && is_required
             && let Some(params) = draft.params.as_object_mut()
         {
             params.entry("task").or_insert_with(|| json!({}));

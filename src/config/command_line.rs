@@ -99,6 +99,7 @@ pub fn parse_pair(text: &str) -> Result<(String, String), String> {
 }
 
 /// `Name: value`.
+#[cfg(not(target_arch = "wasm32"))]
 pub fn parse_header(text: &str) -> Result<(String, String), String> {
     let (name, value) = text.split_once(':').ok_or("write it as \"Name: value\"")?;
     checked_header(name.trim(), value.trim())

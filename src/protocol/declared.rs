@@ -11,6 +11,10 @@ pub fn questions() -> Value {
         "elicitation": { "form": {}, "url": {} },
         "sampling": {},
         "roots": { "listChanged": true },
+        "tasks": {
+            "cancel": {},
+            "requests": { "elicitation": { "create": {} }, "sampling": { "createMessage": {} } },
+        },
     })
 }
 

@@ -1,6 +1,7 @@
 //! MCP's vocabulary: revisions, headers, and tolerant views of what a server offers.
 
 pub mod apps;
+pub mod calendar;
 pub mod declared;
 pub mod headers;
 pub mod item;
@@ -10,6 +11,7 @@ pub mod server;
 
 /// Keys of `_meta` that the specification reserves.
 pub mod meta {
+    pub const RELATED_TASK: &str = "io.modelcontextprotocol/related-task";
     pub const PROTOCOL_VERSION: &str = "io.modelcontextprotocol/protocolVersion";
     pub const CLIENT_INFO: &str = "io.modelcontextprotocol/clientInfo";
     pub const CLIENT_CAPABILITIES: &str = "io.modelcontextprotocol/clientCapabilities";

@@ -124,7 +124,7 @@ impl Session {
                 envelope.params().inspect(|params| self.on_withdrawal(params));
             }
             _ => {
-                let notification = Notification { method: method.into(), params: params(), frame };
+                let notification = Notification { method: method.into(), params: params() };
                 self.happenings.push_back(Happening::Notified(notification));
             }
         }

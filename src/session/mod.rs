@@ -61,7 +61,6 @@ pub enum Update {
 pub struct Notification {
     pub method: String,
     pub params: Json,
-    pub frame: FrameId,
 }
 
 /// What a server asks of its client, in either era.

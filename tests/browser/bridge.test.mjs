@@ -137,6 +137,8 @@ test("200 connects and disconnects leave no process, and the page still works", 
   writeFileSync(file, server);
   const { page, bridge } = await openLoupe(t, ["sh", file]);
   await connected(page);
+  // Serving an embedded file makes it resident, which is no leak.
+  await (await fetch(`${bridge.origin}/loupe-worker_bg.wasm`)).bytes();
   const memory = residentBytes(bridge.pid);
   await page.evaluate(async () => {
     const status = () => document.querySelector(".status[role=status]").textContent;
@@ -154,7 +156,8 @@ test("200 connects and disconnects leave no process, and the page still works", 
   });
   await button(page, "Disconnect").click();
   await until(() => descendants(bridge.pid).length === 0);
-  assert.ok(residentBytes(bridge.pid) - memory < 4 << 20);
+  const growth = residentBytes(bridge.pid) - memory;
+  assert.ok(growth < 4 << 20, `the bridge grew by ${growth} bytes`);
   await connect(page, servers.modern);
   await connected(page);
   await countRivets(page);

@@ -71,7 +71,8 @@ for (const [route, open] of Object.entries(routes)) {
 
     await t.test("a stream cut in mid-message ends the call, and its bytes are kept", async () => {
       await call(page, "cut_stream", route === "stdio" ? "exited with code 9" : /broke/);
-      await seeFrame(page, "cut off in mid-message");
+      // When a response breaks, a browser throws away what the page has not read yet.
+      await seeFrame(page, route.includes("static") ? /mid-message|broke/ : "cut off in mid-message");
       if (route !== "stdio") await assertSessionGoesOn(page);
     });
   });
@@ -103,8 +104,10 @@ test("a server killed in mid-call ends the call, says how it died, and restarts"
 test("a server that stops reading stdin times out, and is gone after Disconnect", async (t) => {
   const { page, bridge } = await openLoupe(t, faulty);
   await connected(page);
-  await call(page, "stop_reading", "Deaf from now on");
   await page.clock.install();
+  await page.reload();
+  await connected(page);
+  await call(page, "stop_reading", "Deaf from now on");
   await choose(page, "healthy");
   await button(page, "Run").click();
   await seeFrame(page, /tools\/call\s+healthy/);

@@ -58,9 +58,9 @@ test("forms", async (t) => {
 
   await t.test("a new row sends the defaults that it shows", async () => {
     await pick("rows");
-    for (const sku of ["A1", "B2"]) {
+    for (const [row, sku] of ["A1", "B2"].entries()) {
       await press("Add item");
-      await form.locator("textarea:focus").fill(sku);
+      await field("sku").nth(row).and(page.locator(":focus")).fill(sku);
     }
     assert.equal(await field("count").last().inputValue(), "1");
     await sends('{"lines":[{"sku":"A1","count":1},{"sku":"B2","count":1}]}');

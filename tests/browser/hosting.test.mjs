@@ -96,6 +96,20 @@ test("a new wasm file never meets cached glue, whatever the host's cache headers
   assert.equal(await page.evaluate(() => globalThis.release), "two");
 });
 
+test("the start screen needs only the first download, and a failed second is tried again", async (t) => {
+  const page = await openPage(t, await serveSite(t));
+  await serverField(page).waitFor();
+  const loaded = await page.evaluate(() => performance.getEntriesByType("resource").map((it) => it.name));
+  assert.deepEqual(loaded.join().match(/[\w-]+\.wasm/g), ["loupe-page_bg.wasm"]);
+
+  await page.route("**/split_rest.wasm", (route) => route.abort());
+  await button(page, "Try the demo server").click();
+  await seeText(page, "could not load the rest of this page");
+  await page.unroute("**/split_rest.wasm");
+  await button(page, "Connect").click();
+  await connected(page);
+});
+
 test("a site that lacks its wasm file says so", async (t) => {
   const page = await openPage(t, await serveSite(t, { files: { "loupe-page_bg.wasm": null } }));
   await seeText(page.getByRole("alert"), /could not start.*loupe-page_bg\.wasm answered 404/);

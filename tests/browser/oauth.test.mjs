@@ -121,7 +121,6 @@ test("tokens outlive a reload only on request, and go to no other server", async
   const keep = page.getByLabel("Keep tokens and the client secret");
   await keep.check();
   await page.goto(new URL("./", page.url()).href);
-  await page.reload();
   await connect(page, url);
   await connected(page);
   assert.deepEqual(seen.grants, ["authorization_code"]);

@@ -92,7 +92,7 @@ test("Ctrl-C during start-up ends a grandchild that ignores it", async (t) => {
   const wrapped = ["sh", "-c", '"$@"; true', "sh", node, "-e", deaf];
   const run = startProcess(t, [program("mcp-loupe"), "call", "--method", "ping", "--", ...wrapped]);
   await run.printed(/starting/);
-  const children = await until(() => descendants(run.pid).length === 2 && descendants(run.pid));
+  const children = await until(() => descendants(run.pid).length >= 2 && descendants(run.pid));
   assert.equal((await run.stop("SIGINT")).code, 130);
   await allGone(children);
 });

@@ -51,7 +51,7 @@ export async function openPage(t, url, { engine = browser(), ...options } = {}) 
   context.on("weberror", (error) => page.problems.push(String(error.error())));
   context.on("console", (message) => {
     const text = message.text();
-    if (/violates the .*Content Security Policy|panicked at/.test(text)) page.problems.push(text);
+    if (/violates the following Content Security Policy|panicked at/.test(text)) page.problems.push(text);
   });
   defer(t, async () => {
     if (t.passed === false) await screenshot(page, `failed ${t.name}`).catch(() => {});

@@ -34,7 +34,8 @@ export function seeText(scope, wanted) {
   const locator = "goto" in scope ? scope.locator("body") : scope;
   let text = "";
   const shows = async () => {
-    text = (await locator.allInnerTexts()).join("\n");
+    // A page that is reloading shows nothing yet.
+    text = (await locator.allInnerTexts().catch(() => [])).join("\n");
     return (typeof wanted === "string" ? text.includes(wanted) : wanted.test(text)) && text;
   };
   return until(shows, () => `${wanted} in ${locator}, which shows:\n${text.slice(0, 3000)}`);

@@ -9,7 +9,7 @@ use serde_json::Value;
 use super::answers;
 use super::steady::{Clock, sort_list, sort_schema};
 use crate::audit::evidence::{Answer, Evidence, Probe, Purpose};
-
+use crate::audit::report::escape;
 use crate::protocol::item::{Item, ItemKind};
 
 const FORMAT: u64 = 1;
@@ -136,7 +136,7 @@ impl Snapshot {
     }
 
     pub fn to_text(&self) -> String {
-        serde_json::to_string_pretty(self).unwrap_or_default() + "\n"
+        escape::json(&serde_json::to_string_pretty(self).unwrap_or_default()) + "\n"
     }
 
     pub fn items(&self, kind: ItemKind) -> &[Value] {

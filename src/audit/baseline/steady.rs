@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::audit::report::calendar::date;
+use crate::protocol::calendar::date;
 
 /// How a timestamp begins. In a shape, `#` is a digit and `%` a hexadecimal digit.
 const TIMES: [&str; 7] = [

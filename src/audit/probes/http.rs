@@ -104,6 +104,11 @@ async fn send(
         Some(Ok(head)) if matches!(head.status, 401 | 429) && purpose != HttpPurpose::Preflight => {
             Err(format!("An HTTP probe was turned away with {}.", head.status))
         }
+        Some(Ok(head))
+            if (300..400).contains(&head.status) && purpose != HttpPurpose::Preflight =>
+        {
+            Err("An HTTP probe was redirected. Audit the URL that it leads to.".into())
+        }
         Some(Ok(head)) => Ok(judged_part(&head)),
     };
     prober.evidence.http.push(HttpProbe { purpose, method, frame: Some(id), head });

@@ -2,9 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{GENERATOR, Record, calendar, escape};
+use super::{GENERATOR, Record, escape};
 use crate::audit::baseline::change::Comparison;
 use crate::audit::finding::{Check, Finding, Report, Severity};
+use crate::protocol::calendar;
 use crate::protocol::item::ItemKind;
 
 const FORMAT: u32 = 1;

@@ -1,6 +1,5 @@
 //! Audits and comparisons as files to read, to attach or to hand to a pipeline.
 
-pub mod calendar;
 pub mod escape;
 mod html;
 mod json;
@@ -17,6 +16,7 @@ use serde::{Deserialize, Serialize};
 use super::baseline::change::Comparison;
 use super::finding::{Check, Group, Outcome, Report, Severity, Subject};
 
+use crate::protocol::calendar;
 use crate::protocol::item::ItemKind;
 
 const GENERATOR: &str = concat!("MCP Loupe ", env!("CARGO_PKG_VERSION"));

@@ -29,7 +29,10 @@ pub async fn explain(case: &Case<'_>, answer: &Attempt) -> Option<Diagnosis> {
         }
         _ => match hidden_session(case, answer) {
             Some(diagnosis) => diagnosis,
-            None if answer.is_mcp() => return None,
+            // A JSON-RPC refusal of the GET is a Streamable HTTP server's, taken for HTTP+SSE.
+            None if answer.is_mcp() && (answer.request.method != "GET" || status < 400) => {
+                return None;
+            }
             None => paths::explain(case, answer).await,
         },
     };

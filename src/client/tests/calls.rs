@@ -181,8 +181,8 @@ fn a_modern_call_is_repeated_with_its_answers_and_state_for_so_many_rounds() {
 fn a_task_is_polled_to_its_result_in_either_era() {
     let working = json!({ "taskId": "t", "status": "working" });
     let stage = Stage::connected(command(), Era::Legacy);
-    let request = stage.client.request("tools/call", json!({ "name": "a" }));
-    let calling = stage.script.begin(request.as_task());
+    let request = stage.client.request("tools/call", json!({ "name": "a", "task": {} }));
+    let calling = stage.script.begin(request);
     stage.answer("tools/call", json!({ "task": working }));
     stage.wait(1.0);
     stage.answer("tasks/get", json!({ "taskId": "t", "status": "completed" }));
@@ -199,13 +199,49 @@ fn a_task_is_polled_to_its_result_in_either_era() {
 }
 
 #[test]
+fn a_question_runs_as_a_task_when_the_server_asks_for_that() {
+    let stage = Stage::connected(command(), Era::Legacy);
+    let (person, (_calling, call)) = (Person::at(&stage), stage.call("a"));
+    let send = |method: &str, params: &Value| {
+        let request = json!({ "jsonrpc": "2.0", "id": method, "method": method, "params": params });
+        stage.reply(&call, &request.to_string());
+    };
+    let ask = |method: &str, params: &Value| {
+        send(method, params);
+        stage.hear("response").message
+    };
+    let begin = || {
+        let made = ask("elicitation/create", &json!({ "task": {} }));
+        json!({ "taskId": made["result"]["task"]["taskId"] })
+    };
+
+    let task = begin();
+    assert_eq!(ask("tasks/get", &task)["result"]["status"], "working");
+    send("tasks/result", &task);
+    stage.hear_nothing();
+    assert!(person.accepts());
+    stage.wait(0.0);
+    assert_eq!(stage.hear("response").message["result"]["action"], "accept");
+    assert_eq!(ask("tasks/get", &task)["result"]["status"], "completed");
+    assert_eq!(ask("tasks/cancel", &task)["error"]["code"], -32602);
+
+    let task = begin();
+    assert_eq!(ask("tasks/cancel", &task)["result"]["status"], "cancelled");
+    assert!(!person.accepts());
+    assert_eq!(ask("tasks/get", &task)["result"]["status"], "cancelled");
+    assert_eq!(ask("tasks/get", &json!({ "taskId": "other" }))["error"]["code"], -32602);
+}
+
+#[test]
 fn cancelling_a_call_cancels_its_task() {
     let stage = Stage::connected(command(), Era::Modern);
     let request = stage.client.request("tools/call", json!({ "name": "a" }));
     let (canceller, calling) = (request.canceller(), stage.script.begin(request));
     stage.answer("tools/call", json!({ "resultType": "task", "taskId": "t", "status": "working" }));
     canceller.cancel();
-    assert_eq!(stage.hear("tasks/cancel").message["params"]["taskId"], "t");
+    let params = &stage.hear("tasks/cancel").message["params"];
+    assert_eq!(params["taskId"], "t");
+    assert!(params["_meta"].to_string().contains("io.modelcontextprotocol/tasks"));
     assert_eq!(calling.error(), Error::Cancelled);
 }
 

@@ -1,4 +1,4 @@
-//! The page's files, which build.rs embeds.
+//! The page's files, which the build script embeds.
 
 use http_body_util::Full;
 use hyper::body::Bytes;

@@ -117,7 +117,8 @@ fn save_report(audit: AuditState, format: Format, ending: &'static str, media_ty
     let name = format!("{}.audit.{ending}", format::file_stem(&untrack(|| connection.label())));
     let comparison = audit.comparison.get_untracked();
     spawn_local(async move {
-        let written = ask(Job::Write { evidence, address, time, secrets, format, comparison }).await;
+        let written =
+            ask(Job::Write { evidence, address, time, secrets, format, comparison }).await;
         if let Some(Output::Text(text)) = or_toast(written) {
             download(&name, media_type, text.as_bytes());
         }

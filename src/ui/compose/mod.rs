@@ -113,7 +113,10 @@ impl Compose {
 pub fn edit(connection: Connection, frame: &Frame) {
     if frame.body.len() > EDITABLE_BYTES {
         let most = format::size(EDITABLE_BYTES);
-        return toast(Tone::Error, format!("This frame is larger than {most}, the most that can be edited."));
+        return toast(
+            Tone::Error,
+            format!("This frame is larger than {most}, the most that can be edited."),
+        );
     }
     connection.state::<Compose>().load(Message::of_frame(frame));
     connection.tab.set(Tab::Compose);

@@ -25,8 +25,7 @@ pub fn actions(connection: Connection, pane: Pane, selected: FrameId) -> Option<
     let is_call = was_sent && matches!(kind, Kind::Request | Kind::Notification);
 
     let shows = pane.shows_credentials;
-    let message =
-        move || read(connection, id, |_, frame| Message::of_frame(frame));
+    let message = move || read(connection, id, |_, frame| Message::of_frame(frame));
     let copy_curl = move |_| {
         let words = opener.and_then(|opener| {
             read(connection, opener, |log, frame| {

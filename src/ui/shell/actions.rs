@@ -5,8 +5,7 @@ use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement};
 
-use super::{header, link, save, start};
-use crate::protocol::item::ItemKind;
+use super::{header, save, start};
 use crate::ui::state::{App, Connection, Modal, Setup, Source, Status, Tab};
 use crate::ui::widgets::{Glyph, Tone, toast};
 
@@ -35,7 +34,7 @@ pub const PALETTE_GLYPH: Glyph = Glyph("M3 4.5L6.5 8 3 11.5M8.5 12H13");
 
 pub static IN_TAB_BAR: [(Action, Glyph); 3] = [
     (on_server("Restart", Some('r'), restart), Glyph::REFRESH),
-    (on_server("Copy link", None, link::copy_link), Glyph::LINK),
+    (on_server("Copy link", None, copy_link), Glyph::LINK),
     (on_server("Save server", None, save_server), Glyph("M4 2.5h8v11L8 10.7l-4 2.8z")),
 ];
 
@@ -50,9 +49,7 @@ static OTHERS: [Action; 17] = [
     anywhere("Previous server", Some('['), |app| step_server(app, -1)),
     anywhere("Settings", Some(','), |app| app.modal.set(Some(Modal::Settings))),
     on_server("Turn the read-only lock on or off", None, |it| it.set_locked(!it.locked.get())),
-    on_server("Refresh the lists", None, |it| {
-        ItemKind::ALL.into_iter().for_each(|kind| it.refresh(kind))
-    }),
+    on_server("Refresh the lists", None, Connection::refresh_all),
     on_server("Disconnect", None, |it| it.disconnect()),
     anywhere("Close this server", None, |app| _ = app.active.get().map(|it| app.close(it))),
     on_server("Copy as an mcpServers entry", None, |it| save::copy_entry(&it.setup.read())),
@@ -153,6 +150,10 @@ fn restart(connection: Connection) {
         Status::Idle => toast(Tone::Accent, "Press Connect to start this server."),
         _ => connection.restart(),
     }
+}
+
+fn copy_link(connection: Connection) {
+    connection.app.rest.run(move |rest| (rest.copy_link)(connection));
 }
 
 fn save_server(connection: Connection) {

@@ -14,16 +14,36 @@ use crate::ui::{format, frames};
 use crate::web::worker;
 use crate::worker::config::Job;
 
+/// Beside a hosted page.
+pub const TEAM_FILE: &str = "servers.json";
+
 /// The error names the line and the cause.
-pub async fn read_servers(bytes: Vec<u8>) -> Result<Imported, String> {
+async fn read_servers(bytes: Vec<u8>) -> Result<Imported, String> {
     worker::ask(Job(bytes)).await.map_err(|error| error.to_string())?
 }
 
 pub fn on_file(app: App) -> Callback<(String, Vec<u8>)> {
-    Callback::new(move |(name, bytes)| open_file(app, name, bytes))
+    Callback::new(move |(name, bytes)| take_file(app, name, bytes))
 }
 
-fn open_file(app: App, name: String, bytes: Vec<u8>) {
+fn take_file(app: App, name: String, bytes: Vec<u8>) {
+    app.rest.run(move |rest| (rest.open_file)(app, name, bytes));
+}
+
+pub fn open_team_file(app: App, bytes: Vec<u8>) {
+    spawn_local(async move {
+        let found = read_servers(bytes).await;
+        let found = found.map_err(|cause| format!("Cannot read this site's {TEAM_FILE}: {cause}"));
+        let Some(found) = or_toast(found) else { return };
+        for skipped in found.skipped {
+            let text = format!("{TEAM_FILE}: {} is left out: {}", skipped.name, skipped.reason);
+            toast(Tone::Warning, text);
+        }
+        app.team.set(found.entries.into_iter().filter(|it| !it.disabled).map(Into::into).collect());
+    });
+}
+
+pub fn open_file(app: App, name: String, bytes: Vec<u8>) {
     spawn_local(async move {
         let opened = match frames::open_saved(&bytes).await {
             Some(log) => log.map(|log| {
@@ -47,7 +67,7 @@ pub fn take_pasted(app: App, event: &ClipboardEvent) {
     };
     if let Some(text) = text.filter(is_configuration) {
         event.prevent_default();
-        open_file(app, "the pasted text".to_owned(), text.into_bytes());
+        take_file(app, "the pasted text".to_owned(), text.into_bytes());
     }
 }
 

@@ -12,14 +12,16 @@ mod servers;
 mod settings;
 mod start;
 mod startup;
+mod status;
 mod workspace;
 
-use leptos::context::Provider;
 use leptos::prelude::*;
 
-pub use startup::start_up;
-
-use super::questions::QuestionDialog;
+pub use self::import::{open_file, open_team_file};
+pub use self::link::copy_link;
+pub use self::startup::start_up;
+pub use self::status::SessionStatus;
+pub use self::workspace::Workspace;
 use super::state::{Modal, use_app};
 use super::widgets::{Confirmations, Toasts};
 
@@ -32,20 +34,15 @@ pub fn Page() -> impl IntoView {
         document().set_title(&(server.unwrap_or_default() + "MCP Loupe"));
     });
     let body = move || match app.active.get() {
-        Some(active) => {
-            view! { <Provider value=active><workspace::Workspace /></Provider> }.into_any()
-        }
+        Some(active) => match app.rest.get() {
+            Some(rest) => untrack(|| (rest.workspace)(active)),
+            None => view! { <div class="empty"><span class="spinner" /></div> }.into_any(),
+        },
         None => view! { <start::StartScreen /> }.into_any(),
     };
     let modal = move || {
-        app.modal.get().map(|modal| match modal {
-            Modal::Settings => view! { <settings::SettingsDialog /> }.into_any(),
-            Modal::Palette => view! { <palette::Palette /> }.into_any(),
-            Modal::Help => view! { <palette::HelpSheet /> }.into_any(),
-            Modal::Save(setup) => view! { <save::SaveDialog setup /> }.into_any(),
-            Modal::Fill(setup) => view! { <save::FillDialog setup /> }.into_any(),
-            Modal::Import(found) => view! { <import::ImportDialog found /> }.into_any(),
-        })
+        let (modal, rest) = (app.modal.get()?, app.rest.get()?);
+        Some(untrack(|| (rest.dialog)(modal)))
     };
     view! {
         <div class="page">
@@ -55,12 +52,23 @@ pub fn Page() -> impl IntoView {
         </div>
         // A server may ask a question while another is in view.
         <For each=move || app.connections.get() key=|open| open.setup let:open>
-            <Provider value=open><QuestionDialog /></Provider>
+            {move || app.rest.get().map(|rest| untrack(|| (rest.questions)(open)))}
         </For>
         {modal}
         <import::DropZone />
         <Confirmations />
         <Toasts />
+    }
+}
+
+pub fn dialog(modal: Modal) -> AnyView {
+    match modal {
+        Modal::Settings => view! { <settings::SettingsDialog /> }.into_any(),
+        Modal::Palette => view! { <palette::Palette /> }.into_any(),
+        Modal::Help => view! { <palette::HelpSheet /> }.into_any(),
+        Modal::Save(setup) => view! { <save::SaveDialog setup /> }.into_any(),
+        Modal::Fill(setup) => view! { <save::FillDialog setup /> }.into_any(),
+        Modal::Import(found) => view! { <import::ImportDialog found /> }.into_any(),
     }
 }
 

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use serde_json::Value;
 
-use super::header::route_name;
+use super::status::route_name;
 use crate::content::text::{clipped, spelled_out};
 use crate::log::frame::{Direction, Frame, FrameId, Kind};
 use crate::log::store::Log;

@@ -1,5 +1,6 @@
 //! What the page does as it opens: find its bridge, then go where the user wants to be.
 
+use std::cell::Cell;
 use std::time::Duration;
 
 use gloo_net::http::Request;
@@ -7,12 +8,12 @@ use js_sys::Reflect;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use super::{import, link};
+use super::import::TEAM_FILE;
+use super::link;
 use crate::ui::state::App;
-use crate::ui::widgets::{Tone, or_toast, toast};
+use crate::ui::widgets::or_toast;
 use crate::web::host::{Bridge, BridgeAddress};
 
-const TEAM_FILE: &str = "servers.json";
 /// A browser may hold a socket to the bridge while it asks the user's permission.
 const BRIDGE_PATIENCE: Duration = Duration::from_secs(2);
 
@@ -22,8 +23,16 @@ pub fn start_up(app: App) -> RwSignal<bool> {
     let has_new_token = window().location().hash().is_ok_and(|hash| hash.starts_with("#token="));
     let address = BridgeAddress::of_this_tab();
     let origin = window().location().origin().unwrap_or_default();
-    if address.as_ref().is_none_or(|address| address.origin() != origin) {
+    let is_bridges_page = address.as_ref().is_some_and(|address| address.origin() == origin);
+    if !is_bridges_page {
         spawn_local(load_team(app));
+    }
+    // At the first sign of a user, so that the rest is there before they have chosen a server.
+    for sign in ["pointermove", "focusin", "input"] {
+        let is_first = Cell::new(true);
+        window_event_listener_untyped(sign, move |_| {
+            _ = is_first.take().then(|| app.rest.preload())
+        });
     }
     set_timeout(move || is_ready.set(true), BRIDGE_PATIENCE);
     let owner = Owner::current().unwrap_or_default();
@@ -33,7 +42,7 @@ pub fn start_up(app: App) -> RwSignal<bool> {
         {
             app.use_bridge(bridge);
         }
-        owner.with(|| untrack(|| arrive(app, has_new_token)));
+        owner.with(|| untrack(|| arrive(app, has_new_token, is_bridges_page)));
         is_ready.set(true);
     });
     is_ready
@@ -41,10 +50,11 @@ pub fn start_up(app: App) -> RwSignal<bool> {
 
 /// Only a reload goes back to the stored place. Another site can send this tab to an address, and
 /// that must not start what the user had open.
-fn arrive(app: App, has_new_token: bool) {
+fn arrive(app: App, has_new_token: bool, is_bridges_page: bool) {
     let is_back = is_reload() && app.restore_place(!has_new_token) && !has_new_token;
     if !is_back && !link::follow(app) {
-        let named = app.bridge.get().and_then(|bridge| bridge.welcome().open);
+        // A hosted page starts a paired bridge's server only on a click.
+        let named = app.bridge.get().filter(|_| is_bridges_page).and_then(|it| it.welcome().open);
         if let Some(setup) = named.and_then(|index| app.offered().into_iter().nth(index)) {
             app.open(setup);
         }
@@ -68,14 +78,5 @@ async fn load_team(app: App) {
         return;
     }
     let Ok(bytes) = response.binary().await else { return };
-    let found = import::read_servers(bytes).await;
-    let found = found.map_err(|cause| format!("Cannot read this site's {TEAM_FILE}: {cause}"));
-    let Some(found) = or_toast(found) else { return };
-    for skipped in found.skipped {
-        toast(
-            Tone::Warning,
-            format!("{TEAM_FILE}: {} is left out: {}", skipped.name, skipped.reason),
-        );
-    }
-    app.team.set(found.entries.into_iter().filter(|it| !it.disabled).map(Into::into).collect());
+    app.rest.run(move |rest| (rest.open_team_file)(app, bytes));
 }

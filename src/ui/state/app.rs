@@ -6,8 +6,8 @@ use leptos::prelude::*;
 
 use super::connection::{Connection, Status};
 use super::editor::Editor;
+use super::rest::{Download, LazyRest};
 use super::setup::{Setup, Source};
-use crate::client::Client;
 use crate::config::entry::{Entry, Imported};
 use crate::log::store::SharedLog;
 use crate::ui::widgets::{Tone, toast};
@@ -42,11 +42,8 @@ pub struct App {
     pub storage_problem: RwSignal<Option<String>>,
     pub editor: Editor,
     pub modal: RwSignal<Option<Modal>>,
+    pub rest: LazyRest,
     owner: StoredValue<Owner>,
-    /// Gives each new connection to the screens that work in the background.
-    on_added: fn(&Connection),
-    /// Gives them each new session before it connects.
-    pub(super) on_session: fn(&Connection, &Client),
 }
 
 pub fn use_app() -> App {
@@ -54,7 +51,7 @@ pub fn use_app() -> App {
 }
 
 impl App {
-    pub fn provide(on_added: fn(&Connection), on_session: fn(&Connection, &Client)) -> Self {
+    pub fn provide(download: Download) -> Self {
         let app = Self {
             connections: RwSignal::default(),
             active: RwSignal::default(),
@@ -65,8 +62,7 @@ impl App {
             editor: Editor::default(),
             modal: RwSignal::default(),
             owner: StoredValue::new(Owner::current().unwrap_or_default()),
-            on_added,
-            on_session,
+            rest: LazyRest::new(download),
         };
         provide_context(app);
         app.load_saved();
@@ -126,9 +122,9 @@ impl App {
         let connection = owner.with(|| {
             let connection = Connection::new(self, owner.clone(), setup, log);
             provide_context(connection);
-            untrack(|| (self.on_added)(&connection));
             connection
         });
+        self.rest.run(move |rest| owner.with(|| untrack(|| (rest.on_added)(&connection))));
         self.connections.write().push(connection);
         connection
     }

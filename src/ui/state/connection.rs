@@ -4,8 +4,10 @@ use std::any::Any;
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
+use std::time::Duration;
 
 use leptos::prelude::*;
+use leptos::task::spawn_local;
 use serde::{Deserialize, Serialize};
 
 use super::app::App;
@@ -20,7 +22,11 @@ use crate::protocol::item::ItemKind;
 use crate::protocol::server::Server;
 use crate::ui::format;
 use crate::ui::widgets::Tone;
+use crate::web::host::runtime;
 use crate::wire::host::Route;
+
+/// Between two drawings of the log.
+const LONGEST_REST: Duration = Duration::from_millis(150);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -261,15 +267,31 @@ impl Connection {
     }
 }
 
+/// Drawing the log gets a third of the time at most, so that it cannot hold up the traffic.
 fn count_changes(log: &SharedLog, version: RwSignal<u64>) {
-    let is_awaiting_frame = Rc::new(Cell::new(false));
+    let (is_due, rest_until) = (Rc::new(Cell::new(false)), Rc::new(Cell::new(Duration::ZERO)));
     log.borrow_mut().watch(Rc::new(move || {
-        if !is_awaiting_frame.replace(true) {
-            let is_awaiting_frame = is_awaiting_frame.clone();
-            request_animation_frame(move || {
-                is_awaiting_frame.set(false);
-                version.try_update(|version| *version += 1);
-            });
+        if is_due.replace(true) {
+            return;
         }
+        let (is_due, rest_until, runtime) = (is_due.clone(), rest_until.clone(), runtime());
+        spawn_local(async move {
+            next_animation_frame().await;
+            while runtime.now() < rest_until.get() {
+                next_animation_frame().await;
+            }
+            let began = runtime.now();
+            is_due.set(false);
+            version.try_update(|version| *version += 1);
+            runtime.breathe().await;
+            let now = runtime.now();
+            rest_until.set(now + (2 * now.saturating_sub(began)).min(LONGEST_REST));
+        });
     }));
+}
+
+async fn next_animation_frame() {
+    let (begins, begun) = futures_channel::oneshot::channel();
+    request_animation_frame(move || _ = begins.send(()));
+    _ = begun.await;
 }

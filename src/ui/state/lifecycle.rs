@@ -13,9 +13,43 @@ use crate::protocol::item::ItemKind;
 use crate::web::host::{direct, runtime};
 use crate::wire::host::Transport;
 
+/// The ways into the engine from the page's first download.
+pub struct Sessions {
+    restart: fn(&Connection),
+    end: fn(&Connection, Status),
+    refresh: fn(&Connection, ItemKind),
+}
+
+pub const SESSIONS: Sessions = Sessions {
+    restart: Connection::begin_session,
+    end: Connection::end_session,
+    refresh: Connection::refresh,
+};
+
 impl Connection {
     /// Ends the session, if there is one, and starts another. The log and the user's place stay.
     pub fn restart(&self) {
+        let this = *self;
+        self.app.rest.run(move |rest| (rest.sessions.restart)(&this));
+    }
+
+    pub fn disconnect(&self) {
+        let this = *self;
+        self.app.rest.run(move |rest| {
+            if this.status.read_untracked().is_live() {
+                let why = "You disconnected from the server.".to_owned();
+                (rest.sessions.end)(&this, Status::Closed(why));
+            }
+        });
+    }
+
+    pub fn refresh_all(self) {
+        self.app.rest.run(move |rest| {
+            ItemKind::ALL.into_iter().for_each(|kind| (rest.sessions.refresh)(&self, kind));
+        });
+    }
+
+    fn begin_session(&self) {
         let this = *self;
         let setup = self.setup.get_untracked();
         if !setup.asks.is_empty() {
@@ -67,12 +101,6 @@ impl Connection {
         }
     }
 
-    pub fn disconnect(&self) {
-        if self.status.read_untracked().is_live() {
-            self.end_session(Status::Closed("You disconnected from the server.".to_owned()));
-        }
-    }
-
     /// Whether the user has started it and not stopped it. It may have failed.
     pub fn is_wanted(&self) -> bool {
         self.wanted.get_value()
@@ -119,7 +147,8 @@ impl Connection {
         self.observe(&client, session);
         self.client.set(Some(client.clone()));
         self.enforce_lock();
-        self.owner.get_value().with(|| untrack(|| (self.app.on_session)(&self, &client)));
+        let (owner, new) = (self.owner.get_value(), client.clone());
+        self.app.rest.run(move |rest| owner.with(|| untrack(|| (rest.on_session)(&self, &new))));
 
         let outcome = client.connect().await;
         if !self.is_current(session) {
@@ -130,7 +159,7 @@ impl Connection {
                 self.handshake.set(Some((client.first_frame(), self.log().borrow().next_id())));
                 self.server.set(Some(server));
                 self.status.set(Status::Connected);
-                ItemKind::ALL.into_iter().for_each(|kind| self.refresh(kind));
+                self.refresh_all();
                 // A refusal shows in the frames, and the lists can still be refreshed by hand.
                 _ = client.listen().await;
             }

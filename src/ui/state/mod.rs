@@ -7,13 +7,16 @@ mod gate;
 mod lifecycle;
 mod lists;
 mod place;
+mod rest;
 mod saved;
 mod secrets;
 mod setup;
 
 pub use app::{App, Modal, use_app};
-pub use connection::{Connection, FrameFocus, Mark, Marks, Status, Tab, use_connection};
+pub use connection::{Connection, Mark, Marks, Status, Tab, use_connection};
 pub use editor::{Details, Editor, Pairs};
 pub use gate::PastCall;
-pub use lists::{Changes, ListState};
+pub use lifecycle::SESSIONS;
+pub use lists::Changes;
+pub use rest::{Download, Rest, SecondDownload};
 pub use setup::{RouteChoice, Setup, Source};

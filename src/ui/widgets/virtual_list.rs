@@ -184,7 +184,7 @@ impl List {
     fn watch_size(self) {
         let measure = Closure::<dyn Fn()>::new(move || {
             if let Some(Some(element)) = self.element.try_get_untracked() {
-                self.viewport.set(element.client_height().into());
+                untrack(|| self.resize(element.client_height().into()));
             }
         });
         let Ok(observer) = ResizeObserver::new(measure.as_ref().unchecked_ref()) else { return };
@@ -196,6 +196,17 @@ impl List {
             }
         });
         on_cleanup(move || _ = watcher.try_with_value(|(observer, _)| observer.disconnect()));
+    }
+
+    /// A selected row that was in view stays in view.
+    fn resize(self, height: f64) {
+        let first = (self.position.get().offset / self.row_height) as usize;
+        let shown = self.selected.get().filter(|at| (first..=first + self.page()).contains(at));
+        self.viewport.set(height);
+        let is_following = self.follow.is_some_and(|follow| follow.get());
+        if let Some(index) = shown.filter(|_| height > 0.0 && !is_following) {
+            self.reveal(index);
+        }
     }
 
     /// Keeps the same rows in view, or the last ones, when the list or its pane changes size.

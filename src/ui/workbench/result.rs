@@ -85,7 +85,11 @@ pub fn ResultPane(selection: Memo<Selection>) -> impl IntoView {
 
 fn app(run: Run) -> Option<AnyView> {
     let outcome = move || Some(run.outcome.get()?.result.map_err(|error| error.to_string()));
-    apps::app_view(run.item.filter(|item| item.kind == ItemKind::Tool)?, run.params, Signal::derive(outcome))
+    apps::app_view(
+        run.item.filter(|item| item.kind == ItemKind::Tool)?,
+        run.params,
+        Signal::derive(outcome),
+    )
 }
 
 fn summary(connection: Connection, run: &Run) -> AnyView {

@@ -20,7 +20,7 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-const CHOICE: &str = " or |one of|whether|e.g.|such as|(|/|'|\"|是否|或|、|（";
+const CHOICE: &str = " or |one of|whether|e.g.|such as|(|/| '|\"|是否|或|、|（";
 
 fn check(case: &Case, verdict: &mut Verdict) {
     let mut variants: HashMap<_, Vec<_>> = HashMap::new();

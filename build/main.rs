@@ -1,10 +1,16 @@
 //! Builds the page's two wasm programs, and lists the files that `stdio-bridge` embeds.
 
+#[cfg(feature = "embed-page")]
+mod link;
+
 use std::path::PathBuf;
 use std::{env, fs};
 
 fn main() {
-    println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed=build");
+    // Splitting moves code, so it must know where the addresses are.
+    #[cfg(feature = "split-page")]
+    println!("cargo::rustc-link-arg-bin=loupe-page=--emit-relocs");
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     #[cfg(feature = "embed-page")]
     let files = page::files(&out);
@@ -42,12 +48,27 @@ mod page {
         }
         let release = variable("PROFILE") == "release";
         let compiled = compile(out, release);
+        let mut linked = Vec::new();
         for program in PROGRAMS {
-            bind(&compiled.join(format!("{program}.wasm")), out, release);
-            files.push(compress(out, &format!("{program}.js")));
+            let wasm = compiled.join(format!("{program}.wasm"));
+            if let Err(error) = super::link::link(&wasm, program, out) {
+                fail(&format!("The page could not be linked: {error}"));
+            }
+            linked.extend([format!("{program}.js"), format!("{program}_bg.wasm")]);
+        }
+        for folder in fs::read_dir(out.join("snippets")).expect("the page is split").flatten() {
+            let folder = folder.file_name();
+            let path = |name| format!("snippets/{}/{name}", folder.display());
+            linked.extend(["load-rest.js", "split_rest.wasm"].map(path));
+        }
+        for name in linked {
             // Compressing keeps the bridge small, but would slow every debug build.
-            let wasm = format!("{program}_bg.wasm");
-            files.push(if release { compress(out, &wasm) } else { (wasm.clone(), out.join(wasm)) });
+            let is_plain = !release && name.ends_with(".wasm");
+            files.push(if is_plain {
+                (name.clone(), out.join(name))
+            } else {
+                compress(out, &name)
+            });
         }
         files.sort();
         files
@@ -61,7 +82,7 @@ mod page {
         let nested = out.ancestors().nth(4).unwrap_or(out).join("wasm");
         let mut cargo = Command::new(variable("CARGO"));
         cargo
-            .args(["build", "--locked", "--no-default-features", "--features", "page"])
+            .args(["build", "--locked", "--no-default-features", "--features", "split-page"])
             .args(["--target", TARGET, "--profile", profile, "--target-dir"])
             .arg(&nested)
             .args(PROGRAMS.iter().flat_map(|program| ["--bin", program]))
@@ -84,15 +105,6 @@ mod page {
                 "The page needs Rust's WebAssembly target. Run `rustup target add {TARGET}` and \
                  try again, or pass --no-default-features to build without the page."
             ));
-        }
-    }
-
-    fn bind(program: &Path, out: &Path, release: bool) {
-        let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
-        bindgen.input_path(program).remove_name_section(true).remove_producers_section(release);
-        if let Err(error) = bindgen.web(true).and_then(|bindgen| bindgen.generate(out)) {
-            eprintln!("{error:?}");
-            fail("wasm-bindgen refused the page.");
         }
     }
 
