@@ -4,7 +4,7 @@ use std::time::Duration;
 
 /// `2026-12-25`
 pub fn date(time: Duration) -> String {
-    let is_leap = |year: u64| year % 4 == 0 && (year % 100 != 0 || year % 400 == 0);
+    let is_leap = |year: u64| year.is_multiple_of(if year.is_multiple_of(100) { 400 } else { 4 });
     let (mut year, mut month, mut day) = (1970, 1, time.as_secs() / 86_400 % 3_000_000);
     loop {
         let length = match month {

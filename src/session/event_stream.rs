@@ -114,6 +114,10 @@ impl Session {
         if is_cut {
             self.record(stream.arrival().with(Flaw::Truncated).frame(Kind::Stray, &rest, &rest));
         }
+        // Bytes may have been lost with it. The end of an HTTP+SSE stream gets its note below.
+        if let Some(failure) = failure.as_ref().filter(|_| stream.role != Role::Channel) {
+            self.note(&failure.message);
+        }
         let place = if is_cut { "in mid-message" } else { "before the answer" };
         let error = |text: String| failure.map_or(Error::Protocol(text), Error::Route);
         match (stream.role, stream.ticket) {

@@ -68,7 +68,7 @@ test("the flawed demo's findings lead to their subjects, frames and costs", asyn
 
   await button(finding(page, "default-invalid"), "tool search_parts").click();
   await seeText(page.getByRole("tabpanel").first(), "The default of inStock is invalid");
-  await seeText(region(page, "Frames").locator(".tree [aria-selected=true]"), /default.*"no"/s);
+  await seeText(region(page, "Frames").locator(".tree .current"), /default.*"no"/s);
 });
 
 test("page and command line find the same, over stdio and the relay", async (t) => {

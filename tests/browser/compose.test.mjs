@@ -49,11 +49,11 @@ test("Compose, with a stdio server", async (t) => {
 
   await t.test("any method goes, with its _meta, and bad JSON is named and not sent", async () => {
     await compose(page, "no/such");
-    await send(page, /error[^]*code: -32601/);
+    await send(page, /error[\s\S]*code: -32601/);
     await compose(page, "notifications/roots/list_changed");
     await send(page, "no answer is due");
     await compose(page, "tools/call", '{"name":"echo",}');
-    await send(page, /not sent[^]*Params is not JSON: .* line 1 column 16/);
+    await send(page, /not sent[\s\S]*Params is not JSON: .* line 1 column 16/);
     await field(page, "Params").fill('{"name":"echo"}');
     await field(page, "_meta").fill('{"note":"from-meta"}');
     await send(page, /call\W+1\W+note\W+from-meta/);
@@ -178,7 +178,7 @@ test("bytes and replays obey the lock, and ask before a destructive tool", async
   await button(dialog(page, "Call drop_order?"), "Cancel").click();
 
   await lock(page).click();
-  await send(page, /not sent[^]*The read-only lock is on/);
+  await send(page, /not sent[\s\S]*The read-only lock is on/);
   await show(page, /→.*touch_order/);
   await button(frames(page), "Replay").click();
   await seeText(page.locator(".toasts"), "The read-only lock is on");

@@ -6,10 +6,10 @@ import { openWorkbench } from "../support/workbench.mjs";
 
 const PLAIN_TOOLS = [
   ["echo", { message: "你好" }, "Echo: 你好"],
-  ["get-annotated-message", { messageType: "error", includeImage: "true" }, /failed[^]*priority[^]*image\/png/],
+  ["get-annotated-message", { messageType: "error", includeImage: "true" }, /failed[\s\S]*priority[\s\S]*image\/png/],
   ["get-env", {}, /application|PATH|HOME/],
   ["get-resource-links", { count: "2" }, "demo://resource/dynamic/text/2"],
-  ["get-resource-reference", { resourceType: "Blob", resourceId: "4" }, /blob\/4[^]*52 65 73/],
+  ["get-resource-reference", { resourceType: "Blob", resourceId: "4" }, /blob\/4[\s\S]*52 65 73/],
   ["get-structured-content", { location: "Chicago" }, "matches outputSchema"],
   ["get-sum", { a: "19", b: "23" }, "is 42"],
   ["get-tiny-image", {}, "image/png"],
@@ -72,18 +72,18 @@ test("server-everything", async (t) => {
       await use(`trigger-elicitation-request${suffix}`);
       await fill({ name: "Tester" }, question);
       await press("Accept", question);
-      await shows(suffix ? /COMPLETED[^]*Name: Tester/ : "Name: Tester");
+      await shows(suffix ? /COMPLETED[\s\S]*Name: Tester/ : "Name: Tester");
       await use(`trigger-sampling-request${suffix}`, { prompt: "Say hello" });
       await seeText(question, "Say hello");
       await fill({ text: "Hello by hand" }, question);
       await press("Send", question);
-      await shows(suffix ? /COMPLETED[^]*Hello by hand/ : "Hello by hand");
+      await shows(suffix ? /COMPLETED[\s\S]*Hello by hand/ : "Hello by hand");
     });
   }
 
   await t.test("a page to visit, as an error and as a question", async () => {
     await use("trigger-url-elicitation", { url: "http://127.0.0.1/pay", errorPath: "true" });
-    await shows(/-32042[^]*Open modelcontextprotocol\.io[^]*send the request again/);
+    await shows(/-32042[\s\S]*Open modelcontextprotocol\.io[\s\S]*send the request again/);
     await send();
     await seeText(question, "http://127.0.0.1/pay");
     await press("Decline", question);

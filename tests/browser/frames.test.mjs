@@ -39,9 +39,9 @@ test("the frames of a stdio server", async (t) => {
     await compose(page, "tools/call", '{"name":"echo","arguments":{"n":9007199254740993}}');
     await send(page, "given");
     const detail = await show(page, /→.*tools\/call echo/, "Tree");
-    await seeText(detail, /jsonrpc: "2.0"\s+id: \d+[^]*n: 9007199254740993/);
+    await seeText(detail, /jsonrpc: "2.0"\s+id: \d+[\s\S]*n: 9007199254740993/);
     await button(detail, "Go to response").click();
-    await seeText(pane.getByRole("option", { selected: true }), /←\s+tools\/call echo[^]*\d ms/);
+    await seeText(pane.getByRole("option", { selected: true }), /←\s+tools\/call echo[\s\S]*\d ms/);
     await detail.getByRole("tab", { name: "Raw" }).click();
     const raw = await seeText(detail.locator("pre"), '"result"');
     assert.equal(JSON.parse(raw).jsonrpc, "2.0");
@@ -52,14 +52,14 @@ test("the frames of a stdio server", async (t) => {
     const [plain, latin] = await filter(page, "is:flaw", 2);
     assert.match(plain, /stdout connecting to db\s+not JSON-RPC/);
     assert.match(latin, /not valid UTF-8/);
-    await seeText(await show(page, "caf", "Raw"), /Flaw: not JSON-RPC[^]*caf\\xe9/);
+    await seeText(await show(page, "caf", "Raw"), /Flaw: not JSON-RPC[\s\S]*caf\\xe9/);
     await assertAccessible(page);
   });
 
   await step("each kind of term filters, and a wrong one says what is right", async () => {
     await call(page, "fail", {}, "isError");
     await call(page, "slow", { ms: 150 }, "slept");
-    assert.match((await filter(page, "is:error name:fail", 2)).join(), /→[^]*←/);
+    assert.match((await filter(page, "is:error name:fail", 2)).join(), /→[\s\S]*←/);
     assert.match((await filter(page, "订单", 1))[0], /tools\/call fail/);
     assert.match((await filter(page, "name:slow ms>=140", 2))[0], /tools\/call slow/);
     assert.match((await filter(page, "method:initialize dir:in size>50", 1))[0], /←\s+initialize/);
@@ -116,7 +116,7 @@ test("the frames of a stdio server", async (t) => {
     const screen = page.getByRole("tabpanel");
     await call(page, "log", {}, "logged");
     await openTab(page, "Logs");
-    await seeText(screen, /stderr\s+ready <b>on<\/b> stderr[^]*debug\s+db a line at debug/);
+    await seeText(screen, /stderr\s+ready <b>on<\/b> stderr[\s\S]*debug\s+db a line at debug/);
     await screen.getByRole("combobox", { name: "Show" }).selectOption("warning");
     await screen.getByRole("checkbox", { name: "stderr" }).uncheck();
     await seeText(screen.locator(".tally"), /^2 lines$/);
@@ -149,8 +149,8 @@ test("HTTP shows with its credentials masked, and an export reopens without them
   await call(page, "leak", {}, KEY);
   const [, session] = await server.printed(/session (\S+)/);
   const detail = await show(page, /→.*tools\/call leak/, "HTTP");
-  const shown = await seeText(detail, /Response\s+200[^]*content-type\s+text\/event-stream/);
-  assert.match(shown, /POST http:\S+\/mcp[^]*Authorization\s+Bearer \[redacted\]/);
+  const shown = await seeText(detail, /Response\s+200[\s\S]*content-type\s+text\/event-stream/);
+  assert.match(shown, /POST http:\S+\/mcp[\s\S]*Authorization\s+Bearer \[redacted\]/);
   await button(detail, "Show credentials").click();
   await seeText(detail, `Bearer ${KEY}`);
   await seeText(await show(page, /←.*tools\/call leak/, "Raw"), "event: message");

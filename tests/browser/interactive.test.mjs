@@ -56,7 +56,7 @@ for (const era of ["legacy", "modern"]) {
 
     await t.test("sampling is answered by hand, or rejected", async () => {
       await use("ask_model");
-      await seeText(question, /You name furniture\.[^]*Name this stool\.[^]*maxTokens 20/);
+      await seeText(question, /You name furniture\.[\s\S]*Name this stool\.[\s\S]*maxTokens 20/);
       await fill({ text: "Perch" }, question);
       await press("Send", question);
       const { sample } = await answers();
@@ -103,7 +103,7 @@ for (const era of ["legacy", "modern"]) {
 
     await t.test("progress shows, and Cancel reaches the server", async () => {
       await use("dry_glue");
-      await shows(/25%[^]*Still tacky/);
+      await shows(/25%[\s\S]*Still tacky/);
       await press("Cancel", result);
       await shows("The request was cancelled.");
       await cancellations(1);

@@ -55,7 +55,7 @@ test("a crafted link starts no command", async (t) => {
   const [serverCommand, ...rest] = crafted.argv;
   const query = new URLSearchParams({ serverCommand, serverArgs: commandLine(rest), autoConnect: "1", tool: "drop_order" });
   await page.goto(`${bridge.origin}/?${query}#token=${bridge.token}`);
-  await seeText(page.getByRole("tabpanel"), /Not started[^]*desk\.mjs/);
+  await seeText(page.getByRole("tabpanel"), /Not started[\s\S]*desk\.mjs/);
   for (const key of ["Enter", "Space", "r"]) await page.keyboard.press(key);
   await seeText(page, "Press Connect to start this server");
   await page.reload();

@@ -57,9 +57,9 @@ test("results", async (t) => {
 
   await t.test("a tool's error and a protocol error are told apart", async () => {
     await use("fails");
-    assert.doesNotMatch(await shows(/isError[^]*Out of stock/), /outputSchema/);
+    assert.doesNotMatch(await shows(/isError[\s\S]*Out of stock/), /outputSchema/);
     await use("refuses");
-    await shows(/answered with error -32602[^]*field: "sku"/);
+    await shows(/answered with error -32602[\s\S]*field: "sku"/);
   });
 
   await t.test("structured content is checked, and the server is blamed", async () => {
@@ -75,7 +75,7 @@ test("results", async (t) => {
 
   await t.test("all of 10 MB can be reached, though little of it is drawn", async () => {
     await use("huge");
-    assert.ok((await shows(/10 MB[^]*FIRST/)).length < 20_000);
+    assert.ok((await shows(/10 MB[\s\S]*FIRST/)).length < 20_000);
     await result.getByRole("group", { name: "Text" }).evaluate((it) => it.scrollTo(0, it.scrollHeight));
     await shows("LAST");
   });
@@ -100,7 +100,7 @@ test("results", async (t) => {
       assert.equal(await live.count(), 0);
     }
     await use("interrupts");
-    await seeText(question, /<img src="[^]*javascript:void 0[^]*opens only http/);
+    await seeText(question, /<img src="[\s\S]*javascript:void 0[\s\S]*opens only http/);
     assert.equal(await question.getByRole("link").count(), 0);
     assert.equal(await live.count(), 0);
     assert.deepEqual(fetched, []);

@@ -67,7 +67,7 @@ test("an import starts nothing, asks for placeholders, and loses nothing saved",
   const servers = { 订单: entry(server, { DESK_KEY: "${input:key}" }), plugin: { source: "extension" } };
   const text = `// mine\n${JSON.stringify({ mcpServers: servers }, null, 2)}`;
   await dropFile(page, "mcp.json", `\uFEFF${text.replaceAll("\n", "\r\n")}`);
-  await seeText(dialog(page, "Import servers"), /订单\s+asks for key[^]*plugin is left out/);
+  await seeText(dialog(page, "Import servers"), /订单\s+asks for key[\s\S]*plugin is left out/);
   await button(page, "Import 1 server").click();
 
   await dropFile(page, "broken.json", '{\n  "mcpServers": {\n    "a": oops\n}}');
@@ -76,7 +76,7 @@ test("an import starts nothing, asks for placeholders, and loses nothing saved",
   await page.getByLabel("Configuration").fill('[mcp_servers."订单"]\ncommand = "uvx"\nargs = ["other"]');
   await button(page, "Continue").click();
   await button(page, "Import 1 server").click();
-  await seeText(saved(page), /订单\s[^]*订单 \(2\)\s+uvx other/);
+  await seeText(saved(page), /订单\s[\s\S]*订单 \(2\)\s+uvx other/);
   assert.deepEqual(server.starts(), []);
 
   await saved(page).getByRole("button", { name: "asks for key" }).click();

@@ -35,7 +35,7 @@ test("the server on the bridge's command line opens, with its handshake in sight
 
 test("a modern server's overview explains that there is no handshake", async (t) => {
   const { page } = await openLoupe(t, servers.modern);
-  await seeText(region(page, "Handshake"), /server\/discover[^]*no initialize/);
+  await seeText(region(page, "Handshake"), /server\/discover[\s\S]*no initialize/);
   await button(page, "Ping").click();
   await seeText(region(page, "Identity"), "Answered in");
 });

@@ -91,7 +91,7 @@ impl<'a> Prober<'a> {
     }
 
     /// The items of a list that the plan lets us read or render, each once.
-    pub fn to_try(&mut self, kind: ItemKind, area: Area) -> Vec<Item> {
+    pub fn pick_items(&mut self, kind: ItemKind, area: Area) -> Vec<Item> {
         let mut seen = HashSet::new();
         let items = self.evidence.items(kind).iter().map(|listed| &listed.item);
         let mut items: Vec<_> =

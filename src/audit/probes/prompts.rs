@@ -14,7 +14,7 @@ const MARKER: &str = "loupe_marker_";
 const MOST_VARIED: usize = 20;
 
 pub async fn render(prober: &mut Prober<'_>) -> Result<(), Stop> {
-    for prompt in prober.to_try(ItemKind::Prompt, Area::Renders) {
+    for prompt in prober.pick_items(ItemKind::Prompt, Area::Renders) {
         if prober.gives_up(GET, Area::Renders) {
             break;
         }

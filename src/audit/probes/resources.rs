@@ -16,7 +16,7 @@ const COMPLETE: &str = "completion/complete";
 const MISSING: &str = "loupe-audit://missing/no-such-resource";
 
 pub async fn read(prober: &mut Prober<'_>) -> Result<(), Stop> {
-    for resource in prober.to_try(ItemKind::Resource, Area::Reads) {
+    for resource in prober.pick_items(ItemKind::Resource, Area::Reads) {
         if prober.gives_up(READ, Area::Reads) {
             break;
         }
@@ -34,7 +34,7 @@ pub async fn read(prober: &mut Prober<'_>) -> Result<(), Stop> {
 }
 
 async fn read_expansions(prober: &mut Prober<'_>) -> Result<(), Stop> {
-    'templates: for item in prober.to_try(ItemKind::Template, Area::Expansions) {
+    'templates: for item in prober.pick_items(ItemKind::Template, Area::Expansions) {
         if prober.gives_up(READ, Area::Expansions) {
             break;
         }

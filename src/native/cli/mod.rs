@@ -46,13 +46,13 @@ Exit codes:
 #[command(name = "mcp-loupe", version, override_usage = USAGE, after_help = EXAMPLES)]
 enum Program {
     /// Check a server before a release. No tool is called unless you ask
-    Audit(audit::Args),
+    Audit(Box<audit::Args>),
     /// Write down what a server offers, to compare with later
-    Snapshot(baseline::SnapshotArgs),
+    Snapshot(Box<baseline::SnapshotArgs>),
     /// Show what changed between two snapshots
     Diff(baseline::DiffArgs),
     /// Send one request and print its result. `--cli` means the same
-    Call(call::Args),
+    Call(Box<call::Args>),
     /// List the audit's rules, or explain one
     Rules(rules::Args),
     /// Print the script that completes this program's flags in a shell
@@ -62,9 +62,9 @@ enum Program {
 pub fn main() -> ExitCode {
     let ending = match parse() {
         Err(code) => return code,
-        Ok(Program::Audit(args)) => return with_servers(audit::run(args)),
-        Ok(Program::Snapshot(args)) => return with_servers(baseline::snapshot(args)),
-        Ok(Program::Call(args)) => return with_servers(call::run(args)),
+        Ok(Program::Audit(args)) => return with_servers(audit::run(*args)),
+        Ok(Program::Snapshot(args)) => return with_servers(baseline::snapshot(*args)),
+        Ok(Program::Call(args)) => return with_servers(call::run(*args)),
         Ok(Program::Diff(args)) => baseline::diff(&args),
         Ok(Program::Rules(args)) => rules::run(&args),
         Ok(Program::Completions { shell }) => completions(shell),

@@ -72,7 +72,8 @@ pub fn app_view(tool: Item, params: Json, outcome: Signal<Outcome>) -> Option<An
     let title = visible(&clipped(&uri, TEXT_BYTES));
     // After a restart the app is read again, so that an edit to it shows.
     let running = move || {
-        (reloads.track(), allowed.track());
+        reloads.track();
+        allowed.track();
         match connection.client.get_untracked().filter(|_| is_connected.get()) {
             Some(client) => untrack(|| run(client, uri.clone(), call.clone(), is_fullscreen)),
             None => view! { <p class="hint">"An app runs only while its server is connected."</p> }

@@ -43,7 +43,8 @@ pub fn follow_log(audit: AuditState) {
     let (connection, reader) = (audit.connection, StoredValue::new(None::<Reader>));
     let is_reading = StoredValue::new(false);
     Effect::new(move || {
-        (connection.log_version.track(), connection.handshake.track());
+        connection.log_version.track();
+        connection.handshake.track();
         if audit.running.get() || std::mem::replace(&mut *is_reading.write_value(), true) {
             return;
         }

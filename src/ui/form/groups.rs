@@ -15,7 +15,7 @@ use crate::ui::widgets::{Glyph, Icon};
 /// Fields are drawn this many at a time.
 const PAGE: usize = 50;
 const NEWEST: &str =
-    ".field-control > .fields > .form-field:last-of-type :is(textarea, select, button)";
+    ":scope > .field-control > .fields > .form-field:last-of-type :is(textarea, select, button)";
 
 pub fn object(place: Place, properties: Vec<Property>, extra: Option<Schema>) -> AnyView {
     let properties = StoredValue::new(properties);
@@ -105,7 +105,7 @@ pub fn list(place: Place, leading: Vec<Schema>, rest: Schema) -> AnyView {
             }
             // The rows after it now show other values.
             *removals.write() += 1;
-            place.focus(".field-control > .fields > p:last-child > button");
+            place.focus(":scope > .field-control > .fields > p:last-child > button");
         });
         let parent = pointer::segments(&place.pointer()).last().unwrap_or_default();
         let name = format!("{parent}[{index}]");

@@ -50,7 +50,7 @@ pub fn text_box(place: Place, field: &Field, entry: Entry) -> AnyView {
             prop:value=text
             on:input=move |event| {
                 enter.run(event_target_value(&event));
-                completion.map(Completion::ask);
+                completion.into_iter().for_each(Completion::ask);
             }
             on:focus=move |_| _ = completion.map(Completion::ask)
             on:blur=move |_| _ = completion.map(Completion::close)

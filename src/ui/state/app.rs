@@ -1,5 +1,6 @@
 //! What belongs to the whole page: the open connections, the bridge and the saved servers.
 
+use std::ops::Deref;
 use std::time::Duration;
 
 use leptos::prelude::*;
@@ -29,8 +30,19 @@ pub enum Modal {
     Fill(Setup),
 }
 
+/// A pointer, because many closures hold one.
 #[derive(Clone, Copy)]
-pub struct App {
+pub struct App(&'static AppSignals);
+
+impl Deref for App {
+    type Target = AppSignals;
+
+    fn deref(&self) -> &AppSignals {
+        self.0
+    }
+}
+
+pub struct AppSignals {
     pub connections: RwSignal<Vec<Connection>>,
     /// `None` shows the start screen.
     pub active: RwSignal<Option<Connection>>,
@@ -52,7 +64,7 @@ pub fn use_app() -> App {
 
 impl App {
     pub fn provide(download: Download) -> Self {
-        let app = Self {
+        let app = Self(Box::leak(Box::new(AppSignals {
             connections: RwSignal::default(),
             active: RwSignal::default(),
             bridge: RwSignal::new_local(None),
@@ -63,7 +75,7 @@ impl App {
             modal: RwSignal::default(),
             owner: StoredValue::new(Owner::current().unwrap_or_default()),
             rest: LazyRest::new(download),
-        };
+        })));
         provide_context(app);
         app.load_saved();
         // Another tab has saved a server, which saving here must not undo.

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::cell::Cell;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Deref;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -112,8 +113,21 @@ pub(super) type Drafts = BTreeMap<(ItemKind, String), String>;
 type Observer = Rc<dyn Fn(&Notification)>;
 
 /// It outlives each session with the server, so a restart keeps the log and the user's place.
+///
+/// Nearly every closure of the page holds one, so it is a pointer to its few hundred bytes of
+/// handles, which are never freed. What they stand for is freed with the connection's owner.
 #[derive(Clone, Copy)]
-pub struct Connection {
+pub struct Connection(&'static ConnectionSignals);
+
+impl Deref for Connection {
+    type Target = ConnectionSignals;
+
+    fn deref(&self) -> &ConnectionSignals {
+        self.0
+    }
+}
+
+pub struct ConnectionSignals {
     pub app: App,
     pub setup: RwSignal<Setup>,
     /// `None` for the demo and for a saved log.
@@ -168,7 +182,7 @@ impl Connection {
         let setup = RwSignal::new(setup);
         let log_version = RwSignal::new(0);
         count_changes(&log, log_version);
-        Self {
+        Self(Box::leak(Box::new(ConnectionSignals {
             app,
             setup,
             target: Memo::new(move |_| setup.read().target().cloned()),
@@ -194,7 +208,7 @@ impl Connection {
             selections: Default::default(),
             log: StoredValue::new_local(log),
             screen_states: StoredValue::new_local(Vec::new()),
-        }
+        })))
     }
 
     pub fn log(&self) -> SharedLog {

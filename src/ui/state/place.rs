@@ -39,7 +39,10 @@ impl App {
         Effect::new(move || {
             self.active.track();
             for open in self.connections.get() {
-                (open.setup.track(), open.status.track(), open.tab.track(), open.drafts.track());
+                open.setup.track();
+                open.status.track();
+                open.tab.track();
+                open.drafts.track();
                 ItemKind::ALL.into_iter().for_each(|kind| open.selected(kind).track());
             }
             if !std::mem::replace(&mut *is_due.write_value(), true) {

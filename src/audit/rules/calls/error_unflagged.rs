@@ -29,8 +29,10 @@ fn check(case: &Case, verdict: &mut Verdict) {
             continue;
         };
         let first_line = text.trim().lines().next().unwrap_or_default();
-        // A tool may be echoing what it was given.
-        if is_error(text.trim(), first_line) && !probe.params.text().contains(first_line) {
+        // A tool may be echoing what it was given, or showing an error because it was told to.
+        let is_asked_for =
+            [first_line, ":\"error\""].iter().any(|it| probe.params.text().contains(it));
+        if is_error(text.trim(), first_line) && !is_asked_for {
             verdict.flag(
                 probe.at(&pointer),
                 format!("The result reads {}, but isError is not set.", quote(first_line)),
@@ -81,6 +83,11 @@ fn fixtures() -> Fixtures {
             plain(r#"{"error":null}"#),
             plain("error: a\nerror: b\nok: c\nok: d"),
             called(text_result("Error: no", true)),
+            parameter(json!({ "enum": ["error", "debug"] })).call(
+                Purpose::Call,
+                json!({ "a": "error" }),
+                text_result("Error: an example", false),
+            ),
         ],
     }
 }
