@@ -48,6 +48,8 @@ pub enum SnapshotError {
     Foreign,
     #[error("it has format {0}, and this version of Loupe reads format {FORMAT}; update Loupe")]
     Newer(u64),
+    #[error("line {0} has a comment, and a snapshot is plain JSON; take the comment out")]
+    Comment(usize),
     #[error("it is damaged: {0}")]
     Damaged(String),
 }
@@ -120,7 +122,13 @@ impl Snapshot {
         if text.trim_start().starts_with('[') || !text.contains("\"format\"") {
             return Err(SnapshotError::Foreign);
         }
-        let damaged = |error: serde_json::Error| SnapshotError::Damaged(error.to_string());
+        let damaged = |error: serde_json::Error| {
+            let line = text.lines().nth(error.line().saturating_sub(1)).unwrap_or_default();
+            match line.as_bytes().get(error.column().saturating_sub(1)) {
+                Some(b'/' | b'#') if error.is_syntax() => SnapshotError::Comment(error.line()),
+                _ => SnapshotError::Damaged(error.to_string()),
+            }
+        };
         let head: Head = serde_json::from_str(text).map_err(damaged)?;
         match head.format.as_ref().and_then(Value::as_u64) {
             Some(newer) if newer > FORMAT => return Err(SnapshotError::Newer(newer)),

@@ -251,9 +251,9 @@ fn a_damaged_foreign_or_newer_file_is_refused() {
         assert_eq!(refusal(foreign), SnapshotError::Foreign);
     }
     assert_eq!(refusal(&FORMAT_1.replacen('\n', "\n<<<<<<< HEAD\n", 1)), SnapshotError::Conflicted);
-    for damaged in [format!("// Ours\n{FORMAT_1}"), FORMAT_1.replacen("1,", "\"1\",", 1)] {
-        assert!(matches!(refusal(&damaged), SnapshotError::Damaged(_)));
-    }
+    assert_eq!(refusal(&format!("// Ours\n{FORMAT_1}")), SnapshotError::Comment(1));
+    assert_eq!(refusal(&FORMAT_1.replacen("1,", "1, # ours", 1)), SnapshotError::Comment(2));
+    assert!(matches!(refusal(&FORMAT_1.replacen("1,", "\"1\",", 1)), SnapshotError::Damaged(_)));
     let lacking = refusal(&FORMAT_1.replace(r#""resourceTemplates""#, r#""x""#)).to_string();
     assert!(lacking.contains("missing field `resourceTemplates`"), "{lacking}");
     for length in 1..FORMAT_1.trim_end().len() {
