@@ -79,7 +79,7 @@ function growthRows(what, small, large) {
     // "About ten times".
     return row(label, growth, { ours: isKnown ? to / from : to, theirs: undefined }, atMost(12, growth));
   };
-  return [grown("ms", time, "time"), grown("addedBytes", bytes, "added memory"), longestTask(large)];
+  return [grown("ms", time, "time"), grown("addedBytes", bytes, "added memory"), row("… longest task", task, large("longestTask"))];
 }
 
 /** @type {Record<string, () => Promise<string[]>>} */
@@ -97,6 +97,7 @@ const parts = {
     const it = await measure({ ours: 1, theirs: 1 }, work.size);
     return [
       row("First load, after brotli", bytes, it("loadBytes"), atMost(350e3, bytes)),
+      row("… with what connecting loads, the worker aside", bytes, it("connectedBytes")),
       row("`stdio-bridge` on disk", bytes, it("diskBytes"), atMost(8e6, bytes)),
     ];
   },
@@ -138,7 +139,8 @@ const parts = {
       row("… slowest of four filters", time, more("filterMs"), atMost(500, time)),
       row("… longest frame while scrolling", time, more("scrollMs"), atMost(100, time)),
       row("… longest frame while typing a filter", time, more("typeMs"), atMost(100, time)),
-      ...growthRows("Ten times the frames", it, more),
+      longestTask(more),
+      ...growthRows("Ten times the frames", it, more).slice(0, 2),
     ];
   },
   async call() {

@@ -15,7 +15,7 @@ const BROWSER_FLAGS = [
   "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1",
 ];
 /** For a browser or a process that has just started to go quiet. */
-const SETTLE_MS = 400;
+export const SETTLE_MS = 1000;
 const PATIENCE_SECONDS = 90;
 
 export class TooSlow extends Error {
@@ -33,6 +33,14 @@ function within(work, seconds) {
 
 export const launchBrowser = () =>
   chromium.launch({ executablePath: process.env.CHROMIUM, args: BROWSER_FLAGS });
+
+/**
+ * Playwright has the browser copy it every request and WebSocket message, which no user's browser
+ * does. It has no public way to turn that off.
+ * @param {any} page
+ */
+const stopWatchingNetwork = (page) =>
+  page._connection.toImpl(page).delegate._mainFrameSession._client.send("Network.disable");
 
 /** @param {Record<string, number>} sizes */
 export const benchServer = (sizes = {}) => [
@@ -83,6 +91,7 @@ export async function visit(product, sizes = {}) {
   const { pid, servedMs, address } = await serve(product, server, stack);
   const browser = stack.use(await launchBrowser());
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+  await stopWatchingNetwork(page);
   await page.addInitScript(`globalThis.usable = (${timeSteps})(${JSON.stringify(product.usable)})`);
   await sleep(SETTLE_MS);
   await page.goto(address, { waitUntil: "commit" });

@@ -2,11 +2,12 @@
 import { once } from "node:events";
 import { statSync } from "node:fs";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
 import { brotliCompressSync } from "node:zlib";
 import { longestFrame } from "./in-page.mjs";
 import { memory, run, start } from "./machine.mjs";
 import { loupe, program } from "./products.mjs";
-import { benchServer, visit } from "./visit.mjs";
+import { benchServer, SETTLE_MS, visit } from "./visit.mjs";
 
 /**
  * @typedef {import("./products.mjs").Product} Product
@@ -26,18 +27,25 @@ export async function startUp(product) {
   return { servedMs: tab.servedMs, usableMs: sinceNavigation, longestTask, localBytes };
 }
 
-/** What the page has loaded by the time that it is usable. @param {Product} product */
+/**
+ * What the page has asked for by the time that it is usable, and once it is connected.
+ * @param {Product} product
+ */
 export async function size(product) {
   await using tab = await visit(product);
-  const loaded = await tab.page.evaluate(() => performance.getEntriesByType("resource").map((it) => it.name));
+  await tab.time(connectToFew(product));
+  const loaded = await tab.page.evaluate(() =>
+    performance.getEntriesByType("resource").map(({ name, startTime }) => ({ name, startTime })),
+  );
   const { origin } = new URL(tab.page.url());
-  const files = loaded.filter((url) => url.startsWith(origin) && /\.(js|css|wasm)(\?|$)/.test(url));
-  let loadBytes = 0;
-  for (const url of new Set([origin, ...files])) {
-    loadBytes += brotliCompressSync(await (await fetch(url)).arrayBuffer()).length;
-  }
+  const files = loaded.filter(({ name }) => name.startsWith(origin) && /\.(js|css|wasm)(\?|$)/.test(name));
   /** @type {Figures} */
-  const figures = { loadBytes };
+  const figures = { loadBytes: 0, connectedBytes: 0 };
+  for (const { name, startTime } of [{ name: origin, startTime: 0 }, ...files]) {
+    const { length } = brotliCompressSync(await (await fetch(name)).arrayBuffer());
+    figures.connectedBytes += length;
+    if (startTime <= tab.usable.sinceNavigation) figures.loadBytes += length;
+  }
   if (product === loupe) figures.diskBytes = statSync(program("stdio-bridge")).size;
   return figures;
 }
@@ -49,6 +57,7 @@ export async function size(product) {
  * @param {number} [seconds]
  */
 async function weigh(tab, steps, seconds) {
+  await sleep(SETTLE_MS);
   const before = await tab.tabMemory("VmRSS");
   const { ms, longestTask } = await tab.time(steps, seconds);
   return { ms, longestTask, addedBytes: (await tab.tabMemory("VmHWM")) - before };
