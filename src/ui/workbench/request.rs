@@ -18,6 +18,7 @@ use crate::ui::widgets::{Segmented, Tone};
 use crate::wire::json::Json;
 
 const NAME_BYTES: usize = 500;
+const LISTED_FINDINGS: usize = 5;
 /// A longer description gets a scrolling box, so that the form stays in view.
 const DESCRIPTION_BYTES: usize = 700;
 
@@ -27,8 +28,6 @@ struct Mode(RwSignal<usize>);
 
 #[component]
 fn Heading(item: Item) -> impl IntoView {
-    let connection = use_connection();
-    let label = |text: &str| visible(&clipped(text, NAME_BYTES));
     let name = item.text("name").unwrap_or(&item.key);
     let hints = item.hints;
     let badges = [
@@ -44,12 +43,6 @@ fn Heading(item: Item) -> impl IntoView {
         _ => view! { <div class="block description"><TextView text label="Description" /></div> }
             .into_any(),
     });
-    let key = (item.kind, item.key.clone());
-    let findings = move || {
-        let marks = connection.marks.read().items.get(&key).cloned().unwrap_or_default();
-        let notice = |mark: Mark| view! { <p class=mark.tone.on("notice")>{label(&mark.text)}</p> };
-        marks.into_iter().take(5).map(notice).collect_view()
-    };
     view! {
         <div class="item-heading">
             <div class="row wrap">
@@ -58,9 +51,24 @@ fn Heading(item: Item) -> impl IntoView {
                 <span class="muted prose">{label(&facts)}</span>
             </div>
             {description}
-            {findings}
         </div>
     }
+}
+
+fn label(text: &str) -> AnyView {
+    visible(&clipped(text, NAME_BYTES)).into_any()
+}
+
+/// They go below the form, which must not move when they arrive.
+fn findings(connection: Connection, item: &Item) -> AnyView {
+    let key = (item.kind, item.key.clone());
+    let notices = move || {
+        let marks = connection.marks.read().items.get(&key).cloned()?;
+        let notice = |mark: Mark| view! { <p class=mark.tone.on("notice")>{label(&mark.text)}</p> };
+        let notices = marks.into_iter().take(LISTED_FINDINGS).map(notice).collect_view();
+        Some(view! { <div class="item-findings stack">{notices}</div> })
+    };
+    notices.into_any()
 }
 
 /// `params` gives the request for the draft as it stands, and the children go below the fields.
@@ -114,6 +122,7 @@ pub fn Request(
                 on:click=move |_| draft.restart(Defaults::LeftToServer)>"Clear"</button>
         }
     };
+    let findings = item.as_ref().map(|item| findings(connection, item));
     let is_blocked = move || !connection.is_connected();
     view! {
         <form class="pane request" novalidate on:submit=send>
@@ -136,6 +145,7 @@ pub fn Request(
                     {move || is_blocked().then(|| view! { <span class="hint">"The server is not connected."</span> })}
                 </div>
                 {previewed}
+                {findings}
             </div>
         </form>
     }
