@@ -31,6 +31,8 @@ mod page {
     use flate2::{Compression, write::GzEncoder};
 
     const TARGET: &str = "wasm32-unknown-unknown";
+    /// As in .cargo/config.toml, which `cargo install` does not read.
+    const FLAGS: [&str; 3] = ["--cfg", "erase_components", "-Ctarget-feature=+simd128"];
     const PROGRAMS: [&str; 2] = ["loupe-page", "loupe-worker"];
 
     /// Each file's path in the site, and on disk.
@@ -86,7 +88,7 @@ mod page {
             .args(["--target", TARGET, "--profile", profile, "--target-dir"])
             .arg(&nested)
             .args(PROGRAMS.iter().flat_map(|program| ["--bin", program]))
-            .env("CARGO_ENCODED_RUSTFLAGS", "--cfg\x1ferase_components")
+            .env("CARGO_ENCODED_RUSTFLAGS", FLAGS.join("\x1f"))
             // A build folder shared with the outer cargo would wait on its lock for ever.
             .env("CARGO_BUILD_BUILD_DIR", &nested)
             .env_remove("RUSTC_WORKSPACE_WRAPPER");

@@ -9,7 +9,7 @@ use super::{Client, Error, Outcome};
 use crate::log::frame::FrameId;
 use crate::protocol::headers::ANNOTATION;
 use crate::protocol::item::{Item, ItemKind};
-use crate::wire::json::{self, Json, Members};
+use crate::wire::json::{self, Members};
 use crate::wire::limits;
 
 /// How many items are read before the page may draw.
@@ -67,7 +67,7 @@ impl Client {
         listing.incomplete = self.read_pages(kind, &params, &mut listing).await.err();
         if kind == ItemKind::Tool {
             let is_particular = |tool: &&Item| {
-                [ANNOTATION, "taskSupport"].iter().any(|word| tool.json.text().contains(word))
+                [ANNOTATION, "taskSupport"].iter().any(|it| json::mentions(tool.json.text(), it))
             };
             let tools = listing.items.iter().filter(is_particular);
             self.0.state.borrow_mut().particular_tools =
@@ -107,7 +107,7 @@ impl Client {
                 if index > 0 {
                     self.0.runtime.breathe().await;
                 }
-                listing.items.extend(texts.iter().map(|it| Item::new(kind, Json::checked(it))));
+                listing.items.extend(texts.iter().map(|it| Item::new(kind, result.part(it))));
             }
             listing.pages.last_mut().into_iter().for_each(|page| page.count = texts.len());
 

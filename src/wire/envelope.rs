@@ -91,7 +91,8 @@ impl<'a> Envelope<'a> {
 
     /// An error, or a result with `isError`.
     pub fn is_failure(&self) -> bool {
-        let may_be_flagged = |text: &&str| self.shape == Shape::Result && text.contains("isError");
+        let may_be_flagged =
+            |text: &&str| self.shape == Shape::Result && json::mentions(text, "isError");
         let result = self.payload.filter(may_be_flagged).and_then(Members::of);
         self.shape == Shape::Error || result.is_some_and(|it| it.get("isError") == Some("true"))
     }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::fmt;
+use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use serde::de::{MapAccess, Visitor};
@@ -17,7 +18,9 @@ use super::limits;
 pub struct Json(Arc<Parts>);
 
 struct Parts {
-    text: Box<str>,
+    /// Shared with the JSON that this is a part of.
+    buffer: Arc<str>,
+    range: Range<usize>,
     value: OnceLock<Value>,
 }
 
@@ -40,7 +43,14 @@ impl Json {
 
     /// Wraps text whose syntax and depth the caller has checked.
     pub(crate) fn checked(text: &str) -> Self {
-        Self(Arc::new(Parts { text: text.into(), value: OnceLock::new() }))
+        Self(Arc::new(Parts { buffer: text.into(), range: 0..text.len(), value: OnceLock::new() }))
+    }
+
+    /// Wraps one value inside this one without copying it. `text` must be a slice of `self.text()`.
+    pub(crate) fn part(&self, text: &str) -> Self {
+        let buffer = self.0.buffer.clone();
+        let start = text.as_ptr().addr() - buffer.as_ptr().addr();
+        Self(Arc::new(Parts { buffer, range: start..start + text.len(), value: OnceLock::new() }))
     }
 
     pub fn null() -> Self {
@@ -48,7 +58,7 @@ impl Json {
     }
 
     pub fn text(&self) -> &str {
-        &self.0.text
+        &self.0.buffer[self.0.range.clone()]
     }
 
     /// The whole tree, parsed once and then kept.
@@ -63,18 +73,20 @@ impl Json {
 
     /// One member of an object, without building the others.
     pub fn member(&self, name: &str) -> Option<Json> {
-        Members::of(self.text())?.get(name).map(Self::checked)
+        Members::of(self.text())?.get(name).map(|text| self.part(text))
     }
 
     /// The elements of an array, each still unparsed.
     pub fn elements(&self) -> Option<Vec<Json>> {
-        Some(elements(self.text())?.into_iter().map(Self::checked).collect())
+        Some(elements(self.text())?.into_iter().map(|text| self.part(text)).collect())
     }
 }
 
 impl From<Value> for Json {
     fn from(value: Value) -> Self {
-        Self(Arc::new(Parts { text: value.to_string().into(), value: value.into() }))
+        let json = Self::checked(&value.to_string());
+        json.0.value.get_or_init(|| value);
+        json
     }
 }
 
@@ -162,6 +174,11 @@ pub fn string(text: &str) -> Option<Cow<'_, str>> {
     serde_json::from_str::<String>(&without_lone_surrogates(text)).ok().map(Cow::Owned)
 }
 
+/// Like `str::contains`, and several times faster in wasm. It spares large JSON from being parsed.
+pub fn mentions(text: &str, word: &str) -> bool {
+    memchr::memmem::find(text.as_bytes(), word.as_bytes()).is_some()
+}
+
 pub fn is_too_deep(text: &str) -> bool {
     let bytes = text.as_bytes();
     if memchr::memchr2_iter(b'[', b'{', bytes).nth(limits::NESTING).is_none() {
@@ -223,6 +240,14 @@ mod tests {
         let json = Json::parse(r#"{"n":9007199254740993,"x":1.10}"#).unwrap();
         assert_eq!(json.value().to_string(), r#"{"n":9007199254740993,"x":1.10}"#);
         assert_eq!(json.member("n").unwrap().text(), "9007199254740993");
+    }
+
+    #[test]
+    fn a_part_of_a_part_shares_the_text() {
+        let json = Json::parse(r#" {"名": [1, {"b": "文"}]}"#).unwrap();
+        let part = json.member("名").unwrap().elements().unwrap()[1].member("b").unwrap();
+        assert_eq!(part.text(), r#""文""#);
+        assert!(json.text().as_bytes().as_ptr_range().contains(&part.text().as_ptr()));
     }
 
     #[test]

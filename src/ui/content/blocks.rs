@@ -26,7 +26,6 @@ const EAGER_JSON_BYTES: usize = 2 << 20;
 #[component]
 pub fn Blocks(json: Json, follow: Option<Callback<String>>) -> impl IntoView {
     paged(json, move |source| {
-        let source = Json::checked(source);
         in_turn(source.text().len(), move || block_view(Block::read(source.text()), follow))
     })
 }
@@ -34,7 +33,7 @@ pub fn Blocks(json: Json, follow: Option<Callback<String>>) -> impl IntoView {
 #[component]
 pub fn Messages(json: Json, follow: Option<Callback<String>>) -> impl IntoView {
     paged(json, move |source| {
-        let members = Members::of(source).unwrap_or(Members(Vec::new()));
+        let members = Members::of(source.text()).unwrap_or(Members(Vec::new()));
         let role = members.string("role").unwrap_or("no role".into());
         let tone = match &*role {
             "user" => Tone::Accent,
@@ -42,7 +41,7 @@ pub fn Messages(json: Json, follow: Option<Callback<String>>) -> impl IntoView {
             _ => Tone::Error,
         };
         let role = visible(&clipped(&role, LABEL_BYTES));
-        let json = Json::checked(members.get("content").unwrap_or(source));
+        let json = source.part(members.get("content").unwrap_or(source.text()));
         view! {
             <div class=tone.on("message")>
                 <Badge tone>{role}</Badge>
@@ -53,10 +52,11 @@ pub fn Messages(json: Json, follow: Option<Callback<String>>) -> impl IntoView {
     })
 }
 
-fn paged(json: Json, draw: impl Fn(&str) -> AnyView + Copy + Send + Sync + 'static) -> AnyView {
-    fn from(json: Json, first: usize, draw: Arc<dyn Fn(&str) -> AnyView + Send + Sync>) -> AnyView {
+fn paged(json: Json, draw: impl Fn(Json) -> AnyView + Copy + Send + Sync + 'static) -> AnyView {
+    fn from(json: Json, first: usize, draw: Arc<dyn Fn(Json) -> AnyView + Send + Sync>) -> AnyView {
         let all = each(json.text());
-        let page: Vec<_> = all.iter().skip(first).take(PAGE).map(|source| draw(source)).collect();
+        let page: Vec<_> =
+            all.iter().skip(first).take(PAGE).map(|it| draw(json.part(it))).collect();
         let left = all.len().saturating_sub(first + PAGE);
         let is_open = RwSignal::new(false);
         let rest = move || {

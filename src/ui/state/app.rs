@@ -89,18 +89,26 @@ impl App {
             self.modal.set(Some(Modal::Fill(setup)));
             return None;
         }
-        let connection = self.prepare(setup);
+        let connection = self.find_or_add(setup);
+        // First, so that the server starts up while its workspace is drawn.
         connection.restart();
+        self.activate(Some(connection));
         Some(connection)
     }
 
-    /// Shows the connection to this server without starting it. A new one takes the place of an
-    /// active one that has ended.
-    pub fn prepare(self, mut setup: Setup) -> Connection {
+    /// Shows the connection to this server without starting it.
+    pub fn prepare(self, setup: Setup) -> Connection {
+        let connection = self.find_or_add(setup);
+        self.activate(Some(connection));
+        connection
+    }
+
+    /// A new connection takes the place of an active one that has ended.
+    fn find_or_add(self, mut setup: Setup) -> Connection {
         let active = self.active.get_untracked();
         let is_same = |open: &Connection| open.setup.read_untracked().is_same_server(&setup);
         let same = active.into_iter().chain(self.connections.get_untracked()).find(is_same);
-        let connection = match same {
+        match same {
             Some(same) => {
                 if setup.name.is_empty() {
                     setup.name = same.setup.read_untracked().name.clone();
@@ -117,9 +125,7 @@ impl App {
                 }
                 self.add(setup, SharedLog::default())
             }
-        };
-        self.activate(Some(connection));
-        connection
+        }
     }
 
     /// Shows a saved log, with no server behind it.

@@ -13,7 +13,7 @@ use crate::ui::content::{Blocks, JsonTree, Messages, TextView, in_turn, visible}
 use crate::ui::questions::required_visits;
 use crate::ui::state::Connection;
 use crate::ui::widgets::Empty;
-use crate::wire::json::{Json, Members};
+use crate::wire::json::{self, Json, Members};
 
 const MESSAGE_BYTES: usize = 4_000;
 
@@ -30,8 +30,7 @@ impl Mode {
 }
 
 pub fn is_error(result: &Json) -> bool {
-    // The search spares a large result from being parsed.
-    memchr::memmem::find(result.text().as_bytes(), b"\"isError\"").is_some()
+    json::mentions(result.text(), "isError")
         && Members::of(result.text()).is_some_and(|it| it.get("isError") == Some("true"))
 }
 
@@ -74,7 +73,7 @@ fn rendered(connection: Connection, run: &Run, result: &Json) -> AnyView {
     let members = Members::of(result.text()).unwrap_or(Members(Vec::new()));
     let kind = run.subject.0;
     let name = ["content", "contents", "contents", "messages"][kind as usize];
-    let main = match members.get(name).map(Json::checked) {
+    let main = match members.get(name).map(|text| result.part(text)) {
         Some(json) if json.text().strip_prefix('[').is_some_and(|it| it.trim_start() == "]") => {
             view! { <p class="hint">"The server's "<code>{name}</code>" is an empty list."</p> }.into_any()
         }
@@ -95,10 +94,10 @@ fn rendered(connection: Connection, run: &Run, result: &Json) -> AnyView {
         // An error need not have the shape of a success.
         let schema = run.item.as_ref().and_then(|tool| tool.json.member("outputSchema"));
         let schema = schema.filter(|schema| !has_failed && schema.text() != "null");
-        structured(members.get("structuredContent").map(Json::checked), schema)
+        structured(members.get("structuredContent").map(|text| result.part(text)), schema)
     });
     let meta = members.get("_meta").map(|text| {
-        let json = Json::checked(text);
+        let json = result.part(text);
         view! { <details><summary class="muted mono">"_meta"</summary><div class="block"><JsonTree json label="_meta" /></div></details> }
     });
     (failed, description, main, structured, meta).into_any()
