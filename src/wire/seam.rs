@@ -78,6 +78,10 @@ impl HttpHead {
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
     }
+
+    pub fn is_redirect(&self) -> bool {
+        (300..400).contains(&self.status)
+    }
 }
 
 /// A program to start. `env` adds to the host's own environment.

@@ -104,9 +104,7 @@ async fn send(
         Some(Ok(head)) if matches!(head.status, 401 | 429) && purpose != HttpPurpose::Preflight => {
             Err(format!("An HTTP probe was turned away with {}.", head.status))
         }
-        Some(Ok(head))
-            if (300..400).contains(&head.status) && purpose != HttpPurpose::Preflight =>
-        {
+        Some(Ok(head)) if head.is_redirect() && purpose != HttpPurpose::Preflight => {
             Err("An HTTP probe was redirected. Audit the URL that it leads to.".into())
         }
         Some(Ok(head)) => Ok(judged_part(&head)),

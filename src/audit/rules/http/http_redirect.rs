@@ -18,7 +18,7 @@ pub const RULE: Rule = Rule {
 fn check(case: &Case, verdict: &mut Verdict) {
     verdict.otherwise("The server does not use HTTP.");
     for (probe, head) in verdict.heads(case.http(HttpPurpose::Request)) {
-        let location = head.headers.get("location").filter(|_| (300..400).contains(&head.status));
+        let location = head.headers.get("location").filter(|_| head.is_redirect());
         if let Some(location) = location.or(head.followed_to.as_deref()) {
             // The query may hold a key.
             let location = location.split('?').next().unwrap_or_default();

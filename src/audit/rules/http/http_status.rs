@@ -34,9 +34,9 @@ fn check(case: &Case, verdict: &mut Verdict) {
         }
     }
     for (probe, head) in verdict.heads(case.http(HttpPurpose::Get)) {
-        if head.status != 405
-            && !(head.is_success() && head.headers.media_type() == "text/event-stream")
-        {
+        let is_stream = head.is_success() && head.headers.media_type() == "text/event-stream";
+        // The GET that follows a redirect is judged in its place.
+        if !(is_stream || head.is_redirect() || head.status == 405) {
             let message =
                 format!("A GET got {}, and neither an event stream nor 405.", head.status);
             verdict.flag(probe, message).error_if(!case.revision.is_modern());
@@ -87,6 +87,7 @@ fn fixtures() -> Fixtures {
                 200,
                 &[("Content-Type", "text/event-stream; charset=utf-8")],
             ),
+            legacy().head(HttpPurpose::Get, 307, &[("Location", "/mcp/")]),
             unknown_method(404),
         ],
     }
