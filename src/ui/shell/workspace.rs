@@ -130,7 +130,10 @@ fn Screen() -> impl IntoView {
             <div class="empty">
                 <span class="spinner" />
                 <strong>"Waiting for the server"</strong>
-                <p>"A first npx or uvx download takes a while. Whatever the server prints shows in the frames below."</p>
+                <p>
+                    {move || connection.setup.read().is_command().then_some("A first npx or uvx download takes a while. ")}
+                    "Whatever the server says shows in the frames below."
+                </p>
             </div>
         }
         .into_any(),
