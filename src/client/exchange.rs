@@ -10,7 +10,7 @@ use crate::log::frame::FrameId;
 use crate::oauth::Refusal;
 use crate::protocol::item::ItemKind;
 use crate::protocol::rpc_error::code;
-use crate::session::{Patience, Session, Ticket};
+use crate::session::{Barred, Patience, Session, Ticket};
 use crate::wire::seam::{Headers, HttpHead, HttpRequest};
 
 /// How often one request may be refused and sent again with new credentials.
@@ -100,6 +100,20 @@ impl Client {
             self.renew_session(handshakes).await;
         }
         outcome
+    }
+
+    /// Continues a stream with better credentials, if the authorizer gets any.
+    pub(super) async fn reauthorize(self, barred: Barred) {
+        let authorizer = self.0.state.borrow().authorizer.clone();
+        let (head, sent, frame) = (barred.head.clone(), barred.sent.clone(), Some(barred.frame));
+        let refusal = Refusal { head, sent, attempt: 0, frame };
+        match authorizer {
+            Some(authorizer) if authorizer.recover(self.clone(), refusal).await => {
+                self.0.session.borrow_mut().authorization = authorizer.authorization();
+                self.act(|session| session.readmit(barred));
+            }
+            _ => self.act(|session| session.give_up(&barred)),
+        }
     }
 
     /// Begins something with the authorizer's credentials, and again if it gets better ones.

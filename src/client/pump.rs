@@ -126,6 +126,10 @@ impl Client {
                 drop(state);
                 self.answer_request(question);
             }
+            Happening::Barred(barred) => {
+                drop(state);
+                self.0.runtime.spawn(Box::pin(self.clone().reauthorize(barred)));
+            }
             Happening::Withdrawn(frame) => {
                 state.answering.remove(&frame).inspect(|answering| answering.abort());
             }

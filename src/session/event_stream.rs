@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use super::http::{EVENT_STREAM, HttpStream, LAST_EVENT_ID, Role};
-use super::{Channel, Error, Patience, Session, Ticket, Timer};
+use super::{Channel, Error, Happening, Patience, Session, Ticket, Timer};
 use crate::log::frame::{Frame, FrameId, Kind};
 use crate::wire::flaw::Flaw;
 use crate::wire::json::Json;
-use crate::wire::seam::{HttpRequest, RouteError};
+use crate::wire::seam::{HttpHead, HttpRequest, RouteError};
 use crate::wire::sse::{Block, SseEvent};
 
 const DEFAULT_RETRY: Duration = Duration::from_secs(1);
@@ -25,6 +25,18 @@ pub struct Resume {
     last_event_id: Option<String>,
     retry: Option<Duration>,
     fruitless: u8,
+    /// The stream before this one was let in, so a refusal now means that its token has expired.
+    pub was_admitted: bool,
+}
+
+/// A GET that would have continued a stream, and that the server refused with 401 or 403.
+pub struct Barred {
+    pub head: HttpHead,
+    /// Its `Authorization` header.
+    pub sent: Option<String>,
+    pub frame: FrameId,
+    ticket: Option<Ticket>,
+    resume: Resume,
 }
 
 impl Session {
@@ -53,6 +65,43 @@ impl Session {
         let frame = self.record_http_request(&request, &[]);
         self.open_exchange(Role::Listen, ticket, frame, request, Vec::new()).resume =
             Resume { opened: None, ..resume };
+    }
+
+    /// The request behind the stream may have run, so only the GET is ever sent again.
+    pub(super) fn on_barred(&mut self, stream: HttpStream, head: HttpHead) {
+        let barred = Barred {
+            head,
+            sent: stream.exchange.request.headers.get("authorization").map(str::to_owned),
+            frame: stream.opener,
+            ticket: stream.ticket,
+            resume: Resume { was_admitted: false, ..stream.resume.clone() },
+        };
+        if stream.resume.was_admitted {
+            self.happenings.push_back(Happening::Barred(barred));
+        } else {
+            self.give_up(&barred);
+        }
+    }
+
+    /// Tries again with the present [`Self::authorization`].
+    pub fn readmit(&mut self, barred: Barred) {
+        let is_own = |it: &HttpStream| it.role == Role::Listen && it.ticket == barred.ticket;
+        if matches!(self.channel, Channel::Http) && !self.exchanges.values().any(is_own) {
+            self.open_event_stream(barred.ticket, barred.resume);
+        }
+    }
+
+    pub fn give_up(&mut self, barred: &Barred) {
+        let status = barred.head.status;
+        let Some(ticket) = barred.ticket else {
+            self.note(&format!("The GET stream got {status}, so the server cannot speak unasked"));
+            return;
+        };
+        let text = format!(
+            "The server took the request, but refused the stream for its answer with {status}. \
+             The request may have run, so it was not sent again."
+        );
+        self.finish(ticket, Err(Error::Protocol(text)), Some(barred.frame));
     }
 
     fn get(&self) -> Option<HttpRequest> {

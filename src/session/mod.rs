@@ -19,6 +19,7 @@ use std::time::Duration;
 use url::Url;
 
 pub use self::error::Error;
+pub use self::event_stream::Barred;
 use self::event_stream::Resume;
 use self::http::HttpStream;
 pub use self::pending::{Patience, Ticket};
@@ -82,6 +83,8 @@ pub enum Happening {
     Asked(Question),
     /// The question in this frame needs no answer any more.
     Withdrawn(FrameId),
+    /// To be answered with [`Session::readmit`] or [`Session::give_up`].
+    Barred(Barred),
     /// The process or the HTTP+SSE stream is gone.
     Lost(Error),
 }

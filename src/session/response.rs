@@ -89,7 +89,7 @@ impl Session {
         }
         if is_event_stream(stream) {
             stream.events = Some(Blocks::default());
-            stream.resume.opened = Some(self.now);
+            (stream.resume.opened, stream.resume.was_admitted) = (Some(self.now), true);
         }
     }
 
@@ -122,8 +122,11 @@ impl Session {
                 (error, None)
             }
         };
-        if let Some(ticket) = stream.ticket {
-            self.finish(ticket, Err(error), frame);
+        let is_barred = stream.role == Role::Listen && error.wants_authorization();
+        match (error, stream.ticket) {
+            (Error::Http { head, .. }, _) if is_barred => self.on_barred(stream, head),
+            (error, Some(ticket)) => self.finish(ticket, Err(error), frame),
+            (_, None) => {}
         }
     }
 

@@ -120,8 +120,12 @@ test("tokens outlive a reload only on request, and go to no other server", async
   await button(page, "Signed in").click();
   const keep = page.getByLabel("Keep tokens and the client secret");
   await keep.check();
-  await page.goto(new URL("./", page.url()).href);
-  await connect(page, url);
+  const sent = seen.authorizations.length;
+  const query = new URLSearchParams({ serverUrl: url, tool: "whoami", autoConnect: "1" });
+  await page.goto(new URL(`./?${query}`, page.url()).href);
+  await seeText(page.getByRole("tabpanel"), "Not started");
+  assert.equal(seen.authorizations.length, sent, "a link sends no kept token");
+  await button(page, "Connect").click();
   await connected(page);
   assert.deepEqual(seen.grants, ["authorization_code"]);
 
@@ -134,6 +138,21 @@ test("tokens outlive a reload only on request, and go to no other server", async
   await connect(page, other.url);
   await seeText(dialog(page, "Sign in"), other.issuer);
   assert.deepEqual(new Set(other.seen.authorizations), new Set([undefined]));
+});
+
+test("an audit begins no sign-in", async (t) => {
+  const { page, seen } = await openSite(t);
+  await signIn(page);
+  await button(page, "Signed in").click();
+  const status = dialog(page, "Authorization");
+  await button(status, "Sign out").click();
+  await seeText(status, "Revoked the access_token");
+  await button(status, "Close").click();
+  await openTab(page, "Audit");
+  await button(page.getByRole("tabpanel"), "Run audit").first().click();
+  await seeText(page.getByRole("tabpanel"), /\d errors?[\s\S]*not checked/i);
+  assert.equal(await page.getByRole("dialog").count(), 0);
+  assert.deepEqual(seen.grants, ["authorization_code"]);
 });
 
 test("a hidden WWW-Authenticate falls back to the well-known address", async (t) => {

@@ -1,10 +1,15 @@
 //! Event streams, their resumption, and HTTP+SSE.
 
+use std::cell::Cell;
+use std::rc::Rc;
+
+use futures_util::future::LocalBoxFuture;
 use serde_json::json;
 
 use super::stage::{EVENTS, Heard, Stage, endpoint, http, initialized, notification};
-use crate::client::Error;
+use crate::client::{Authorizer, Client, Error};
 use crate::config::target::{ProtocolChoice, TransportChoice};
+use crate::oauth::Refusal;
 use crate::protocol::revision::Era;
 use crate::protocol::server::Binding;
 use crate::wire::flaw::Flaw;
@@ -71,6 +76,60 @@ fn a_stream_is_resumed_from_its_last_event_after_the_delay_that_it_names() {
     assert_eq!(get.header("Last-Event-ID"), Some("e7"));
     stage.respond(&get, 200, &[EVENTS], &format!("data: {}\n\n", call.result(json!({}))));
     assert_eq!(calling.value(), json!({}));
+}
+
+/// Has a new token whenever it is asked.
+#[derive(Default)]
+struct Renewing(Cell<u32>);
+
+impl Authorizer for Renewing {
+    fn authorization(&self) -> Option<String> {
+        Some(format!("Bearer {}", self.0.get()))
+    }
+
+    fn recover(&self, _: Client, _: Refusal) -> LocalBoxFuture<'static, bool> {
+        self.0.update(|count| count + 1);
+        Box::pin(async { true })
+    }
+}
+
+/// Ends a stream, and refuses the GET that resumes it. Gives the GET that follows.
+fn expire_token(stage: &Stage, stream: &Heard) -> Heard {
+    stage.client.set_authorizer(Rc::new(Renewing::default()));
+    stage.respond(stream, 200, &[EVENTS], "id: e7\ndata:\n\n");
+    stage.wait(1.0);
+    stage.respond(&stage.hear("GET"), 401, &[], "");
+    let get = stage.hear("GET");
+    assert_eq!(get.header("Authorization"), Some("Bearer 1"));
+    assert_eq!(get.header("Last-Event-ID"), Some("e7"));
+    get
+}
+
+#[test]
+fn a_token_that_expires_in_mid_call_never_makes_the_tool_run_again() {
+    for is_admitted in [true, false] {
+        let stage = Stage::connected(http(), Era::Legacy);
+        stage.client.set_authorizer(Rc::new(Renewing::default()));
+        let (calling, call) = stage.call("a");
+        let get = expire_token(&stage, &call);
+        if is_admitted {
+            stage.respond(&get, 200, &[EVENTS], &format!("data: {}\n\n", call.result(json!({}))));
+            assert_eq!(calling.value(), json!({}));
+        } else {
+            stage.respond(&get, 401, &[], "");
+            assert!(calling.error().to_string().contains("may have run"));
+        }
+        stage.hear_nothing();
+    }
+}
+
+#[test]
+fn the_get_stream_outlives_its_token_and_its_loss_is_noted() {
+    let (stage, get) = with_get_stream();
+    stage.respond(&expire_token(&stage, &get), 401, &[], "");
+    stage.wait(600.0);
+    stage.hear_nothing();
+    assert!(stage.has_noted("The GET stream got 401"));
 }
 
 #[test]
