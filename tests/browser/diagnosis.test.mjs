@@ -1,6 +1,4 @@
 import assert from "node:assert/strict";
-import { writeFileSync } from "node:fs";
-import { join } from "node:path";
 import { test } from "node:test";
 import { browserFaults, bystander, faults, noCors, stage, working } from "../servers/diagnosis.mjs";
 import {
@@ -15,13 +13,13 @@ import {
   openPage,
   python,
   region,
+  root,
   screenshot,
   seeText,
   serverField,
   serveSite,
   startBridge,
   startProcess,
-  tempDir,
 } from "../support/index.mjs";
 
 async function assertCause(page, cause) {
@@ -83,6 +81,14 @@ test("commands through the bridge", async (t) => {
   );
 });
 
+test("a bridge that stops during the handshake", async (t) => {
+  const { page, bridge } = await openLoupe(t);
+  await connect(page, [node, "-e", "process.stdin.resume()"]);
+  await seeText(region(page, "Frames"), "server/discover");
+  await bridge.stop("SIGKILL");
+  assert.match(await assertCause(page, "The bridge is not available"), /stdio-bridge/);
+});
+
 test("pairing a bridge gets around a server without CORS, and runs no unnamed command", async (t) => {
   const site = await serveSite(t);
   const { origin } = new URL(site);
@@ -107,24 +113,36 @@ test("pairing a bridge gets around a server without CORS, and runs no unnamed co
   await assertCause(page, "The bridge does not allow this");
 });
 
-test("the code offered for each Python framework makes its server answer the page", async (t) => {
+/** What an author has around the TypeScript lines. */
+const listening = (port) => `
+  import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
+  import { StreamableHTTPServerTransport } from "@modelcontextprotocol/sdk/server/streamableHttp.js";
+  app.post("/mcp", async (request, response) => {
+    const transport = new StreamableHTTPServerTransport({ sessionIdGenerator: undefined });
+    await new McpServer({ name: "fixed", version: "1" }).connect(transport);
+    await transport.handleRequest(request, response, request.body);
+  });
+  app.listen(${port}, "127.0.0.1", () => console.log("running on http://127.0.0.1"));`;
+
+test("the code offered for each framework makes its server answer the page", async (t) => {
   const page = await openPage(t, await serveSite(t));
-  for (const [framework, start] of [
-    ["Python mcp", "from mcp.server import MCPServer\nmcp = MCPServer('fixed')"],
-    ["FastMCP", "from fastmcp import FastMCP\nmcp = FastMCP('fixed')"],
+  for (const [framework, command] of [
+    ["Python mcp", (code) => [python, "-c", `from mcp.server import MCPServer\nmcp = MCPServer('fixed')\n${code}`]],
+    ["FastMCP", (code) => [python, "-c", `from fastmcp import FastMCP\nmcp = FastMCP('fixed')\n${code}`]],
+    ["TypeScript", (code, url) => [node, "--input-type=module", "-e", code + listening(new URL(url).port)]],
   ]) {
     let code;
+    let url;
     await t.test(`${framework}: offered`, async (t) => {
-      await connect(page, await stage(t, working, { before: noCors }));
+      url = await stage(t, working, { before: noCors });
+      await connect(page, url);
       await assertCause(page, browserFaults["no CORS"].cause);
       await page.getByRole("tab", { name: framework }).click();
       code = await region(page, "Diagnosis").locator("pre").last().innerText();
     });
     await t.test(`${framework}: applied on the same port`, async (t) => {
-      const file = join(tempDir(t), "fixed.py");
-      writeFileSync(file, `${start}\n${code}`);
-      const server = startProcess(t, [python, file], { env: { FASTMCP_CHECK_FOR_UPDATES: "off" } });
-      await server.printed(/Uvicorn running on http:\/\/127\.0\.0\.1/);
+      const server = startProcess(t, command(code, url), { cwd: root, env: { FASTMCP_CHECK_FOR_UPDATES: "off" } });
+      await server.printed(/running on http:\/\/127\.0\.0\.1/);
       await button(page, "Try again").click();
       await connected(page);
       await button(page, "Disconnect").click();

@@ -155,6 +155,33 @@ export const faults = {
     cause: "The server forbids access",
     says: /answered 403/,
   },
+  "a 403 that only has the words host and origin in it": {
+    start: (t) =>
+      stage(
+        t,
+        answering((response) => response.status(403).json({ error: "kept from the origin server", host: "api-7" })),
+      ),
+    cause: "The server forbids access",
+    says: /answered 403/,
+  },
+  "a 400 about another header, at the right URL": {
+    start: (t) =>
+      stage(
+        t,
+        answering((response) => response.status(400).type("text").send("Missing X-Db-Host header")),
+      ),
+    cause: "The server answers with an HTTP error",
+    says: /^(?![\s\S]*No server was found)[\s\S]*gave 400/,
+  },
+  "a message that is cut off": {
+    start: (t) =>
+      stage(
+        t,
+        answering((response) => response.type("json").send('{"jsonrpc":"2.0","id":1,"result":')),
+      ),
+    cause: "The handshake failed",
+    says: /no answer/,
+  },
   "a refused Host": {
     start: (t) =>
       stage(t, (app) => working(app.use(createMcpExpressApp({ allowedHosts: ["mcp.test"] })))),
@@ -186,6 +213,11 @@ export const browserFaults = {
     start: (t) => stage(t, working, { before: noCors }),
     cause: "The server sends no CORS headers for this page",
     says: /a refused Origin, a wrong path[\s\S]*stdio-bridge http:\S+\/mcp/,
+  },
+  "no CORS, at a URL that holds a key": {
+    start: (t) => stage(t, working, { before: noCors, path: "/mcp?api_key=open-sesame" }),
+    cause: "The server sends no CORS headers for this page",
+    says: /stdio-bridge 'http:\S+\/mcp\?api_key=\[redacted\]'/,
   },
   "authentication before the preflight": {
     start: (t) =>

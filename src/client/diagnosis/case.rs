@@ -71,8 +71,11 @@ impl Attempt {
 
     fn take_body(&mut self, body: &[u8]) {
         self.body = excerpt(body);
-        let members = std::str::from_utf8(body).ok().and_then(Members::of);
-        self.is_json_rpc = members.is_some_and(|members| members.get("jsonrpc").is_some());
+        self.is_json_rpc = match std::str::from_utf8(body).ok().and_then(Members::of) {
+            Some(members) => members.get("jsonrpc").is_some(),
+            // A broken message still shows that the URL is right.
+            None => self.body.starts_with('{') && self.body.contains("\"jsonrpc\""),
+        };
     }
 }
 

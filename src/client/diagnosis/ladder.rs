@@ -203,8 +203,10 @@ impl Diagnosis {
     /// It ends up in pipelines' logs and in screenshots.
     pub(super) fn masked(mut self, secrets: &Secrets) -> Self {
         let labels = self.fixes.iter_mut().filter_map(|fix| match fix {
-            Fix::Advice(text) | Fix::Retry { label: text, .. } => Some(text),
-            Fix::Bridge { .. } | Fix::Code(_) => None,
+            Fix::Advice(text) | Fix::Retry { label: text, .. } | Fix::Bridge { command: text } => {
+                Some(text)
+            }
+            Fix::Code(_) => None,
         });
         labels.chain([&mut self.detail]).for_each(|text| *text = secrets.text(text));
         self.excerpt = secrets.cut_text(&self.excerpt);

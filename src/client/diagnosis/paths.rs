@@ -28,8 +28,9 @@ pub async fn explain(case: &Case<'_>, answer: &Attempt) -> Diagnosis {
     };
     let mut diagnosis = diagnosis.unseen_from(Rung::Origin);
     let Some((found, transport)) = found else {
-        return diagnosis
-            .advise("No server was found at /mcp or /sse. Check the server's own URL.");
+        let advice = "No server was found at /mcp or /sse. Check the server's own URL.";
+        let is_about_the_url = diagnosis.cause != Cause::ServerError;
+        return if is_about_the_url { diagnosis.advise(advice) } else { diagnosis };
     };
     diagnosis.detail +=
         &format!(" A server answers at {}, over {}.", found.path(), names(transport).0);

@@ -78,15 +78,16 @@ fn use_url(case: &Case, url: &Url) -> Fix {
 /// The SDKs' guards against DNS rebinding say in the body which header they refused.
 pub fn refused_origin(case: &Case, answer: &Attempt) -> Option<Diagnosis> {
     let body = answer.body.to_ascii_lowercase();
-    let mentions = |word| body.split(|c: char| !c.is_ascii_alphabetic()).any(|it| it == word);
-    let is_guard = matches!(answer.status(), 400 | 403) && !answer.is_html();
-    if answer.status() == 421 || (is_guard && mentions("host")) {
+    let has_challenge =
+        answer.head.as_ref().is_some_and(|it| !Challenge::of(it).schemes.is_empty());
+    let is_guard = matches!(answer.status(), 400 | 403) && !answer.is_html() && !has_challenge;
+    if answer.status() == 421 || (is_guard && blames(&body, "host")) {
         let host = case.url.host_str().unwrap_or_default();
         let detail = format!("Its protection against DNS rebinding does not list {host}.");
         let advice = "Add that name to allowed_hosts (Python) or allowedHosts (TypeScript).";
         return Some(Diagnosis::new(Cause::HostRefused, detail).advise(advice));
     }
-    if !(is_guard && mentions("origin")) {
+    if !(is_guard && (blames(&body, "origin") || body.contains("cross-origin"))) {
         return None;
     }
     let sent = case.endpoint.headers.get("origin").and_then(|origin| Url::parse(origin).ok());
@@ -100,6 +101,17 @@ pub fn refused_origin(case: &Case, answer: &Attempt) -> Option<Diagnosis> {
     let mut diagnosis = Diagnosis::new(Cause::OriginRefused, detail);
     diagnosis.fixes.extend(case.page.map(|_| fixes::bridge(&case.target)));
     Some(diagnosis.fix(fixes::cors_code(&page, &case.url)))
+}
+
+/// As against a body that only has the word in it, like "it did not reach the origin server".
+fn blames(body: &str, header: &str) -> bool {
+    let is_gap = |c: char| !(c.is_ascii_alphabetic() || "-_".contains(c));
+    let words: Vec<_> = body.split(is_gap).filter(|word| !word.is_empty()).collect();
+    let refusals = ["invalid", "forbidden", "missing", "untrusted", "disallowed", "bad"];
+    let is_blame = |pair: &[&str]| {
+        refusals.contains(&pair[0]) && pair[1] == header || pair == [header, "header"]
+    };
+    words.windows(2).any(is_blame) || words.contains(&header) && body.contains("not allowed")
 }
 
 fn refused_credentials(case: &Case, answer: &Attempt) -> Diagnosis {
