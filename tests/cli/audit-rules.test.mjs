@@ -4,6 +4,7 @@ import { describe, test } from "node:test";
 import { faults } from "../servers/planted/faults.mjs";
 import { audit, patient, planted } from "../servers/planted/support.mjs";
 import { loupe, servers, startServer } from "../support/index.mjs";
+import { canned, json, tool } from "./servers.mjs";
 
 const overHttp = /^(http-|origin-|browser-)/;
 /** Where one fault rightly breaks a second rule. */
@@ -48,6 +49,16 @@ for (const era of ["legacy", "modern"]) {
     }
   });
 }
+
+test("a pattern that only some engines accept is a warning", async (t) => {
+  for (const dialect of [{}, { $schema: "http://json-schema.org/draft-07/schema#" }]) {
+    const listed = tool("count_parts", { text: { type: "string", description: "Any text", pattern: "^[^]*$" } });
+    Object.assign(listed.inputSchema, dialect);
+    const { findings } = await json(0, ["audit", "--format", "json", ...canned(t, { "tools/list": { tools: [listed] } }).args]);
+    const found = findings.filter(({ rule }) => rule === "schema-invalid");
+    assert.deepEqual(found.map(({ severity }) => severity), ["warning"]);
+  }
+});
 
 test("servers made with the official SDKs raise no false alarm", async () => {
   const reports = [servers.everything, servers.modern].map((it) => audit(it, ...patient));

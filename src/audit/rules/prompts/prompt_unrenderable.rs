@@ -24,6 +24,11 @@ const ABOUT_VALUES: &str = "loupe|invalid|must be|expected|unknown|unsupported|\
     not found|no such|convert|validation|无效|必须|不支持|不存在|未知|\
     error rendering prompt";
 
+/// The SDKs send any exception as an internal error, a deliberate refusal too.
+const CRASHES: &str = "internal error|internal server error|is not defined|is not a function|\
+    cannot read propert|typeerror|referenceerror|keyerror|nameerror|attributeerror|\
+    has no attribute|nonetype|traceback|nullpointer|nil pointer|panic|内部错误";
+
 fn check(case: &Case, verdict: &mut Verdict) {
     for probe in verdict.answered(case.evidence.probes_for(Purpose::Render)) {
         let Some(text) = refusal(probe) else {
@@ -37,8 +42,9 @@ fn check(case: &Case, verdict: &mut Verdict) {
             probe.params.value()["arguments"].as_object().is_some_and(|all| !all.is_empty());
         let is_unknown = code == Some(code::METHOD_NOT_FOUND)
             || denies_existence(&text, "prompt", "提示", probe.subject.key());
-        let is_internal =
-            matches!(code, None | Some(code::INTERNAL_ERROR)) && !mentions(&text, ABOUT_VALUES);
+        let is_internal = matches!(code, None | Some(code::INTERNAL_ERROR))
+            && mentions(&text, CRASHES)
+            && !mentions(&text, ABOUT_VALUES);
         if (is_unknown || is_internal || !has_arguments) && !denies_access(&text) {
             verdict.flag(
                 probe.at(""),
@@ -64,6 +70,8 @@ fn fixtures() -> Fixtures {
             rendered(err(-32602, "Not a city")),
             rendered(err(-32603, "Invalid id: loupe_marker_1")),
             rendered(err(-32603, "城市不存在")),
+            rendered(err(-32603, "day should be YYYY-MM-DD")),
+            rendered(err(-32603, "Pull request does not exist")),
         ],
     }
 }

@@ -9,7 +9,8 @@ pub const RULE: Rule = Rule {
     title: "Tool schemas are valid",
     explanation: "An input or output schema fails the meta-schema of its dialect (2020-12 unless \
         it names another), or has a `$ref` that does not resolve. An input schema must \
-        have `\"type\": \"object\"`, and before 2026-07-28 so must an output schema.",
+        have `\"type\": \"object\"`, and before 2026-07-28 so must an output schema. A \
+        `pattern` that Loupe cannot compile is a warning, because engines differ.",
     fix: "Correct the schema at that place, and keep every `$ref` inside it.",
     needs: &[Area::List(ItemKind::Tool)],
     passive: true,
@@ -35,6 +36,19 @@ fn check(case: &Case, verdict: &mut Verdict) {
                 continue;
             }
             let problems = known.entry(schema).or_insert_with(|| schema_problems(schema));
+            let (patterns, problems): (Vec<_>, Vec<_>) =
+                problems.iter().partition(|problem| problem.message.ends_with("a \"regex\""));
+            for problem in patterns.iter().take(3) {
+                let pointer = format!("/{member}{}", problem.pointer);
+                let message = format!(
+                    "At {}: the pattern is invalid, or only some validators accept it.",
+                    &pointer[1..]
+                );
+                verdict
+                    .flag(tool.at(&pointer), message)
+                    .fix("Keep to the syntax that engines share: `[\\s\\S]` for `[^]`, and `-` last in a class.")
+                    .level(Severity::Warning);
+            }
             for problem in problems.iter().take(3) {
                 let pointer = format!("/{member}{}", problem.pointer);
                 verdict.flag(
