@@ -112,7 +112,7 @@ pub fn looks_like_token(text: &str) -> bool {
 }
 
 /// A short value, a word or a small number, which turns up by chance in any text.
-pub(super) fn is_commonplace(value: &[u8]) -> bool {
+pub fn is_commonplace(value: &[u8]) -> bool {
     let all = |test: fn(&u8) -> bool| value.iter().all(test);
     value.len() < 6 || value.len() < 12 && (all(u8::is_ascii_alphabetic) || all(u8::is_ascii_digit))
 }
@@ -127,7 +127,7 @@ pub(super) fn scheme_length(value: &[u8]) -> usize {
 
 /// Where a text gives a credential away: `"name": "value"`, also inside a JSON string;
 /// `name=value`; `Name: value`; and the password in a URL. In order, and without overlap.
-pub(super) fn named_values(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
+pub fn named_values(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     let mut from = 0;
     std::iter::from_fn(move || {
         loop {

@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use url::form_urlencoded;
 
-use super::credentials::{is_commonplace, named_values, scheme_length};
-pub use super::credentials::{is_secret_name, looks_like_token};
+use super::credentials::scheme_length;
+pub use super::credentials::{is_commonplace, is_secret_name, looks_like_token, named_values};
 use super::frame::Exchange;
 use crate::wire::json;
 use crate::wire::seam::{Headers, Launch};
@@ -25,8 +25,10 @@ const PLAIN_HEADERS: [&str; 6] =
 
 /// The credentials that are known, to be masked wherever they recur.
 #[derive(Clone, Default, Serialize, Deserialize)]
-#[serde(from = "Vec<String>", into = "Vec<String>")]
+#[serde(from = "Packed", into = "Packed")]
 pub struct Secrets {
+    /// As against settings such as `us-east-1`, which are masked only to be safe.
+    certain: BTreeSet<String>,
     /// Each value as it is, and as JSON and URLs escape it.
     spellings: BTreeSet<Vec<u8>>,
     /// By the first two bytes, whether a spelling begins so.
@@ -36,6 +38,18 @@ pub struct Secrets {
 impl Secrets {
     /// Adds a value that is a credential for certain.
     pub fn add(&mut self, secret: &str) {
+        self.certain.insert(secret.to_owned());
+        self.add_spellings(secret);
+    }
+
+    /// Those that are credentials for certain, and that pass a test.
+    pub fn certain(&self, is_kept: impl Fn(&str) -> bool) -> Self {
+        let mut kept = Self::default();
+        self.certain.iter().filter(|it| is_kept(it)).for_each(|it| kept.add(it));
+        kept
+    }
+
+    fn add_spellings(&mut self, secret: &str) {
         let secret = secret[scheme_length(secret.as_bytes())..].trim();
         if ["true", "false", "null", "none"].iter().any(|it| secret.eq_ignore_ascii_case(it))
             || !self.insert(secret)
@@ -60,10 +74,7 @@ impl Secrets {
     pub fn add_named_in(&mut self, text: &[u8]) {
         for range in named_values(text).filter(|range| !is_commonplace(&text[range.clone()])) {
             let Ok(value) = str::from_utf8(&text[range]) else { continue };
-            if value == MASK
-                || value.len() > LONGEST_LEARNED
-                || self.spellings.contains(value.as_bytes())
-            {
+            if value == MASK || value.len() > LONGEST_LEARNED || self.certain.contains(value) {
                 continue;
             }
             self.add(value);
@@ -113,10 +124,13 @@ impl Secrets {
 
     /// Adds a value unless it is commonplace and its name is harmless.
     pub(super) fn add_setting(&mut self, name: &str, value: &str) {
-        if is_secret_name(name) || !is_commonplace(value.as_bytes()) {
+        let mut runs = value.split(|c: char| !c.is_ascii_alphanumeric());
+        if is_secret_name(name) || !runs.all(|run| is_commonplace(run.as_bytes())) {
             self.add(value);
-            self.add_named_in(value.as_bytes());
+        } else if !is_commonplace(value.as_bytes()) {
+            self.add_spellings(value);
         }
+        self.add_named_in(value.as_bytes());
         if name.eq_ignore_ascii_case("cookie") {
             let cookies = value.split(';').filter_map(|cookie| cookie.split_once('='));
             cookies.for_each(|(_, value)| self.add_setting("", value));
@@ -158,6 +172,16 @@ impl Secrets {
     pub fn text(&self, text: &str) -> String {
         let masked = mask(text.as_bytes(), self.occurrences(text.as_bytes()));
         String::from_utf8_lossy(&masked).into_owned()
+    }
+
+    /// A server's words for a report or a snapshot. As [`Self::line`], but prose such as
+    /// `key=name` stays.
+    pub fn words(&self, text: &str) -> String {
+        let bytes = text.as_bytes();
+        let named = named_values(bytes).filter(|range| {
+            !is_commonplace(&bytes[range.clone()]) || bytes.get(range.end) == Some(&b'@')
+        });
+        String::from_utf8_lossy(&mask(bytes, self.occurrences(bytes).chain(named))).into_owned()
     }
 
     /// Bytes from the wire, with the known credentials masked and any others that they name.
@@ -225,17 +249,20 @@ impl Secrets {
     }
 }
 
-impl From<Vec<String>> for Secrets {
-    fn from(spellings: Vec<String>) -> Self {
-        let mut secrets = Self::default();
+/// The certain values, and all spellings.
+type Packed = (BTreeSet<String>, Vec<String>);
+
+impl From<Packed> for Secrets {
+    fn from((certain, spellings): Packed) -> Self {
+        let mut secrets = Self { certain, ..Self::default() };
         spellings.iter().for_each(|spelling| _ = secrets.insert(spelling));
         secrets
     }
 }
 
-impl From<Secrets> for Vec<String> {
+impl From<Secrets> for Packed {
     fn from(secrets: Secrets) -> Self {
-        secrets.spellings.into_iter().flat_map(String::from_utf8).collect()
+        (secrets.certain, secrets.spellings.into_iter().flat_map(String::from_utf8).collect())
     }
 }
 

@@ -49,7 +49,7 @@ pub fn run(job: Job) -> Output {
             let report = Ok(judge(&evidence));
             let comparison = comparison.map(Arc::unwrap_or_clone);
             let record = Record { name: None, address, time, report, comparison };
-            let record = record.redacted(&|text| secrets.text(text));
+            let record = record.redacted(&|text| secrets.words(text));
             Output::Text(report::audits(&[record], format, Style::default()))
         }
     }

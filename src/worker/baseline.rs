@@ -50,7 +50,7 @@ pub type Output = Result<Done, String>;
 pub fn run(job: Job) -> Output {
     Ok(match job {
         Job::Take { evidence, now, secrets } => {
-            let snapshot = Snapshot::of(&evidence, now, &|text| secrets.text(text));
+            let snapshot = Snapshot::of(&evidence, now, &secrets);
             let snapshot = snapshot.ok_or("The handshake failed, so there is no snapshot.")?;
             Done::Snapshot(Named { name: snapshot.server_label(), text: snapshot.to_text() })
         }

@@ -66,6 +66,44 @@ test("a list that breaks off shows no removal", async (t) => {
   );
 });
 
+test("a server that exits on the way leaves the old snapshot alone", async (t) => {
+  const file = await saved(t, canned(t, { "tools/list": { tools: [tool("a")] } }).args);
+  const before = readFileSync(file, "utf8");
+  const { stderr } = await exits(6, ["snapshot", "--output", file, ...canned(t, { "tools/list": false }).args]);
+  assert.match(stderr, /no snapshot was written.*exited/);
+  assert.equal(readFileSync(file, "utf8"), before);
+});
+
+test("secrets that are named or inherited stay out of snapshots and reports", async (t) => {
+  const properties = { key: { type: "string", description: "Sorts as key=name does", default: "inherited-4711" } };
+  const server = canned(t, {
+    "tools/list": { tools: [{ ...tool("postgres://ann:in-a-url@db", properties), description: "api_key=named-4711" }] },
+  });
+  const options = { env: { SHOP_API_KEY: "inherited-4711" } };
+  const snapshot = (await exits(0, ["snapshot", ...server.args], options)).stdout;
+  const report = (await exits(0, ["audit", "--fail-on", "never", ...server.args], options)).stdout;
+  assert.match(snapshot, /Sorts as key=name does/);
+  for (const text of [snapshot, report]) {
+    assert.match(text, /ann:\[redacted\]@db/);
+    assert.doesNotMatch(text, /in-a-url|4711/);
+  }
+});
+
+test("settings, data and the time of day make no change", async (t) => {
+  const snapshot = async (region, password, user, time) => {
+    const properties = { region: { enum: ["us-east-1", "eu-west-1"], description: `It is ${time}` } };
+    const server = canned(t, {
+      "tools/list": { tools: [tool("postgres_query", properties)] },
+      "tools/call": { content: [], structuredContent: { users: { [`${user}@example.com`]: 3 } } },
+    });
+    const settings = ["-e", `REGION=${region}`, "-e", `PGPASSWORD=${password}`];
+    return (await exits(0, ["snapshot", "--call", "postgres_query", ...settings, ...server.args])).stdout;
+  };
+  const first = await snapshot("us-east-1", "postgres", "a", "10:00:00");
+  assert.deepEqual(JSON.parse(first).calls.postgres_query.shape, { users: "object" });
+  assert.equal(await snapshot("eu-west-1", "other", "b", "11:30:00"), first);
+});
+
 test("a damaged or newer file is refused before the server starts, and a failure keeps the old file", async (t) => {
   const clean = fixture("fixtures/snapshots/format-1.json");
   const text = readFileSync(clean, "utf8");

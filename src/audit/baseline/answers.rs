@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::change::{Change, Class};
 use super::steady::sort_list;
+use crate::log::redact::looks_like_token;
 
 /// An object with more members than this is a table, and its keys are data.
 const MAX_FIELDS: usize = 40;
@@ -84,7 +85,8 @@ pub fn call(result: &Value, steady: Steady) -> Value {
 fn shape(values: &[&Value], steady: Steady, depth: usize) -> Value {
     let objects: Vec<_> = values.iter().filter_map(|value| value.as_object()).collect();
     let names: BTreeSet<_> = objects.iter().flat_map(|object| object.keys()).collect();
-    if !objects.is_empty() && names.len() <= MAX_FIELDS && depth < MAX_DEPTH {
+    let is_table = names.len() > MAX_FIELDS || names.iter().any(|name| is_data(name));
+    if !objects.is_empty() && !is_table && depth < MAX_DEPTH {
         let field = |name: &String| {
             let values: Vec<_> = objects.iter().filter_map(|object| object.get(name)).collect();
             (steady(name), shape(&values, steady, depth + 1))
@@ -98,6 +100,13 @@ fn shape(values: &[&Value], steady: Steady, depth: usize) -> Value {
     let types: BTreeSet<_> =
         values.iter().map(|it| type_of(it)).filter(|it| *it != "null").collect();
     if types.is_empty() { "null".into() } else { Vec::from_iter(types).join(" or ").into() }
+}
+
+/// A key such as a date, a number, a path or an e-mail address. `@type` is a field.
+fn is_data(key: &str) -> bool {
+    key.starts_with(|c: char| c.is_ascii_digit())
+        || key.trim_start_matches('@').contains(['@', '/'])
+        || looks_like_token(key)
 }
 
 fn type_of(value: &Value) -> &'static str {

@@ -10,6 +10,7 @@ use super::answers;
 use super::steady::{Clock, sort_list, sort_schema};
 use crate::audit::evidence::{Answer, Evidence, Probe, Purpose};
 use crate::audit::report::escape;
+use crate::log::redact::{Secrets, is_commonplace};
 use crate::protocol::item::{Item, ItemKind};
 
 const FORMAT: u64 = 1;
@@ -56,17 +57,25 @@ pub enum SnapshotError {
 
 impl Snapshot {
     /// `None` when the handshake failed. `now` tells today's date from other dates.
-    pub fn of(evidence: &Evidence, now: Duration, redact: &dyn Fn(&str) -> String) -> Option<Self> {
+    pub fn of(evidence: &Evidence, now: Duration, secrets: &Secrets) -> Option<Self> {
         let server = evidence.server.as_ref()?;
         let clock = Clock::at(now);
-        let steady = |text: &str| clock.stopped(&redact(text));
+        // A mask in a name or an enum reads as a breaking change, so a password that is a plain
+        // word is masked only in prose, and a mere setting nowhere.
+        let in_prose = secrets.certain(|_| true);
+        let in_names = secrets.certain(|secret| !is_commonplace(secret.as_bytes()));
+        let steady = |text: &str| clock.stopped(&in_prose.words(text));
+        let redact = |text: &str| in_names.words(text);
         let stored = |mut value: Value| {
-            for_each_string(&mut value, redact);
+            for_each_string("", &mut value, &|member, text| match member {
+                "description" => steady(text),
+                _ => redact(text),
+            });
             value.sort_all_objects();
             value
         };
         let [tools, resources, resource_templates, prompts] = ItemKind::ALL.map(|kind| {
-            let items = evidence.items(kind).iter().map(|it| stored(definition(&it.item, &clock)));
+            let items = evidence.items(kind).iter().map(|it| stored(definition(&it.item)));
             let mut items: Vec<_> = items.collect();
             items.sort_by_cached_key(|item| (key_of(kind, item).to_owned(), item.to_string()));
             items
@@ -166,7 +175,7 @@ pub fn key_of(kind: ItemKind, item: &Value) -> &str {
     item[kind.key_member()].as_str().unwrap_or_default()
 }
 
-fn definition(item: &Item, clock: &Clock) -> Value {
+fn definition(item: &Item) -> Value {
     let mut definition = item.json.to_value();
     for (member, value) in definition.as_object_mut().into_iter().flatten() {
         match (member.as_str(), value) {
@@ -176,7 +185,6 @@ fn definition(item: &Item, clock: &Clock) -> Value {
                 arguments.sort_by(|a, b| a["name"].as_str().cmp(&b["name"].as_str()));
             }
             ("icons", Value::Array(icons)) => sort_list(icons),
-            ("description", Value::String(text)) => *text = clock.stopped(text),
             ("annotations", Value::Object(annotations)) => {
                 annotations.shift_remove("lastModified");
                 if let Some(Value::Array(audience)) = annotations.get_mut("audience") {
@@ -189,11 +197,14 @@ fn definition(item: &Item, clock: &Clock) -> Value {
     definition
 }
 
-fn for_each_string(value: &mut Value, replace: &dyn Fn(&str) -> String) {
+/// `replace` is given the name of the member that holds the string, and the string.
+fn for_each_string(member: &str, value: &mut Value, replace: &dyn Fn(&str, &str) -> String) {
     match value {
-        Value::String(text) => *text = replace(text),
-        Value::Array(list) => list.iter_mut().for_each(|it| for_each_string(it, replace)),
-        Value::Object(members) => members.values_mut().for_each(|it| for_each_string(it, replace)),
+        Value::String(text) => *text = replace(member, text),
+        Value::Array(list) => list.iter_mut().for_each(|it| for_each_string("", it, replace)),
+        Value::Object(members) => {
+            members.iter_mut().for_each(|(name, it)| for_each_string(name, it, replace));
+        }
         _ => {}
     }
 }

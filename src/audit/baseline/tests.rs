@@ -86,7 +86,9 @@ fn snapshot(server: &Value) -> Snapshot {
         ..Evidence::default()
     };
 
-    Snapshot::of(&evidence, Duration::ZERO, &|text| text.replace(SECRET, "…")).unwrap()
+    let mut secrets = crate::log::redact::Secrets::default();
+    secrets.add(SECRET);
+    Snapshot::of(&evidence, Duration::ZERO, &secrets).unwrap()
 }
 
 /// The library with JSON put at each pointer, or the value there taken away.

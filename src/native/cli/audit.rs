@@ -158,7 +158,7 @@ fn conclude(
     let report = visit.evidence.as_ref().map(judge).map_err(|failure| failure.message.clone());
     let comparison = baseline.and_then(|old| Some(diff::compare(old, &visit.snapshot()?)));
     let record = Record { name, address, time: visit.time, report, comparison };
-    let record = record.redacted(&|text| visit.secrets.text(text));
+    let record = record.redacted(&|text| visit.secrets.words(text));
     let exit = match (&visit.evidence, &visit.refusal) {
         (Err(failure), _) => failure.exit,
         (_, Some(refusal)) => refusal.tell(),

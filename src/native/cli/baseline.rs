@@ -46,11 +46,13 @@ pub async fn snapshot(args: SnapshotArgs) -> Result<Exit, Failure> {
         exit: Exit::Findings,
         message: "the server answered the handshake wrongly; `mcp-loupe audit` says how".into(),
     })?;
+    // What is missing would compare as unchanged, and might replace a good baseline.
+    if let Some(reason) = &evidence.stopped {
+        let message = format!("no snapshot was written. {}", visit.secrets.words(reason));
+        return Err(Failure { exit: Exit::Findings, message });
+    }
     for list in &snapshot.incomplete {
         output::tell(&format!("warning: the list of {list} could not be read whole"));
-    }
-    if let Some(reason) = &evidence.stopped {
-        output::tell(&format!("warning: the snapshot is partial. {}", visit.secrets.text(reason)));
     }
     args.output.write(snapshot.to_text().as_bytes()).map(|()| Exit::Fine)
 }

@@ -9,7 +9,7 @@ use crate::client::diagnosis::{Cause, diagnose};
 use crate::client::{Client, Error, Options};
 use crate::config::entry::Skipped;
 use crate::config::target::Address;
-use crate::log::redact::Secrets;
+use crate::log::redact::{Secrets, is_commonplace, is_secret_name};
 use crate::native::host;
 use crate::native::server_args::{NamedTarget, ServerArgs};
 use crate::native::sign_in::SignInArgs;
@@ -23,7 +23,8 @@ pub struct ConnectArgs {
     /// Leave out progress and remarks
     #[arg(short, long, help_heading = "Output")]
     pub quiet: bool,
-    /// How long the server may take to start and greet; 0 is no limit [default: 60000]
+    /// How long the server may take to start and greet; 0 is no limit [default: the time-out of a
+    /// request, and at least 60000 for a command]
     #[arg(long, value_name = "MS", help_heading = "Server")]
     connect_timeout: Option<u32>,
     #[command(flatten)]
@@ -60,6 +61,7 @@ impl ConnectArgs {
             let options = self.options(&target.address, timeout);
             let client =
                 Client::new(host::runtime(), host::transport(), target, options, Rc::default());
+            conceal_inherited(&client);
             Connection { name, account: sign_in.install(&client), client }
         };
         Ok((servers.named.into_iter().map(connection).collect(), servers.skipped))
@@ -84,6 +86,21 @@ impl ConnectArgs {
             (None, Address::Url(_)) => timeout,
         };
         Options { timeout, connect_timeout, longest: usual.longest.max(timeout) }
+    }
+}
+
+/// A command inherits the environment, which is where a pipeline keeps its secrets.
+fn conceal_inherited(client: &Client) {
+    if !matches!(client.target().address, Address::Command(_)) {
+        return;
+    }
+    for (name, value) in std::env::vars_os() {
+        let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
+        // Without a digit, it is more likely a setting such as `AUTH_PROVIDER=open-id`.
+        let is_key = !is_commonplace(value.as_bytes()) && value.contains(char::is_numeric);
+        if is_key && is_secret_name(&name) {
+            client.log().borrow_mut().secrets.add(&value);
+        }
     }
 }
 

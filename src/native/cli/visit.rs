@@ -53,6 +53,6 @@ impl Visit {
 
     /// `None` when there was no handshake.
     pub fn snapshot(&self) -> Option<Snapshot> {
-        Snapshot::of(self.evidence.as_ref().ok()?, self.time, &|text| self.secrets.text(text))
+        Snapshot::of(self.evidence.as_ref().ok()?, self.time, &self.secrets)
     }
 }
