@@ -55,6 +55,19 @@ test("under the lock only read-only tools reach the server, by any route", async
   assert.deepEqual(server.calls(), ["touch_order", "get_order"]);
 });
 
+test("the lock reaches a tab that is already open", async (t) => {
+  const server = desk(t);
+  const { page, bridge } = await openLoupe(t, server.argv);
+  const other = await page.context().newPage();
+  await other.goto(bridge.url);
+  await Promise.all([page, other].map(connected));
+  await lock(page).click();
+  await until(() => isLocked(other));
+  await run(other, "touch_order");
+  await seeText(region(other, "Result"), "read-only lock is on");
+  assert.deepEqual(server.calls(), []);
+});
+
 test("the lock is remembered for its server, and for no other", async (t) => {
   const [locked, other] = [desk(t), desk(t)];
   const { page, bridge } = await openLoupe(t, locked.argv);

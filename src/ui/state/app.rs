@@ -78,8 +78,11 @@ impl App {
         })));
         provide_context(app);
         app.load_saved();
-        // Another tab has saved a server, which saving here must not undo.
-        window_event_listener_untyped("storage", move |_| app.load_saved());
+        // Another tab has locked a server, or saved one, which saving here must not undo.
+        window_event_listener_untyped("storage", move |_| {
+            app.load_saved();
+            app.connections.get_untracked().iter().for_each(Connection::adopt_lock);
+        });
         app
     }
 

@@ -46,6 +46,14 @@ impl Connection {
         or_toast(LOCKS.save(&keys));
     }
 
+    /// Follows a lock from another tab. Only the user of this one unlocks it.
+    pub(super) fn adopt_lock(&self) {
+        if was_locked(&self.setup.read_untracked()) {
+            self.locked.set(true);
+            self.enforce_lock();
+        }
+    }
+
     /// The session refuses where the bytes leave, so that no screen can get around the lock.
     pub(super) fn enforce_lock(&self) {
         let Some(client) = self.client.get_untracked() else { return };
