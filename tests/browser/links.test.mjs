@@ -1,10 +1,12 @@
 // Links to a server, and the team's servers beside a hosted page.
 import assert from "node:assert/strict";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
-import { copiedBy, desk, dialog, httpDesk, inSettings } from "../servers/desk-support.mjs";
+import { copiedBy, desk, dialog, httpDesk, inSettings, stored } from "../servers/desk-support.mjs";
+import { stage, streamable } from "../servers/diagnosis.mjs";
 import {
-  button, choose, commandLine, connected, openLoupe, openPage, openTab, region, seeText, serveSite,
-  serverField,
+  button, choose, commandLine, connect, connected, openLoupe, openPage, openTab, region, seeText, serveSite,
+  serverField, until,
 } from "../support/index.mjs";
 
 test("a link carries server, tab, tool and arguments, and no secret", async (t) => {
@@ -32,6 +34,44 @@ test("a link carries server, tab, tool and arguments, and no secret", async (t) 
   await button(teammate, "Connect").click();
   await button(teammate, "Run").click();
   await seeText(region(teammate, "Result"), "get_order ran on 订单 7");
+});
+
+test("secrets inside a command's arguments become placeholders, which the link asks for", async (t) => {
+  const server = desk(t);
+  const { page, bridge } = await openLoupe(t);
+  const secret = ["--api-key", "in-a-flag", '{"apiKey":"in-json"}', "Server=db;Password=in-a-string"];
+  await connect(page, [...server.argv, ...secret]);
+  await openTab(page, "Tools");
+  await choose(page.getByRole("tabpanel"), "get_order");
+  await page.getByRole("tab", { name: "JSON" }).first().click();
+  await page.getByRole("tabpanel").locator("textarea").fill('{"id":"in-a-flag","note":"user=sa password=in-a-note"}');
+  const { search, searchParams } = new URL(await copiedBy(page, "Copy link"));
+  assert.doesNotMatch(search, /in-a-|in-json/);
+  assert.equal(searchParams.get("args"), "{}");
+
+  const teammate = await openPage(t, `${bridge.origin}/${search}#token=${bridge.token}`);
+  await button(teammate, "Connect").click();
+  for (const name of ["API_KEY", "SECRET", "SECRET_"]) await teammate.getByLabel(name, { exact: true }).fill("mine");
+  await button(teammate, "Continue").click();
+  await connected(teammate);
+  assert.match(await serverField(teammate).inputValue(), /--api-key mine '\{"apiKey":"mine"\}' Server=db;Password=mine/);
+});
+
+test("a value typed for a placeholder in the path stays out of links, storage and exports", async (t) => {
+  const url = await stage(t, (app) => app.all("/:key/mcp", streamable()), { path: "/${KEY}/mcp" });
+  const files = { "servers.json": JSON.stringify({ mcpServers: { staging: { url } } }) };
+  const page = await openPage(t, await serveSite(t, { files }));
+  await region(page, "Team servers").getByRole("button", { name: /^staging/ }).click();
+  await page.getByLabel("KEY", { exact: true }).fill("open-sesame");
+  await button(page, "Continue").click();
+  await connected(page);
+  assert.equal(new URL(await copiedBy(page, "Copy link")).searchParams.get("serverUrl"), url);
+  const saved = page.waitForEvent("download");
+  await region(page, "Frames").getByRole("button", { name: /Export/ }).click();
+  const exported = readFileSync(await (await saved).path(), "utf8");
+  assert.match(exported, /\[redacted\]\/mcp/);
+  await until(async () => (await stored(page)).includes("${KEY}"));
+  assert.doesNotMatch(exported + (await stored(page)), /open-sesame/);
 });
 
 test("the official inspector's parameters fill in the field", async (t) => {

@@ -5,7 +5,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import { copiedBy, desk, dialog, dropFile, httpDesk, inSettings, lock, stored } from "../servers/desk-support.mjs";
 import {
-  button, connected, fixture, openLoupe, openPage, region, seeText, serveSite, serverField,
+  button, connect, connected, fixture, openLoupe, openPage, region, seeText, serveSite, serverField,
 } from "../support/index.mjs";
 
 const saved = (page) => region(page, "Saved servers");
@@ -18,6 +18,26 @@ async function save(page, name, { keepValues = false } = {}) {
   if (keepValues) await page.getByLabel("Also store").check();
   await button(page, "Save").click();
 }
+
+test("a secret beside a placeholder, or in its default, is not stored", async (t) => {
+  const page = await openPage(t, await serveSite(t));
+  const env = { DSN: "postgres://ann:open-sesame@${HOST:-db}/x", TOKEN: "${TOKEN:-open-sesame}" };
+  await dropFile(page, "mcp.json", JSON.stringify({ mcpServers: { shop: { command: "shop", env } } }));
+  await button(page, "Import 1 server").click();
+  assert.deepEqual(JSON.parse(await copiedBy(page, "Copy shop as an mcpServers entry")).mcpServers.shop.env, {
+    DSN: "postgres://ann:${SECRET}@${HOST:-db}/x",
+    TOKEN: "${TOKEN}",
+  });
+  assert.doesNotMatch(await stored(page), /open-sesame/);
+});
+
+test("a server that has not said its name is never named after a key", async (t) => {
+  const { page } = await openLoupe(t);
+  await connect(page, "not-built-yet --api-key open-sesame");
+  await seeText(page, "The command was not found");
+  await button(page, "Save server").click();
+  assert.equal(await dialog(page).getByLabel("Name", { exact: true }).inputValue(), "not-built-yet");
+});
 
 test("values are stored only when the user asks, and never exported", async (t) => {
   const server = await httpDesk(t);

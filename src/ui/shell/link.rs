@@ -5,9 +5,10 @@ use serde_json::Value;
 use url::Url;
 use web_sys::UrlSearchParams;
 
+use crate::config::entry::Entry;
 use crate::config::target::{Address, Endpoint, TransportChoice};
 use crate::config::{command_line, words};
-use crate::log::redact::{is_secret_name, looks_like_token};
+use crate::log::redact::{Secrets, is_secret_name, looks_like_token};
 use crate::protocol::item::ItemKind;
 use crate::ui::state::{App, Connection, Setup, Source, Tab};
 use crate::ui::widgets::{Tone, copy, or_toast, toast};
@@ -26,7 +27,11 @@ pub fn follow(app: App) -> bool {
     let Some(source) = or_toast(source) else { return true };
 
     let is_demo = matches!(source, Source::Demo { .. });
-    let connection = app.prepare(source.into());
+    let connection = app.prepare(match source {
+        // Copying the link turned its secrets into placeholders, which Connect then asks for.
+        Source::Server(target) => Entry::new(String::new(), target).into(),
+        other => other.into(),
+    });
     for kind in ItemKind::ALL {
         let Some(key) = params.get(kind.noun()) else { continue };
         if let Some(arguments) = params.get("args") {
@@ -79,7 +84,8 @@ pub fn copy_link(connection: Connection) {
     let mut left_out = Vec::new();
     name_server(&setup, &params, &mut left_out);
     params.set("tab", &connection.tab.get().name().to_lowercase());
-    let secrets = values_of(&setup);
+    let mut secrets = connection.log().borrow().secrets.clone();
+    setup.target().inspect(|target| target.conceal_in(&mut secrets));
     if let Some((kind, key)) =
         connection.item_in_view().filter(|(_, key)| !is_secret(key, &secrets))
     {
@@ -142,29 +148,12 @@ fn name_server(setup: &Setup, params: &UrlSearchParams, left_out: &mut Vec<&str>
     }
 }
 
-/// The header and environment values that are long enough to recognise elsewhere.
-fn values_of(setup: &Setup) -> Vec<String> {
-    let pairs = match setup.target().map(|target| &target.address) {
-        Some(Address::Url(endpoint)) => endpoint.headers.0.as_slice(),
-        Some(Address::Command(launch)) => launch.env.as_slice(),
-        None => &[],
-    };
-    let values = pairs.iter().map(|(_, value)| value.trim_start_matches("Bearer "));
-    values.filter(|value| value.len() >= 6).map(str::to_owned).collect()
-}
-
-fn is_secret(text: &str, secrets: &[String]) -> bool {
-    let has_password = |url: Url| {
-        url.password().is_some() || url.query_pairs().any(|(name, _)| is_secret_name(&name))
-    };
-    secrets.iter().any(|secret| text.contains(secret))
-        || text.starts_with("Bearer ")
-        || looks_like_token(text)
-        || Url::parse(text).is_ok_and(has_password)
+fn is_secret(text: &str, secrets: &Secrets) -> bool {
+    secrets.line(text) != text || text.starts_with("Bearer ") || looks_like_token(text)
 }
 
 /// Returns whether it removed anything.
-fn remove_secrets(value: &mut Value, secrets: &[String]) -> bool {
+fn remove_secrets(value: &mut Value, secrets: &Secrets) -> bool {
     let mut has_removed = false;
     let mut keep = |name: &str, child: &mut Value| {
         let is_secret =

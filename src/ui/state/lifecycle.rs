@@ -61,6 +61,7 @@ impl Connection {
             }
             return;
         };
+        super::secrets::conceal_typed(&mut self.log().borrow_mut().secrets);
         let session = self.next_session();
         let previous = self.client.get_untracked();
         self.status.set(Status::Connecting);

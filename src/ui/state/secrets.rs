@@ -1,9 +1,21 @@
 //! A setup with its secrets taken out, to store, export or show; and with them put back.
 
+use std::cell::RefCell;
+
 use super::setup::{Setup, Source};
 use crate::config::entry::{Entry, FillError};
 use crate::config::target::Address;
-use crate::log::redact::{is_secret_name, looks_like_token};
+use crate::log::redact::{Secrets, is_commonplace, is_secret_name, looks_like_token, named_values};
+
+thread_local! {
+    /// The secrets that were typed into an address, by placeholder. Once filled in, nothing else
+    /// tells them from the rest of it.
+    static TYPED: RefCell<Vec<(String, String)>> = RefCell::default();
+}
+
+pub(super) fn conceal_typed(secrets: &mut Secrets) {
+    TYPED.with_borrow(|typed| typed.iter().for_each(|(_, value)| secrets.add(value)));
+}
 
 impl Setup {
     /// Every header and environment value becomes a placeholder, and so does whatever looks like
@@ -13,19 +25,30 @@ impl Setup {
         let mut masker = Masker { is_template: !self.asks.is_empty(), made: Vec::new() };
         match &mut target.address {
             Address::Url(endpoint) => {
-                endpoint.url = masker.url(&endpoint.url);
+                let url = masker.template("", &endpoint.url);
+                endpoint.url = masker.url(&url);
                 masker.pairs(&mut endpoint.headers.0);
             }
             Address::Command(launch) => {
                 masker.pairs(&mut launch.env);
                 let mut previous = String::new();
                 for word in launch.argv.iter_mut().skip(1) {
-                    let masked = masker.argument(&previous, word);
+                    let template = masker.template(&previous, word);
+                    let masked = masker.argument(&previous, &template);
                     previous = std::mem::replace(word, masked);
                 }
             }
         }
         let mut asks = self.asks.clone();
+        for ask in &mut asks {
+            if ask
+                .default
+                .as_ref()
+                .is_some_and(|default| masker.is_secret_default(&ask.name, default))
+            {
+                (ask.default, ask.secret) = (None, true);
+            }
+        }
         for mut found in Entry::new(String::new(), target.clone()).placeholders {
             let is_made = masker.made.iter().any(|(name, _)| *name == found.name);
             if is_made && !asks.iter().any(|ask| ask.name == found.name) {
@@ -40,6 +63,13 @@ impl Setup {
     pub fn filled(&self, value_of: &dyn Fn(&str) -> Option<String>) -> Result<Self, FillError> {
         let Some(target) = self.target().cloned() else { return Ok(self.clone()) };
         let entry = Entry { placeholders: self.asks.clone(), ..Entry::new(String::new(), target) };
+        let address = self.text();
+        let secret = self.asks.iter().filter(|ask| ask.secret || is_secret_name(&ask.name));
+        let typed = secret.filter(|ask| address.contains(&ask.name)).filter_map(|ask| {
+            let value = value_of(&ask.name).filter(|value| !is_commonplace(value.as_bytes()))?;
+            Some((ask.name.clone(), value))
+        });
+        TYPED.with_borrow_mut(|known| known.extend(typed));
         // A `${NAME}` that the user typed for a shell stays as it is.
         let value_of = |name: &str| value_of(name).or_else(|| Some(format!("${{{name}}}")));
         Ok(Self {
@@ -83,10 +113,61 @@ impl Masker {
     fn pairs(&mut self, pairs: &mut [(String, String)]) {
         for (name, value) in pairs {
             // As in `${HOME}/data`: the rest is no secret, and the placeholder must survive.
-            if !(self.is_template && value.contains("${")) {
-                *value = self.mask(name, value);
+            *value = if self.is_template && value.contains("${") {
+                let template = self.template(name, value);
+                self.inside(&template)
+            } else {
+                self.mask(name, value)
+            };
+        }
+    }
+
+    /// Puts back the placeholders that were filled with secrets, and drops defaults that are secret.
+    fn template(&mut self, name: &str, text: &str) -> String {
+        let mut text = text.to_owned();
+        for (placeholder, value) in TYPED.with_borrow(Clone::clone) {
+            if text.contains(&value) {
+                text = text.replace(&value, &format!("${{{placeholder}}}"));
+                self.made.push((placeholder, value));
             }
         }
+        let is_named_secret = is_secret_name(name) && !text.contains("://");
+        let mut parts = text.split("${");
+        let mut kept = parts.next().unwrap_or_default().to_owned();
+        for part in parts {
+            let (inside, after) = part.split_once('}').unwrap_or_default();
+            let (placeholder, default) = inside.split_once(":-").unwrap_or_default();
+            if self.is_secret_default(placeholder, default)
+                || is_named_secret && !default.is_empty()
+            {
+                self.made.push((placeholder.to_owned(), default.to_owned()));
+                kept += &format!("${{{placeholder}}}{after}");
+            } else {
+                kept += &format!("${{{part}");
+            }
+        }
+        kept
+    }
+
+    fn is_secret_default(&self, placeholder: &str, default: &str) -> bool {
+        let is_dropped =
+            self.made.iter().any(|(name, value)| name == placeholder && value == default);
+        !default.is_empty()
+            && (is_secret_name(placeholder) || looks_like_token(default) || is_dropped)
+    }
+
+    /// Masks what a text itself names as a credential, as JSON and connection strings do.
+    fn inside(&mut self, text: &str) -> String {
+        let (mut masked, mut copied) = (String::new(), 0);
+        for range in named_values(text.as_bytes()) {
+            let Some(value) = text.get(range.clone()) else { continue };
+            if !value.contains("${") && !text[range.end..].starts_with('{') {
+                masked += &text[copied..range.start];
+                masked += &self.mask("secret", value);
+                copied = range.end;
+            }
+        }
+        masked + &text[copied..]
     }
 
     fn named(&mut self, name: &str, value: &str) -> String {
@@ -145,8 +226,11 @@ impl Masker {
 
     fn bare(&mut self, name: &str, word: &str) -> String {
         match () {
-            () if word.contains("://") => self.url(word),
-            () if word.contains(['/', '\\']) || !looks_like_token(word) => word.to_owned(),
+            () if word.contains("://") => {
+                let url = self.url(word);
+                self.inside(&url)
+            }
+            () if word.contains(['/', '\\']) || !looks_like_token(word) => self.inside(word),
             () => self.mask(name, word),
         }
     }

@@ -90,15 +90,16 @@ impl Setup {
         if !self.name.is_empty() {
             return self.name.clone();
         }
-        match self.target().map(|target| &target.address) {
+        match self.without_secrets().target().map(|target| &target.address) {
             Some(Address::Url(endpoint)) => Url::parse(&endpoint.url).map_or_else(
                 |_| "server".to_owned(),
                 |url| url[url::Position::BeforeHost..url::Position::AfterPort].to_owned(),
             ),
             Some(Address::Command(launch)) => {
                 // `npx -y @scope/server` is known by what follows the runner.
-                let word = launch.argv.iter().filter(|word| !word.starts_with('-')).take(2).last();
-                word.and_then(|word| word.rsplit(['/', '\\']).next()).unwrap_or("server").to_owned()
+                let words = launch.argv.iter().filter(|word| !word.starts_with('-')).take(2);
+                let names = words.filter_map(|word| word.rsplit(['/', '\\']).next());
+                names.filter(|name| !name.contains("${")).last().unwrap_or("server").to_owned()
             }
             None => self.text(),
         }
