@@ -2,7 +2,10 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import {
+  allGone,
   connected,
+  defer,
+  descendants,
   inspectEverything,
   loupe,
   openLoupe,
@@ -12,7 +15,19 @@ import {
 
 test("from an empty folder, the programs inspect and audit server-everything", async (t) => {
   const cwd = tempDir(t);
-  const { page } = await openLoupe(t, servers.everything, { cwd });
+  const { page, bridge } = await openLoupe(t, servers.everything, { cwd });
+  // npx starts the bridge through a shell, which passes no signal on.
+  defer(t, () => {
+    const started = descendants(bridge.pid);
+    for (const pid of started) {
+      try {
+        process.kill(pid);
+      } catch {
+        // It has ended by itself.
+      }
+    }
+    return allGone(started);
+  });
   await connected(page);
   await inspectEverything(page);
   const worker = await page.evaluate(async () => {
