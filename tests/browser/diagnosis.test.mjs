@@ -122,7 +122,7 @@ const listening = (port) => `
     await new McpServer({ name: "fixed", version: "1" }).connect(transport);
     await transport.handleRequest(request, response, request.body);
   });
-  app.listen(${port}, "127.0.0.1", () => console.log("running on http://127.0.0.1"));`;
+  app.listen(${port}, "127.0.0.1", () => console.log("Express running on http://127.0.0.1"));`;
 
 test("the code offered for each framework makes its server answer the page", async (t) => {
   const page = await openPage(t, await serveSite(t));
@@ -142,7 +142,7 @@ test("the code offered for each framework makes its server answer the page", asy
     });
     await t.test(`${framework}: applied on the same port`, async (t) => {
       const server = startProcess(t, command(code, url), { cwd: root, env: { FASTMCP_CHECK_FOR_UPDATES: "off" } });
-      await server.printed(/running on http:\/\/127\.0\.0\.1/);
+      await server.printed(/(Uvicorn|Express) running on http:\/\/127\.0\.0\.1/);
       await button(page, "Try again").click();
       await connected(page);
       await button(page, "Disconnect").click();

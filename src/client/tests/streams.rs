@@ -95,7 +95,6 @@ impl Authorizer for Renewing {
 
 /// Ends a stream, and refuses the GET that resumes it. Gives the GET that follows.
 fn expire_token(stage: &Stage, stream: &Heard) -> Heard {
-    stage.client.set_authorizer(Rc::new(Renewing::default()));
     stage.respond(stream, 200, &[EVENTS], "id: e7\ndata:\n\n");
     stage.wait(1.0);
     stage.respond(&stage.hear("GET"), 401, &[], "");
@@ -126,6 +125,7 @@ fn a_token_that_expires_in_mid_call_never_makes_the_tool_run_again() {
 #[test]
 fn the_get_stream_outlives_its_token_and_its_loss_is_noted() {
     let (stage, get) = with_get_stream();
+    stage.client.set_authorizer(Rc::new(Renewing::default()));
     stage.respond(&expire_token(&stage, &get), 401, &[], "");
     stage.wait(600.0);
     stage.hear_nothing();

@@ -125,12 +125,14 @@ impl Masker {
     /// Puts back the placeholders that were filled with secrets, and drops defaults that are secret.
     fn template(&mut self, name: &str, text: &str) -> String {
         let mut text = text.to_owned();
-        for (placeholder, value) in TYPED.with_borrow(Clone::clone) {
-            if text.contains(&value) {
-                text = text.replace(&value, &format!("${{{placeholder}}}"));
-                self.made.push((placeholder, value));
+        TYPED.with_borrow(|typed| {
+            for (placeholder, value) in typed {
+                if text.contains(value) {
+                    text = text.replace(value, &format!("${{{placeholder}}}"));
+                    self.made.push((placeholder.clone(), value.clone()));
+                }
             }
-        }
+        });
         let is_named_secret = is_secret_name(name) && !text.contains("://");
         let mut parts = text.split("${");
         let mut kept = parts.next().unwrap_or_default().to_owned();

@@ -1,7 +1,7 @@
 use std::collections::HashMap;
 
 use crate::audit::rules::prelude::*;
-use crate::schema::validate::schema_problems;
+use crate::schema::validate::{Problem, schema_problems};
 
 pub const RULE: Rule = Rule {
     id: "schema-invalid",
@@ -38,23 +38,19 @@ fn check(case: &Case, verdict: &mut Verdict) {
             let problems = known.entry(schema).or_insert_with(|| schema_problems(schema));
             let (patterns, problems): (Vec<_>, Vec<_>) =
                 problems.iter().partition(|problem| problem.message.ends_with("a \"regex\""));
-            for problem in patterns.iter().take(3) {
-                let pointer = format!("/{member}{}", problem.pointer);
-                let message = format!(
-                    "At {}: the pattern is invalid, or only some validators accept it.",
-                    &pointer[1..]
-                );
+            let place = |problem: &Problem| tool.at(&format!("/{member}{}", problem.pointer));
+            let message =
+                |problem: &Problem, what| format!("At {member}{}: {what}.", problem.pointer);
+            for problem in patterns.into_iter().take(3) {
+                let what = "the pattern is invalid, or only some validators accept it";
                 verdict
-                    .flag(tool.at(&pointer), message)
+                    .flag(place(problem), message(problem, what))
                     .fix("Keep to the syntax that engines share: `[\\s\\S]` for `[^]`, and `-` last in a class.")
                     .level(Severity::Warning);
             }
-            for problem in problems.iter().take(3) {
-                let pointer = format!("/{member}{}", problem.pointer);
-                verdict.flag(
-                    tool.at(&pointer),
-                    format!("At {}: {}.", &pointer[1..], problem.message.trim_end_matches('.')),
-                );
+            for problem in problems.into_iter().take(3) {
+                verdict
+                    .flag(place(problem), message(problem, problem.message.trim_end_matches('.')));
             }
         }
     }
