@@ -170,13 +170,25 @@ impl Session {
                     request = Some(settled.request.clone());
                 }
                 None => {
-                    arrival.flaws.add_if(!(is_anonymous && self.has_sent_junk), Flaw::Unmatched);
+                    let is_excused = is_anonymous && self.may_answer_malformed(&arrival);
+                    arrival.flaws.add_if(!is_excused, Flaw::Unmatched);
                 }
             }
         }
         let frame = self.record_response(envelope, raw, arrival, request.as_ref());
         if let Some(ticket) = ticket {
             self.finish(ticket, answer_in(envelope), Some(frame));
+        }
+    }
+
+    /// Streamable HTTP says which send a reply belongs to. Elsewhere only the order does.
+    pub(super) fn may_answer_malformed(&self, arrival: &Arrival) -> bool {
+        match self.channel {
+            Channel::Http => arrival.exchange.is_some_and(|opener| {
+                let log = self.log.borrow();
+                log.get(opener).is_some_and(|it| it.method == "batch" || !it.flaws.is_empty())
+            }),
+            _ => self.malformed_send.is_some(),
         }
     }
 

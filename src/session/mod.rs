@@ -136,8 +136,8 @@ pub struct Session {
     settled: VecDeque<Settled>,
     /// The server's open requests: each one's frame, id and method.
     asked: Vec<(FrameId, String, String)>,
-    /// Bytes that were no message have gone out, so an error with no id may be their answer.
-    has_sent_junk: bool,
+    /// The latest thing sent, if it was malformed: an error with no id may be its answer.
+    malformed_send: Option<FrameId>,
     processes: BTreeMap<u32, Process>,
     exchanges: BTreeMap<u32, HttpStream>,
     timers: Vec<(Duration, Timer)>,
@@ -161,7 +161,7 @@ impl Session {
             pending: BTreeMap::new(),
             settled: VecDeque::new(),
             asked: Vec::new(),
-            has_sent_junk: false,
+            malformed_send: None,
             processes: BTreeMap::new(),
             exchanges: BTreeMap::new(),
             timers: Vec::new(),

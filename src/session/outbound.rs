@@ -94,7 +94,6 @@ impl Session {
         let blank = Frame { direction: Direction::Out, raw: bytes, ..Frame::default() };
         let text = str::from_utf8(bytes).unwrap_or_default().trim_end();
         let Some(envelope) = Envelope::scan(text) else {
-            self.has_sent_junk = true;
             let batch = Envelope::scan_batch(text);
             let (kind, method, flaws) = match batch {
                 Some(_) => (Kind::Request, "batch", blank.flaws),
@@ -102,18 +101,19 @@ impl Session {
             };
             let frame =
                 self.record(Frame { kind, method, flaws, body: bytes.trim_ascii_end(), ..blank });
+            self.malformed_send = Some(frame);
             for part in batch.iter().flatten().filter_map(|part| sent(part, "", frame)) {
                 self.settled.push_back(super::Settled { request: part, was_answered: false });
             }
             return (frame, None);
         };
-        self.has_sent_junk |= !envelope.flaws.is_empty();
         let subject = envelope.subject().unwrap_or_default();
         let mut frame = frame_of(&envelope, &subject, blank);
         if let Some((request, method)) = answering {
             (frame.partner, frame.method) = (Some(request), method);
         }
         let frame = self.record(frame);
+        self.malformed_send = (!envelope.flaws.is_empty()).then_some(frame);
         (frame, sent(&envelope, &subject, frame))
     }
 }

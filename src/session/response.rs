@@ -150,7 +150,7 @@ impl Session {
         };
         let is_sse = matches!(self.channel, Channel::Sse(_));
         let has_json_type = head.headers.media_type() == JSON;
-        let is_unasked = !is_request && !is_sse && !self.has_sent_junk;
+        let is_unasked = !is_request && !is_sse && !self.may_answer_malformed(&arrival);
         arrival.flaws.add_if(is_unasked, Flaw::UnexpectedBody);
         arrival.flaws.add_if(is_request && !is_sse && !has_json_type, Flaw::WrongContentType);
         let text = body.trim_ascii();

@@ -39,6 +39,18 @@ fn ids_match_by_type_and_each_request_is_answered_once() {
 }
 
 #[test]
+fn a_malformed_send_excuses_an_error_without_an_id_in_that_exchange_only() {
+    let anonymous = r#"{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"No"}}"#;
+    let stage = Stage::connected(command(), Era::Legacy);
+    let _sent = stage.begin(async |client| client.send_raw(br#"{"method":"a"}"#.into()).await);
+    stage.reply(&stage.hear("a"), anonymous);
+    assert!(!stage.flaws().contains(&Flaw::Unmatched));
+    let (_calling, call) = stage.call("a");
+    stage.reply(&call, anonymous);
+    assert!(stage.flaws().contains(&Flaw::Unmatched));
+}
+
+#[test]
 fn large_numbers_keep_their_digits() {
     let stage = Stage::connected(command(), Era::Legacy);
     let (calling, call) = stage.call("a");
