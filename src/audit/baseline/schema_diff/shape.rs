@@ -182,11 +182,34 @@ fn kind_of(value: &Value) -> &'static str {
     }
 }
 
-/// A value's text, in which `1.0` is `1`.
+/// A value's text, in which `1.0` is `1` and `1e+3` is `1000`, with every digit kept.
 pub fn spelling(value: &Value) -> String {
-    let text = value.to_string();
-    if value.is_number() && text.contains('.') && !text.contains(['e', 'E']) {
-        return text.trim_end_matches('0').trim_end_matches('.').to_owned();
+    match value {
+        Value::Number(number) => decimal(number.as_str()).unwrap_or_else(|| number.to_string()),
+        Value::Array(list) => format!("[{}]", Vec::from_iter(list.iter().map(spelling)).join(",")),
+        Value::Object(members) => {
+            let member =
+                |(name, it): (&String, _)| format!("{}:{}", Value::from(&**name), spelling(it));
+            format!("{{{}}}", Vec::from_iter(members.iter().map(member)).join(","))
+        }
+        _ => value.to_string(),
     }
-    text
+}
+
+/// `None` for an exponent beyond any float's, which would take too many digits.
+fn decimal(number: &str) -> Option<String> {
+    let (mantissa, exponent) = number.split_once(['e', 'E']).unwrap_or((number, "0"));
+    let exponent = exponent.parse::<isize>().ok().filter(|it| it.unsigned_abs() <= 400)?;
+    let unsigned = mantissa.trim_start_matches('-');
+    let (whole, fraction) = unsigned.split_once('.').unwrap_or((unsigned, ""));
+    let padding = "0".repeat(exponent.unsigned_abs());
+    let digits = [&padding, whole, fraction, &padding].concat();
+    let point = (padding.len() + whole.len()).checked_add_signed(exponent)?;
+    let (whole, fraction) = digits.split_at(point);
+    let sign = &mantissa[..mantissa.len() - unsigned.len()];
+    Some(match (whole.trim_start_matches('0'), fraction.trim_end_matches('0')) {
+        ("", "") => "0".to_owned(),
+        (whole, "") => format!("{sign}{whole}"),
+        (whole, fraction) => format!("{sign}{whole:0>1}.{fraction}"),
+    })
 }
