@@ -100,6 +100,7 @@ impl Args {
 pub async fn run(args: Args) -> Result<Exit, Failure> {
     let (plan, fail_on) = (args.plan(), args.judging.fail_on);
     args.report.output.check()?;
+    args.judging.baseline.iter().try_for_each(|path| args.report.output.spare(path))?;
     let baseline = args.judging.baseline.as_deref().map(baseline::read).transpose()?;
     let (connections, skipped) = args.connect.connections(Some(plan.timeout))?;
     if baseline.is_some() && connections.len() > 1 {

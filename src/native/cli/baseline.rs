@@ -58,6 +58,7 @@ pub async fn snapshot(args: SnapshotArgs) -> Result<Exit, Failure> {
 }
 
 pub fn diff(args: &DiffArgs) -> Result<Exit, Failure> {
+    [&args.old, &args.new].into_iter().try_for_each(|path| args.report.output.spare(path))?;
     let comparison = diff::compare(&read(&args.old)?, &read(&args.new)?);
     let style = args.report.style();
     args.report

@@ -36,6 +36,18 @@ impl Output {
         }
     }
 
+    /// Refuses to write over a file that the command reads.
+    pub fn spare(&self, input: &Path) -> Result<(), Failure> {
+        let output = self.file().and_then(|path| fs::canonicalize(path).ok());
+        if output.is_some() && output == fs::canonicalize(input).ok() {
+            return Err(Failure::about(
+                input,
+                "--output would replace this file, which is an input",
+            ));
+        }
+        Ok(())
+    }
+
     pub fn write(&self, bytes: &[u8]) -> Result<(), Failure> {
         match self.file() {
             Some(path) => replace(path, bytes).map_err(|error| Failure::about(path, error)),
@@ -111,8 +123,9 @@ pub fn tell(text: &str) {
 
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let existing = fs::metadata(path).ok();
-    // A device or a pipe must be written to, not replaced.
-    if existing.as_ref().is_some_and(|it| !it.is_file()) || path.starts_with("/dev") {
+    // A device, a pipe or a stream that is already open must be written to, not replaced.
+    let is_stream = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|it| path.starts_with(it));
+    if is_stream || existing.as_ref().is_some_and(|it| !it.is_file()) {
         return fs::write(path, bytes);
     }
     // A symbolic link stays one.
