@@ -2,15 +2,16 @@
 
 use std::fmt::Write;
 
-use super::reading::text::edit_distance;
+use strsim::levenshtein;
+
 use super::tools::hosts;
 use super::{Rule, all};
 
 pub fn find(id: &str) -> Result<&'static Rule, String> {
-    let nearest = all().map(|(_, rule)| rule).min_by_key(|rule| edit_distance(rule.id, id));
+    let nearest = all().map(|(_, rule)| rule).min_by_key(|rule| levenshtein(rule.id, id));
     match nearest {
         Some(rule) if rule.id == id => Ok(rule),
-        Some(rule) if edit_distance(rule.id, id) <= 3 => {
+        Some(rule) if levenshtein(rule.id, id) <= 3 => {
             Err(format!("there is no rule {id:?}; did you mean {}?", rule.id))
         }
         _ => Err(format!("there is no rule {id:?}; `mcp-loupe rules` lists them")),

@@ -20,7 +20,8 @@ use crate::protocol::revision::{Era, Revision};
 /// Parses a program's arguments, among which our flags may follow the server's command. When
 /// there is nothing to run, it prints the help or the mistake and gives the exit code.
 pub fn parse<P: clap::Parser>(arguments: impl Iterator<Item = String>) -> Result<P, ExitCode> {
-    P::try_parse_from(order::flags_first(P::command(), arguments.collect())).map_err(|error| {
+    let sorted = order::flags_first(P::command(), arguments.collect());
+    sorted.and_then(P::try_parse_from).map_err(|error| {
         let _ = error.print();
         ExitCode::from(u8::from(error.use_stderr()))
     })

@@ -1,20 +1,23 @@
 //! Sorts a command line into our flags and the server's words, which clap cannot do alone.
 
-use clap::{Arg, ArgAction, Command};
+use clap::error::ErrorKind;
+use clap::{Arg, ArgAction, Command, Error};
 
 use crate::wire::seam::is_token;
 
 /// The id of the positional argument that takes the server's words.
 pub const SERVER: &str = "server_words";
+const OWN_FLAG: &str = "If it is the server's own, put -- before its command.";
 
-/// Rewrites the arguments as `PROGRAM [SUBCOMMAND] FLAGS -- SERVER`.
-pub fn flags_first(mut program: Command, mut arguments: Vec<String>) -> Vec<String> {
+/// Rewrites the arguments as `PROGRAM [SUBCOMMAND] FLAGS -- SERVER`. It refuses to guess whose a
+/// flag is, since a flag that goes astray changes what is checked.
+pub fn flags_first(mut program: Command, mut arguments: Vec<String>) -> Result<Vec<String>, Error> {
     program.build();
     let subcommand = arguments.get(1).and_then(|name| program.find_subcommand(name));
     let command = subcommand.unwrap_or(&program);
     let start = 1 + usize::from(subcommand.is_some());
     if arguments.len() <= start || !command.get_arguments().any(|arg| arg.get_id() == SERVER) {
-        return arguments;
+        return Ok(arguments);
     }
     let mut mixed = arguments.split_off(start);
     let mut server = match mixed.iter().position(|word| word == "--") {
@@ -29,21 +32,37 @@ pub fn flags_first(mut program: Command, mut arguments: Vec<String>) -> Vec<Stri
     if leads_with_server && has_required(&server) && !has_required(&mixed) {
         std::mem::swap(&mut mixed, &mut server);
     }
-    let (ours, theirs) = sort(command, mixed);
-    [arguments, ours, vec!["--".to_owned()], theirs, server].concat()
+    let (ours, theirs) = sort(command, mixed)
+        .map_err(|doubt| Error::raw(ErrorKind::ArgumentConflict, doubt + "\n"))?;
+    Ok([arguments, ours, vec!["--".to_owned()], theirs, server].concat())
 }
 
-fn sort(command: &Command, mixed: Vec<String>) -> (Vec<String>, Vec<String>) {
+fn sort(command: &Command, mixed: Vec<String>) -> Result<(Vec<String>, Vec<String>), String> {
     let (mut ours, mut theirs) = (Vec::new(), Vec::<String>::new());
     let mut words = mixed.into_iter().peekable();
+    let mut after_command = None;
     while let Some(word) = words.next() {
+        let in_command = theirs.first().is_some_and(|first| !first.contains("://"));
+        let name = word.split('=').next().unwrap_or_default().to_owned();
         let Some(arg) = flag(command, &word) else {
-            // Until a command has begun, an unknown flag is a mistake for clap to explain.
-            let in_command = theirs.first().is_some_and(|first| !first.contains("://"));
-            if word.starts_with('-') && !in_command { &mut ours } else { &mut theirs }.push(word);
+            if !in_command {
+                // Until a command has begun, an unknown flag is a mistake for clap to explain.
+                if word.starts_with('-') { &mut ours } else { &mut theirs }.push(word);
+            } else if let Some(near) = near_miss(command, &name) {
+                return Err(format!("{name} is not a flag; did you mean --{near}? {OWN_FLAG}"));
+            } else if let Some(ours) = after_command {
+                return Err(format!(
+                    "{ours} is ambiguous in the middle of the server's command. If it is Loupe's, \
+                     move it before the command. {OWN_FLAG}"
+                ));
+            } else {
+                theirs.push(word);
+            }
             continue;
         };
-        let name = word.split('=').next().unwrap_or_default().to_owned();
+        if in_command {
+            after_command.get_or_insert(name.clone());
+        }
         let value = match arg.get_action().takes_values() && name == word {
             true => words.next_if(|next| flag(command, next).is_none()),
             false => None,
@@ -53,7 +72,18 @@ fn sort(command: &Command, mixed: Vec<String>) -> (Vec<String>, Vec<String>) {
             ours.push(format!("{name}={value}"));
         }
     }
-    (ours, theirs)
+    Ok((ours, theirs))
+}
+
+/// The long flag that a word is but one slip away from.
+fn near_miss<'a>(command: &'a Command, name: &str) -> Option<&'a str> {
+    let letters = |name: &str| name.to_lowercase().replace(['-', '_'], "");
+    let typed = letters(name.strip_prefix("--")?);
+    command.get_arguments().filter_map(Arg::get_long).find(|long| {
+        // Short words are a letter apart by chance, as `--fork` and `--for` are.
+        let slips = usize::from(long.len() > 3);
+        strsim::osa_distance(&typed, &letters(long)) <= slips
+    })
 }
 
 fn flag<'a>(command: &'a Command, word: &str) -> Option<&'a Arg> {

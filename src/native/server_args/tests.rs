@@ -16,7 +16,8 @@ struct Program {
 
 fn program(line: &str) -> Result<Program, String> {
     let arguments = split(&format!("program {line}")).unwrap();
-    Program::try_parse_from(order::flags_first(Program::command(), arguments))
+    order::flags_first(Program::command(), arguments)
+        .and_then(Program::try_parse_from)
         .map_err(|error| error.to_string())
 }
 
@@ -31,7 +32,7 @@ fn our_flags_may_come_anywhere_before_a_double_dash() {
     for (line, expected) in [
         ("", ""),
         ("-e A=b=c --cwd d node s.js", "-e A=b=c --cwd d -- node s.js"),
-        ("npx -y pkg -e A= --stdio --cwd=d x", "-e A= --cwd d -- npx -y pkg --stdio x"),
+        ("npx -y pkg --stdio x -e A= --cwd=d", "-e A= --cwd d -- npx -y pkg --stdio x"),
         ("-- docker run -e A --cwd d -- x", "-- docker run -e A --cwd d -- x"),
         ("node s.js -e A=1 -- --cwd d", "-e A=1 -- node s.js --cwd d"),
         ("--transport stdio 'my dir/s' 'a b'", "-- 'my dir/s' 'a b'"),
@@ -62,6 +63,10 @@ fn mistakes_are_named() {
         ("--cdw d node", "unexpected argument '--cdw'"),
         ("http://h --heder x", "--header"),
         ("docker run -e TOKEN image", "put -- before its command"),
+        ("docker run -i -e K=V image", "-e is ambiguous"),
+        ("npx -y pkg --cwd d --stdio", "put -- before its command"),
+        ("python s.py --tool_arg a=1", "did you mean --tool-arg?"),
+        ("python s.py --confgi=b.json", "put -- before its command"),
         ("node s.js --header 'A: 1'", "--header goes with a URL"),
         ("http://h -e A=1", "-e goes with a command"),
         ("node --server-url http://h", "name the server once"),

@@ -3,7 +3,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use crate::audit::consent::words;
 use crate::audit::rules::prelude::*;
-use crate::audit::rules::reading::{content::own_texts, schemas, text::edit_distance};
+use crate::audit::rules::reading::{content::own_texts, schemas};
 
 pub const RULE: Rule = Rule {
     id: "prompt-unknown-tool",
@@ -49,7 +49,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
                     let is_near = |known: &String| {
                         known.len().abs_diff(wanted.len()) <= 1
                             && known.get(..3) == wanted.get(..3)
-                            && edit_distance(known, &wanted) == 1
+                            && strsim::levenshtein(known, &wanted) == 1
                     };
                     let near = tools.iter().filter(|(known, _)| is_near(known));
                     (wanted.len() >= 8 && compared <= MOST_COMPARED)
