@@ -177,7 +177,7 @@ function replacements(path, value) {
     return [...common, [], "text", ...(member === "part" ? [true] : [])];
   const bad = badValues.flatMap(([names, values]) => (names.test(member) ? values : []));
   // As text, a number or a flag is what a lenient reader converts and a strict one rejects.
-  return [...common, typeof value === "string" ? 7 : String(value), ...bad];
+  return [...common, typeof value === "string" ? 9999 : String(value), ...bad];
 }
 
 function* members(value, path = []) {

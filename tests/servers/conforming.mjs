@@ -184,7 +184,7 @@ function refuse(...refusal) {
 }
 const invalid = (message) => refuse(200, -32602, message);
 
-/** A list in two pages: the first item has every member, and the second few. */
+/** A list in two pages of one item each. */
 function page(member, [first, second], { cursor }) {
   const nextCursor = `more-${member}`;
   if (cursor === undefined) return { [member]: [first], nextCursor };
@@ -198,7 +198,8 @@ function find({ uri }, isModern) {
 }
 
 const inBothEras = {
-  "tools/list": (params, isModern) => page("tools", tools(isModern), params),
+  // Version 1 of the TypeScript client keeps the output schemas of the last page only.
+  "tools/list": (params, isModern) => page("tools", tools(isModern).toReversed(), params),
   "resources/list": (params) => page("resources", resources, params),
   "resources/templates/list": (params) => page("resourceTemplates", templates, params),
   "prompts/list": (params) => page("prompts", prompts, params),

@@ -35,16 +35,16 @@ async def listen(client, wanted):
 
 
 STEPS = {
-    "ping": lambda client, _: client.send_ping(),
+    "ping": lambda client: client.send_ping(),
     "logging/setLevel": lambda client, it: client.set_logging_level(it["level"]),
-    "tools/list": lambda client, _: every_page(client.list_tools),
+    "tools/list": lambda client: every_page(client.list_tools),
     "tools/call": lambda client, it: client.call_tool(it["name"], it["arguments"]),
-    "resources/list": lambda client, _: every_page(client.list_resources),
-    "resources/templates/list": lambda client, _: every_page(client.list_resource_templates),
+    "resources/list": lambda client: every_page(client.list_resources),
+    "resources/templates/list": lambda client: every_page(client.list_resource_templates),
     "resources/read": lambda client, it: client.read_resource(it["uri"]),
     "resources/subscribe": lambda client, it: client.subscribe_resource(it["uri"]),
     "resources/unsubscribe": lambda client, it: client.unsubscribe_resource(it["uri"]),
-    "prompts/list": lambda client, _: every_page(client.list_prompts),
+    "prompts/list": lambda client: every_page(client.list_prompts),
     "prompts/get": lambda client, it: client.get_prompt(it["name"], it["arguments"]),
     "completion/complete": lambda client, it: client.complete(
         types.PromptReference(**it["ref"]), it["argument"]
@@ -61,8 +61,8 @@ async def visit(url, era, steps, seconds):
             httpx2.AsyncClient(verify=TLS, trust_env=False, timeout=None) as http,
             Client(streamable_http_client(url, http_client=http), mode=mode) as client,
         ):
-            for method, params in steps:
-                await STEPS[method](client, params)
+            for method, *params in steps:
+                await STEPS[method](client, *params)
 
 
 async def judge(case):
