@@ -247,8 +247,13 @@ function choose(mutations) {
 
 const audit = (era) => ["audit", "--call-read-only", "--format", "json", "--protocol-era", era];
 
+/** A list may leave a tool out, and then no host would call it. */
+const hidesTool = ({ name }) =>
+  /tools\/list .*\/((nextCursor|tools\/0) missing|tools\/0\/name = "")$/.test(name);
+
 async function tryMutation(mutation, judge) {
-  const { era, method, subject, steps, path, name } = mutation;
+  const { era, method, subject, path, name } = mutation;
+  const steps = hidesTool(mutation) ? [["tools/list"]] : mutation.steps;
   const sent = [];
   const hook = (exchange) => {
     const isTarget = exchange.method === method && subjectOf(exchange) === subject;
