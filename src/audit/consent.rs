@@ -43,6 +43,10 @@ pub fn doubt(tool: &Item) -> Option<String> {
     (!only_reads).then(|| format!("its name starts with \"{verb}\""))
 }
 
+pub fn is_repeatable(tool: &Item) -> bool {
+    tool.is_read_only() && doubt(tool).is_none()
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Consent {
     /// In the order of the calls.
@@ -60,12 +64,14 @@ impl Consent {
             tools.iter().filter(|tool| !tool.is_read_only()).map(|tool| &*tool.key).collect();
         let mut decided = BTreeSet::new();
         for name in plan.calls.iter().map(|call| &*call.name).filter(|name| decided.insert(*name)) {
-            let objection = if !listed.contains(name) {
-                Some("the server does not list it")
+            let objection = if listed.contains(name) {
+                (is_locked && unmarked.contains(name)).then(|| "the read-only lock is on".into())
             } else {
-                (is_locked && unmarked.contains(name)).then_some("the read-only lock is on")
+                let nearest = listed.iter().min_by_key(|known| strsim::levenshtein(known, name));
+                let hint = nearest.map(|known| format!("; the nearest name is {known}"));
+                Some(format!("the server does not list it{}", hint.unwrap_or_default()))
             };
-            consent.decide(name, objection.map(str::to_owned));
+            consent.decide(name, objection);
         }
         if plan.level != Level::CallReadOnly {
             return consent;
@@ -93,6 +99,14 @@ impl Consent {
             let why = reasons.get(&name).map_or("it was not among those agreed to", |why| why);
             self.decide(&name, (!allowed.contains(&name)).then(|| why.to_owned()));
         }
+    }
+
+    /// Drops the tools that may change something, which have had their one call.
+    pub fn keep_to_repeatable(&mut self, tools: &[&Item]) {
+        let once: BTreeSet<_> =
+            tools.iter().filter(|tool| !is_repeatable(tool)).map(|tool| &*tool.key).collect();
+        self.allowed.retain(|name| !once.contains(&**name));
+        self.withheld.clear();
     }
 
     fn decide(&mut self, name: &str, objection: Option<String>) {

@@ -1,6 +1,7 @@
 //! What the probes saw. It is plain data, so that the page can gather it and the worker judge it.
 
 use std::borrow::Cow;
+use std::ops::Range;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -8,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::finding::Subject;
 use super::plan::Plan;
 use crate::log::frame::FrameId;
+use crate::oauth::Survey;
 use crate::protocol::headers;
 use crate::protocol::item::{Item, ItemKind};
 use crate::protocol::revision::Revision;
@@ -24,6 +26,11 @@ pub struct Evidence {
     pub server: Option<Server>,
     /// Known even when the handshake failed.
     pub over_stdio: bool,
+    pub is_loopback: bool,
+    /// `None` for a server that only this machine or its network can reach.
+    pub is_https: Option<bool>,
+    /// When the audit began and ended, since the Unix epoch.
+    pub span: Range<Duration>,
     /// The lists that were asked for. See `Evidence::list`.
     pub lists: Vec<List>,
     /// Every request and its answer, the handshake and the pages of the lists included.
@@ -31,6 +38,18 @@ pub struct Evidence {
     /// Frames that the session marked as malformed: the first few of each kind.
     pub flawed: Vec<FlawedFrame>,
     pub http: Vec<HttpProbe>,
+    /// Requests that a server must refuse.
+    pub defective: Vec<Defective>,
+    /// What the server sent of its own accord and should not have: the first few of each kind.
+    pub untimely: Vec<Untimely>,
+    /// How many progress notifications came.
+    pub progress: usize,
+    /// The requests that were turned away because the server did not know their session.
+    pub lost_sessions: Vec<FrameId>,
+    /// What the server and its authorization server publish, once it has asked for a token.
+    pub authorization: Option<Survey>,
+    /// The same audit in the server's other era, if it speaks both.
+    pub other_era: Option<Box<Evidence>>,
     pub gaps: Vec<Gap>,
     /// Why the audit ended early: it was cancelled, or the server exited or hung.
     pub stopped: Option<String>,
@@ -43,6 +62,19 @@ impl Evidence {
 
     pub fn items(&self, kind: ItemKind) -> &[Listed] {
         self.list(kind).map_or(&[], |list| &list.items)
+    }
+
+    /// Changes the plan of both eras.
+    #[cfg(target_arch = "wasm32")]
+    pub fn set_plan(&mut self, plan: Plan) {
+        if let Some(other) = &mut self.other_era {
+            other.plan = plan.clone();
+        }
+        self.plan = plan;
+    }
+
+    pub fn is_whole(&self, kind: ItemKind) -> bool {
+        self.list(kind).is_some_and(|list| list.complete)
     }
 
     pub fn probes_for(&self, purpose: Purpose) -> impl Iterator<Item = &Probe> {
@@ -99,6 +131,15 @@ impl From<Packed> for Listed {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Purpose {
     Greeting,
+    /// `notifications/initialized`, which is kept only if it was not accepted.
+    Initialized,
+    Ping,
+    /// Uses a capability that the server declares, such as `logging`.
+    Capability,
+    /// `subscriptions/listen`. Its first notification, with the request's id, stands for a result.
+    Listen,
+    /// Asks for a page with a cursor that the server never gave.
+    InvalidCursor,
     /// A page of a list. The result is kept without its items.
     Page,
     UnknownMethod,
@@ -127,13 +168,43 @@ pub enum Purpose {
     CallMinimal,
     /// The same, with one value that is invalid or names nothing.
     CallInvalid,
+    /// The same, without one required argument.
+    CallIncomplete,
     /// The user sent it, outside any audit.
     Ordinary,
+}
+
+impl Purpose {
+    /// The request is one that a server may well refuse.
+    pub fn invites_refusal(self) -> bool {
+        matches!(
+            self,
+            Self::UnknownMethod
+                | Self::InvalidCursor
+                | Self::ReadMissing
+                | Self::RenderVaried
+                | Self::RenderRefused
+                | Self::RenderIncomplete
+                | Self::CallInvalid
+                | Self::CallIncomplete
+        )
+    }
+}
+
+/// Who chose a request's values. Of several, the last of these counts.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Origin {
+    /// There are none, or they are its own listed URI, defaults or examples.
+    #[default]
+    Server,
+    User,
+    Invented,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Probe {
     pub purpose: Purpose,
+    pub origin: Origin,
     pub subject: Subject,
     pub method: String,
     pub params: Json,
@@ -153,8 +224,10 @@ pub enum Answer {
     Unusable(String),
     /// The time ran out or the server went away. The text says which.
     Silence(String),
-    /// No fault of the server's: it wants a sign-in or asks a question, or a limit of ours was hit.
+    /// The request did not get to its handler: it needs a sign-in, or a limit was hit.
     Unobserved(String),
+    /// The server asks the user something first, and an audit answers for nobody.
+    Question,
 }
 
 impl Probe {
@@ -194,6 +267,8 @@ pub enum HttpPurpose {
     Preflight,
     /// A request as a page on this machine would send it.
     LocalOrigin,
+    /// A request without the user's credentials.
+    Anonymous,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -203,7 +278,51 @@ pub struct HttpProbe {
     pub method: String,
     pub frame: Option<FrameId>,
     /// With only the headers that rules read, or why there is no response to judge.
-    pub head: Result<HttpHead, String>,
+    pub head: Result<HttpHead, Gap>,
+    /// The JSON-RPC error in the body, for the audit's own requests.
+    pub error: Option<RpcError>,
+}
+
+/// What is wrong with a request that a server must refuse.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Defect {
+    UnsupportedVersion,
+    MissingMeta,
+    MissingMethodHeader,
+    WrongMethodHeader,
+    WrongNameHeader,
+    WrongVersionHeader,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Defective {
+    pub defect: Defect,
+    pub frame: Option<FrameId>,
+    /// `None` on stdio.
+    pub status: Option<u16>,
+    pub error: Option<RpcError>,
+}
+
+impl Defective {
+    pub fn was_served(&self) -> bool {
+        self.error.is_none() && self.status.is_none_or(|status| status < 300)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Lapse {
+    ProgressNotRising,
+    ProgressWithUnknownToken,
+    ProgressAfterResponse,
+    Request,
+    Log,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Untimely {
+    pub lapse: Lapse,
+    pub frame: FrameId,
+    pub method: String,
 }
 
 /// A part of the evidence that rules depend on.
@@ -213,8 +332,14 @@ pub enum Area {
     /// All the traffic of an audit that ran to its end.
     Whole,
     List(ItemKind),
+    /// The second read of the lists.
+    Rereads,
+    /// `ping`, the declared capabilities, and requests that must be refused.
+    Conformance,
     UnknownMethod,
     Http,
+    Authorization,
+    OtherEra,
     Calls,
     Apps,
     Reads,
@@ -229,9 +354,19 @@ pub struct Gap {
     pub area: Area,
     /// A whole sentence.
     pub reason: String,
+    /// The user's scope asked for it, so there can be no pass without it.
+    pub in_scope: bool,
 }
 
 impl Gap {
+    pub fn missed(area: Area, reason: impl Into<String>) -> Self {
+        Self { area, reason: reason.into(), in_scope: true }
+    }
+
+    pub fn left_out(area: Area, reason: impl Into<String>) -> Self {
+        Self { area, reason: reason.into(), in_scope: false }
+    }
+
     /// The reason for each area that a running audit has yet to reach.
     pub const PENDING: &str = "The audit has not got this far.";
 }

@@ -1,10 +1,13 @@
 //! What an audit concludes: findings, the checks that hold them, and the report.
 
 use std::fmt;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::host::HostReport;
 use super::plan::Level;
+use super::tried::Tried;
 use crate::log::frame::FrameId;
 use crate::protocol::item::ItemKind;
 use crate::protocol::revision::Revision;
@@ -24,7 +27,11 @@ pub enum Severity {
 
 impl Severity {
     pub fn name(self) -> &'static str {
-        ["info", "warning", "error"][self as usize]
+        match self {
+            Self::Info => "info",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
     }
 }
 
@@ -34,6 +41,7 @@ impl Severity {
 pub enum Group {
     Protocol,
     Http,
+    Authorization,
     Tools,
     Calls,
     Resources,
@@ -41,11 +49,16 @@ pub enum Group {
 }
 
 impl Group {
-    pub const ALL: [Self; 6] =
-        [Self::Protocol, Self::Http, Self::Tools, Self::Calls, Self::Resources, Self::Prompts];
-
     pub fn title(self) -> &'static str {
-        ["Protocol", "HTTP", "Tools", "Tool calls", "Resources", "Prompts"][self as usize]
+        match self {
+            Self::Protocol => "Protocol",
+            Self::Http => "HTTP",
+            Self::Authorization => "Authorization",
+            Self::Tools => "Tools",
+            Self::Calls => "Tool calls",
+            Self::Resources => "Resources",
+            Self::Prompts => "Prompts",
+        }
     }
 }
 
@@ -104,11 +117,12 @@ pub struct Finding {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Outcome {
+    /// For all that the scope let it judge. It may have advice.
     Passed,
-    /// It has findings, if only advice.
+    /// It has a warning or an error.
     Failed,
     NotApplicable(String),
-    /// Some or all of what it judges could not be observed, and the rest gave no finding.
+    /// It saw nothing, or not all that the scope asked for, and found no fault.
     NotChecked(String),
 }
 
@@ -130,7 +144,7 @@ impl Outcome {
     }
 }
 
-/// One rule's verdict on one server.
+/// How one server did by one rule.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Check {
     pub rule: String,
@@ -138,6 +152,8 @@ pub struct Check {
     /// What holds when it passes.
     pub title: String,
     pub outcome: Outcome,
+    /// If it was not checked, that is only because of the scope.
+    pub is_left_out: bool,
     /// The gravest first, and those of one kind together.
     pub findings: Vec<Finding>,
     /// How many more findings the user chose to ignore.
@@ -174,15 +190,23 @@ pub struct Report {
     /// `None`, like the binding, when the handshake failed.
     pub revision: Option<Revision>,
     pub binding: Option<Binding>,
+    /// The revision in which its other era was audited.
+    pub other_revision: Option<Revision>,
     pub level: Level,
+    pub elapsed: Duration,
     /// In the order of `ItemKind::ALL`.
     pub counts: [usize; 4],
-    /// The tools that were called.
+    /// The tools for which a call was sent.
     pub called: Vec<String>,
-    /// Every rule, in the order of `Group::ALL`.
+    /// Every rule, group by group.
     pub checks: Vec<Check>,
-    /// Sentences on what the audit did not get to, and why.
+    /// Sentences on what the scope asked for and the audit did not see. With one, there is no pass.
+    pub incomplete: Vec<String>,
+    /// Sentences on what lies outside the scope.
     pub left_out: Vec<String>,
+    /// The worst first.
+    pub tried: Vec<Tried>,
+    pub hosts: Vec<HostReport>,
     /// The heaviest first.
     pub costs: Vec<ToolCost>,
 }

@@ -1,43 +1,122 @@
 //! Runs the rules over the evidence. In the page, only the worker does.
 
-use super::evidence::Evidence;
-use super::finding::{Check, Report};
-use super::rules::{self, Case, Rule, Verdict};
+use std::cmp::Reverse;
+use std::collections::HashSet;
+
+use super::evidence::{Area, Evidence, Gap};
+use super::finding::{Check, Finding, Group, Outcome, Report};
+use super::rules::{self, Case, Tally, coverage, hosts};
+use super::tried::Tried;
 use crate::protocol::item::ItemKind;
+use crate::protocol::revision::Revision;
+
+/// What one era's evidence comes to.
+struct Judged {
+    revision: Revision,
+    checks: Vec<Check>,
+    gaps: Vec<Gap>,
+    tried: Vec<Tried>,
+}
 
 pub fn judge(evidence: &Evidence) -> Report {
-    let server = evidence.server.as_ref();
-    let calls = evidence.probes.iter().filter(|probe| probe.method == "tools/call");
-    let mut called: Vec<_> = calls.map(|probe| probe.subject.key().to_owned()).collect();
-    called.dedup();
-    let mut left_out = Vec::from_iter(evidence.stopped.clone());
-    for gap in &evidence.gaps {
-        if !left_out.contains(&gap.reason) {
-            left_out.push(gap.reason.clone());
-        }
+    let case = Case::new(evidence);
+    let mut judged = judge_era(&case, false);
+    let other = evidence.other_era.as_deref().map(Case::new);
+    if let Some(other) = &other {
+        judged.add(judge_era(other, true));
     }
+    let Judged { checks, gaps, mut tried, .. } = judged;
+    let mut seen = HashSet::new();
+    let calls = tried.iter().filter(|row| row.method == "tools/call").map(|row| row.subject.key());
+    let called = calls.filter(|name| seen.insert(*name)).map(str::to_owned).collect();
+    tried.sort_by_key(|row| row.outcome);
+    let reasons = |in_scope| {
+        let mut seen = HashSet::new();
+        let gaps = gaps.iter().filter(|gap| gap.in_scope == in_scope && seen.insert(&gap.reason));
+        gaps.map(|gap| gap.reason.clone()).collect()
+    };
+    let server = evidence.server.as_ref();
     Report {
         server_name: server.and_then(|server| server.name()).map(str::to_owned),
         server_version: server.and_then(|server| server.version()).map(str::to_owned),
         revision: server.map(|server| server.revision),
         binding: server.map(|server| server.binding),
+        other_revision: other.as_ref().map(|other| other.revision),
         level: evidence.plan.level,
+        elapsed: evidence.span.end.saturating_sub(evidence.span.start),
         counts: ItemKind::ALL.map(|kind| evidence.items(kind).len()),
         called,
-        checks: checks(evidence, &|_| true),
-        left_out,
+        checks,
+        incomplete: reasons(true),
+        left_out: reasons(false),
+        tried,
+        hosts: server.map(|_| hosts::reports(&case, other.as_ref())).unwrap_or_default(),
         costs: rules::tool_costs(evidence.items(ItemKind::Tool)),
     }
 }
 
 /// What the rules that need no probe find in the traffic of ordinary use.
 #[cfg(any(test, target_arch = "wasm32"))]
-pub fn judge_passively(evidence: &Evidence) -> impl Iterator<Item = super::finding::Finding> {
-    checks(evidence, &|rule| rule.passive).into_iter().flat_map(|check| check.findings)
+pub fn judge_passively(evidence: &Evidence) -> Vec<Finding> {
+    let case = Case::new(evidence);
+    let rules = rules::all().filter(|(_, rule)| rule.passive);
+    rules.flat_map(|(group, rule)| Tally::reach(group, rule, &case).0.findings).collect()
 }
 
-fn checks(evidence: &Evidence, wanted: &dyn Fn(&Rule) -> bool) -> Vec<Check> {
-    let case = Case::new(evidence);
-    let rules = rules::all().filter(|(_, rule)| wanted(rule));
-    rules.map(|(group, rule)| Verdict::reach(group, rule, &case)).collect()
+fn judge_era(case: &Case, is_other: bool) -> Judged {
+    let reached = rules::all().map(|(group, rule)| Tally::reach(group, rule, case));
+    let (checks, undecided): (Vec<_>, Vec<_>) = reached.unzip();
+    let mut gaps = coverage::gaps(case, &checks);
+    gaps.extend(undecided.into_iter().flatten().map(|why| Gap::missed(Area::Whole, why)));
+    let tried = coverage::tried(case, &checks, is_other);
+    Judged { revision: case.revision, checks, gaps, tried }
+}
+
+impl Judged {
+    /// What only one era showed is marked with its revision.
+    fn add(&mut self, other: Self) {
+        let known: HashSet<_> = self.gaps.iter().map(|gap| gap.reason.clone()).collect();
+        let new = other.gaps.into_iter().filter(|gap| gap.in_scope && !known.contains(&gap.reason));
+        self.gaps.extend(new.map(|gap| Gap { reason: marked(other.revision, &gap.reason), ..gap }));
+        self.tried.extend(other.tried);
+        for (own, theirs) in self.checks.iter_mut().zip(other.checks) {
+            merge(own, self.revision, theirs, other.revision);
+        }
+    }
+}
+
+fn marked(revision: Revision, sentence: &str) -> String {
+    format!("With {revision}: {sentence}")
+}
+
+fn merge(own: &mut Check, revision: Revision, other: Check, other_revision: Revision) {
+    let takes_over = rank(&other) > rank(own);
+    let key =
+        |finding: &Finding| (finding.severity, finding.subject.clone(), finding.message.clone());
+    let [in_own, in_other] =
+        [&*own, &other].map(|check| check.findings.iter().map(key).collect::<HashSet<_>>());
+    // The metadata is read once, since it has no era.
+    let has_eras = own.group != Group::Authorization;
+    for finding in own.findings.iter_mut().filter(|it| has_eras && !in_other.contains(&key(it))) {
+        finding.message = marked(revision, &finding.message);
+    }
+    let new = other.findings.into_iter().filter(|finding| !in_own.contains(&key(finding)));
+    own.findings
+        .extend(new.map(|it| Finding { message: marked(other_revision, &it.message), ..it }));
+    own.findings.sort_by(|a, b| (Reverse(a.severity), &a.fix).cmp(&(Reverse(b.severity), &b.fix)));
+    own.ignored = own.ignored.max(other.ignored);
+    if takes_over {
+        (own.outcome, own.is_left_out) = (other.outcome, other.is_left_out);
+    }
+}
+
+/// Of two eras' outcomes, the one with the higher rank stands for both.
+fn rank(check: &Check) -> u8 {
+    match check.outcome {
+        Outcome::NotApplicable(_) => 0,
+        Outcome::NotChecked(_) if check.is_left_out => 1,
+        Outcome::Passed => 2,
+        Outcome::NotChecked(_) => 3,
+        Outcome::Failed => 4,
+    }
 }

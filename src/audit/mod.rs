@@ -4,10 +4,13 @@ pub mod baseline;
 pub mod consent;
 pub mod evidence;
 pub mod finding;
+pub mod host;
 pub mod judge;
 #[cfg(any(test, target_arch = "wasm32"))]
-pub mod ordinary;
+pub mod passive;
 pub mod plan;
 pub mod probes;
 pub mod report;
 pub mod rules;
+pub mod tried;
+pub mod verdict;

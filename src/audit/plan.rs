@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::finding::Subject;
+use super::host::Host;
 use crate::protocol::item::ItemKind;
 use crate::wire::json::Json;
 
@@ -22,7 +23,45 @@ pub enum Level {
 
 impl Level {
     pub fn label(self) -> &'static str {
-        ["lists only", "lists, reads and prompts", "with read-only calls"][self as usize]
+        match self {
+            Self::ListsOnly => "lists only",
+            Self::Default => "lists, reads and prompts",
+            Self::CallReadOnly => "with read-only calls",
+        }
+    }
+}
+
+/// Where the user works, so that advice names what is there.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Controls {
+    #[default]
+    Flags,
+    Page,
+}
+
+const IN_THE_PAGE: [(&str, &str); 10] = [
+    ("`--call-read-only`", "the scope \"Also call read-only tools\""),
+    ("`--call`", "the option \"Also call\""),
+    ("`--value`", "the option \"Values\""),
+    ("`--max-reads`", "the option \"Most reads\""),
+    ("`--expect`", "the option \"Expected counts\""),
+    ("`--slow`", "the option \"Slow after\""),
+    ("`--max-tokens`", "the option \"Most tokens in a result\""),
+    ("`--ignore`", "the option \"Ignore\""),
+    ("`--for`", "the option \"Hosts\""),
+    ("`--protocol-era`", "the connection's protocol setting"),
+];
+
+impl Controls {
+    /// A sentence of Loupe's own, in which each flag stands alone between backticks.
+    pub fn adapt(self, sentence: &str) -> String {
+        let mut sentence = sentence.to_owned();
+        if self == Self::Page && sentence.contains("`--") {
+            for (flag, control) in IN_THE_PAGE {
+                sentence = sentence.replace(flag, control);
+            }
+        }
+        sentence
     }
 }
 
@@ -31,7 +70,7 @@ pub struct Plan {
     pub level: Level,
     /// Tools to call whatever their annotations say.
     pub calls: Vec<NamedCall>,
-    /// Values for template variables and prompt arguments, by name.
+    /// Values for template variables and the arguments of tools and prompts, by name.
     pub values: BTreeMap<String, String>,
     /// The most resources to read, and the most templates and prompts to try.
     pub max_reads: usize,
@@ -43,6 +82,18 @@ pub struct Plan {
     pub max_tokens: usize,
     pub expect: Expect,
     pub ignore: Vec<Ignore>,
+    /// Their requirements are errors.
+    pub hosts: Vec<Host>,
+    /// Only what a snapshot keeps is asked for.
+    pub is_snapshot: bool,
+    pub controls: Controls,
+}
+
+impl Plan {
+    /// Whether the user asked for a call of this very tool.
+    pub fn names(&self, tool: &str) -> bool {
+        self.calls.iter().any(|call| call.name == tool)
+    }
 }
 
 impl Default for Plan {
@@ -57,6 +108,9 @@ impl Default for Plan {
             max_tokens: 25_000,
             expect: Expect::default(),
             ignore: Vec::new(),
+            hosts: Vec::new(),
+            is_snapshot: false,
+            controls: Controls::Flags,
         }
     }
 }

@@ -115,7 +115,7 @@ impl Call {
         self
     }
 
-    pub(super) fn without_timeout(mut self) -> Self {
+    pub fn without_timeout(mut self) -> Self {
         self.patience.timeout = None;
         self
     }

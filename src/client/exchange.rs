@@ -8,6 +8,7 @@ use super::pump::OnUpdate;
 use super::{Client, Error, Outcome};
 use crate::log::frame::FrameId;
 use crate::oauth::Refusal;
+use crate::protocol::headers::SESSION_ID;
 use crate::protocol::item::ItemKind;
 use crate::protocol::rpc_error::code;
 use crate::session::{Barred, Patience, Session, Ticket};
@@ -76,11 +77,30 @@ impl Client {
             Ok(extra) => extra,
             Err(error) => return Err(error).into(),
         };
-        self.authorized(on_update, &|session, ticket| {
+        let begin = |session: &mut Session, ticket| {
             let text = self.write_next(draft, session.revision);
             session.send(ticket, text.into(), &extra, patience);
-        })
-        .await
+        };
+        let outcome = self.authorized(on_update, &begin).await;
+        if self.has_lost_session(&outcome) {
+            self.0.state.borrow_mut().lost_sessions.extend(outcome.request);
+        }
+        outcome
+    }
+
+    /// Many servers say so with 400, where the specification has 404.
+    pub fn has_lost_session(&self, outcome: &Outcome) -> bool {
+        let text = match &outcome.result {
+            Err(Error::SessionExpired) => return true,
+            Err(Error::Rpc(error)) => error.message(),
+            Err(Error::Http { body, .. }) => body,
+            _ => return false,
+        };
+        let log = self.0.log.borrow();
+        let exchange = outcome.request.and_then(|request| log.exchange(request));
+        outcome.status == Some(400)
+            && exchange.is_some_and(|it| it.request.headers.get(SESSION_ID).is_some())
+            && text.to_lowercase().contains("session")
     }
 
     /// Raw bytes are never repeated in a new session: they may be anything.

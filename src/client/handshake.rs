@@ -142,7 +142,9 @@ impl Client {
 
     pub(super) async fn discover(&self, revision: Revision, patience: Patience) -> Outcome {
         let draft = Draft::request(DISCOVER, Value::Null);
-        self.send_greeting(DISCOVER, &draft, Some(revision), patience).await
+        let outcome = self.send_greeting(DISCOVER, &draft, Some(revision), patience).await;
+        self.0.state.borrow_mut().discovery = Some(outcome.clone());
+        outcome
     }
 
     pub(super) async fn send_initialize(&self, revision: Revision, patience: Patience) -> Outcome {
@@ -265,6 +267,7 @@ impl Client {
         let server = self.settle(known.unwrap_or(asked), greeting)?;
         // A server that refuses this may still serve, and the log shows the refusal.
         let told = self.notify("notifications/initialized", Value::Null).await;
+        self.0.state.borrow_mut().initialized = Some(told.clone());
         if let Err(error @ (Error::Route(_) | Error::Closed | Error::Exited { .. })) = told.result {
             return Err(error);
         }

@@ -93,6 +93,10 @@ type Observers<T> = Vec<Rc<dyn Fn(&T)>>;
 struct State {
     server: Option<Server>,
     greeting: Option<(&'static str, Outcome)>,
+    /// How `server/discover` and `notifications/initialized` last went.
+    discovery: Option<Outcome>,
+    initialized: Option<Outcome>,
+    lost_sessions: Vec<FrameId>,
     first_frame: Option<FrameId>,
     closed: Option<Error>,
     /// Counts handshakes, so that requests which lose one session renew it once between them.
@@ -148,6 +152,20 @@ impl Client {
         client
     }
 
+    /// A client that declares and is allowed the same, and writes to the same log.
+    pub fn sibling(&self, transport: Box<dyn Transport>, target: Target) -> Self {
+        let sibling =
+            Self::new(self.runtime(), transport, target, self.0.options.clone(), self.log());
+        sibling.set_policy(self.0.session.borrow().policy.clone());
+        {
+            let (own, mut state) = (self.0.state.borrow(), sibling.0.state.borrow_mut());
+            state.extensions.clone_from(&own.extensions);
+            state.answerer.clone_from(&own.answerer);
+            state.authorizer.clone_from(&own.authorizer);
+        }
+        sibling
+    }
+
     /// Ends the session, or stops the process and waits for it.
     pub async fn close(&self) {
         self.0.state.borrow_mut().closed.get_or_insert(Error::Closed);
@@ -168,6 +186,21 @@ impl Client {
     /// The last `initialize` or `server/discover`, and how it went.
     pub fn greeting(&self) -> Option<(&'static str, Outcome)> {
         self.0.state.borrow().greeting.clone()
+    }
+
+    /// How the last `server/discover` went, even if the server was then greeted in the older way.
+    pub fn discovery(&self) -> Option<Outcome> {
+        self.0.state.borrow().discovery.clone()
+    }
+
+    /// How the last `notifications/initialized` was received.
+    pub fn initialized(&self) -> Option<Outcome> {
+        self.0.state.borrow().initialized.clone()
+    }
+
+    /// The messages that the server turned away because it did not know their session.
+    pub fn lost_sessions(&self) -> Vec<FrameId> {
+        self.0.state.borrow().lost_sessions.clone()
     }
 
     /// Where the latest [`Self::connect`] began in the log.

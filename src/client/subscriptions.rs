@@ -56,8 +56,8 @@ impl Client {
         Ok(())
     }
 
-    /// Tells a new session what the expired one had been told.
-    pub(super) async fn restore_subscriptions(&self) {
+    /// Tells the server again which log level and which resources the user has asked for.
+    pub async fn restore_subscriptions(&self) {
         let drafts: Vec<_> = {
             let state = self.0.state.borrow();
             let level =

@@ -1,5 +1,6 @@
 //! Naming a server: targets, command lines, and other clients' configuration files.
 
+pub mod call_line;
 pub mod command_line;
 pub mod entry;
 pub mod export;

@@ -5,6 +5,7 @@ use serde_json::Value;
 
 use crate::audit::baseline::diff;
 use crate::audit::baseline::snapshot::Snapshot;
+use crate::audit::plan::Controls;
 use crate::audit::report::{self, Format, Style};
 use crate::config::target::Target;
 use crate::config::{command_line, export, import, words};
@@ -154,11 +155,11 @@ pub fn snapshot(data: &[u8]) {
     let Ok(snapshot) = Snapshot::read(data) else { return };
     assert_eq!(Snapshot::read(snapshot.to_text().as_bytes()).as_ref(), Ok(&snapshot));
     if snapshot.incomplete.is_empty() {
-        assert_eq!(diff::compare(&snapshot, &snapshot).changes, []);
+        assert_eq!(diff::compare(&snapshot, &snapshot, Controls::Flags).changes, []);
     }
     let comparison = SAMPLE.with(|sample| match data.len() % 2 {
-        0 => diff::compare(sample, &snapshot),
-        _ => diff::compare(&snapshot, sample),
+        0 => diff::compare(sample, &snapshot, Controls::Flags),
+        _ => diff::compare(&snapshot, sample, Controls::Flags),
     });
     for format in [Format::Text, Format::Json, Format::Markdown, Format::Html, Format::Junit] {
         let text = report::changes(&comparison, format, Style::default());

@@ -14,6 +14,7 @@ mod link;
 mod saved;
 mod scopes;
 mod settings;
+mod survey;
 #[cfg(test)]
 mod tests;
 mod token;
@@ -29,5 +30,6 @@ pub use identity::{CLIENT_DOCUMENT, site_document};
 pub use settings::Settings;
 #[cfg(not(target_arch = "wasm32"))]
 pub use settings::Signer;
+pub use survey::{Published, Survey, survey};
 #[cfg(target_arch = "wasm32")]
 pub use {flow::Step, scopes::Scopes, token::Grant};

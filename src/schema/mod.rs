@@ -3,4 +3,5 @@
 pub mod form;
 pub mod pointer;
 pub mod template;
+pub mod typing;
 pub mod validate;

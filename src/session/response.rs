@@ -7,6 +7,7 @@ use super::inbound::{Arrival, answer_in};
 use super::{Channel, Error, Happening, Session, Timer};
 use crate::log::frame::{Frame, FrameId, Kind};
 use crate::protocol::headers::SESSION_ID;
+use crate::protocol::rpc_error::code;
 use crate::wire::envelope::{Envelope, Shape};
 use crate::wire::flaw::Flaw;
 use crate::wire::json::Json;
@@ -193,6 +194,16 @@ impl Session {
         };
         let had_session = stream.exchange.request.headers.get(SESSION_ID).is_some();
         let error = match envelope.and_then(|envelope| answer_in(&envelope).err()) {
+            // This 404 is about the method or the resource, and not the session.
+            Some(Error::Rpc(error))
+                if head.status == 404
+                    && matches!(
+                        error.code(),
+                        Some(code::METHOD_NOT_FOUND | code::RESOURCE_NOT_FOUND)
+                    ) =>
+            {
+                Error::Rpc(error)
+            }
             _ if head.status == 404 && had_session => Error::SessionExpired,
             Some(error) if !matches!(head.status, 401 | 403) => error,
             _ => Error::Http { head, body: excerpt(body) },

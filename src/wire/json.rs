@@ -71,6 +71,11 @@ impl Json {
         serde_json::from_str(&without_lone_surrogates(self.text())).unwrap_or_default()
     }
 
+    /// Whether a string in it holds half of a surrogate pair.
+    pub fn has_lone_surrogate(&self) -> bool {
+        matches!(without_lone_surrogates(self.text()), Cow::Owned(_))
+    }
+
     /// One member of an object, without building the others.
     pub fn member(&self, name: &str) -> Option<Json> {
         Members::of(self.text())?.get(name).map(|text| self.part(text))

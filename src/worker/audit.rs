@@ -9,7 +9,8 @@ use crate::audit::baseline::change::Comparison;
 use crate::audit::evidence::Evidence;
 use crate::audit::finding::{Finding, Report};
 use crate::audit::judge::judge;
-use crate::audit::ordinary::{self, Dialogue};
+use crate::audit::passive::{self, Dialogue};
+use crate::audit::plan::Controls;
 use crate::audit::report::{self, Format, Record, Style};
 use crate::audit::rules;
 use crate::log::redact::Secrets;
@@ -23,6 +24,7 @@ pub enum Job {
     Write {
         evidence: Arc<Evidence>,
         address: String,
+        server_words: Vec<String>,
         time: Duration,
         secrets: Secrets,
         format: Format,
@@ -40,15 +42,17 @@ pub enum Output {
 pub fn run(job: Job) -> Output {
     match job {
         Job::Judge(evidence) => Output::Report(judge(&evidence)),
-        Job::Notice(known, dialogues) => Output::Findings(ordinary::findings(*known, &dialogues)),
+        Job::Notice(known, dialogues) => Output::Findings(passive::findings(*known, &dialogues)),
         Job::Explain(id) => {
             let rule = rules::all().find(|(_, rule)| rule.id == id);
-            Output::Text(rule.map(|(_, rule)| rule.explanation).unwrap_or_default().to_owned())
+            Output::Text(
+                rule.map(|(_, rule)| Controls::Page.adapt(rule.explanation)).unwrap_or_default(),
+            )
         }
-        Job::Write { evidence, address, time, secrets, format, comparison } => {
+        Job::Write { evidence, address, server_words, time, secrets, format, comparison } => {
             let report = Ok(judge(&evidence));
             let comparison = comparison.map(Arc::unwrap_or_clone);
-            let record = Record { name: None, address, time, report, comparison };
+            let record = Record { name: None, address, server_words, time, report, comparison };
             let record = record.redacted(&|text| secrets.words(text));
             Output::Text(report::audits(&[record], format, Style::default()))
         }

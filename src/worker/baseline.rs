@@ -1,7 +1,6 @@
 //! Making snapshots, comparing them, and writing the changes down.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
@@ -9,6 +8,7 @@ use crate::audit::baseline::change::{Change, Comparison, Piece};
 use crate::audit::baseline::diff;
 use crate::audit::baseline::snapshot::Snapshot;
 use crate::audit::evidence::Evidence;
+use crate::audit::plan::Controls;
 use crate::audit::report::{self, Format, Style};
 use crate::log::redact::Secrets;
 
@@ -19,12 +19,21 @@ pub struct Named {
     pub text: String,
 }
 
+/// What a snapshot is for.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum Keep {
+    /// It must be whole.
+    AsBaseline,
+    /// It is the new side of a comparison, which says what is missing.
+    ToCompare,
+}
+
 #[derive(Serialize, Deserialize)]
 pub enum Job {
     Take {
         evidence: Arc<Evidence>,
-        now: Duration,
         secrets: Secrets,
+        keep: Keep,
     },
     Compare {
         old: Named,
@@ -49,12 +58,20 @@ pub type Output = Result<Done, String>;
 
 pub fn run(job: Job) -> Output {
     Ok(match job {
-        Job::Take { evidence, now, secrets } => {
-            let snapshot = Snapshot::of(&evidence, now, &secrets);
-            let snapshot = snapshot.ok_or("The handshake failed, so there is no snapshot.")?;
+        Job::Take { evidence, secrets, keep } => {
+            let snapshot = match keep {
+                Keep::AsBaseline => Snapshot::whole(&evidence, &secrets).map_err(|reasons| {
+                    let first = reasons[..reasons.len().min(3)].join(" ");
+                    format!("There is no snapshot, since it would not be whole. {first}")
+                })?,
+                Keep::ToCompare => Snapshot::of(&evidence, &secrets)
+                    .ok_or("The handshake failed, so there is no snapshot.")?,
+            };
             Done::Snapshot(Named { name: snapshot.server_label(), text: snapshot.to_text() })
         }
-        Job::Compare { old, new } => Done::Comparison(diff::compare(&read(&old)?, &read(&new)?)),
+        Job::Compare { old, new } => {
+            Done::Comparison(diff::compare(&read(&old)?, &read(&new)?, Controls::Page))
+        }
         Job::Mark(changes) => Done::Sides(changes.iter().map(Change::sides).collect()),
         Job::Report(comparison, format) => {
             Done::Report(report::changes(&comparison, format, Style::default()))

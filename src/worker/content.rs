@@ -8,8 +8,7 @@ use crate::wire::json::Json;
 
 #[derive(Serialize, Deserialize)]
 pub enum Job {
-    CheckTyped { schema: Json, value: Json },
-    CheckOutput { schema: Json, value: Json },
+    Check { schema: Json, value: Json },
     Markdown(String),
 }
 
@@ -21,11 +20,8 @@ pub enum Output {
 
 pub fn run(job: Job) -> Output {
     match job {
-        Job::CheckTyped { schema, value } => {
-            Output::Verdict(validate::check_typed(schema.value(), value.value()))
-        }
-        Job::CheckOutput { schema, value } => {
-            Output::Verdict(validate::check(schema.value(), value.value()))
+        Job::Check { schema, value } => {
+            Output::Verdict(validate::check_formats(schema.value(), value.value()))
         }
         Job::Markdown(text) => Output::Markdown(markdown::parse(&text)),
     }

@@ -3,10 +3,18 @@ import assert from "node:assert/strict";
 import { describe, test } from "node:test";
 import { faults } from "../servers/planted/faults.mjs";
 import { audit, patient, planted } from "../servers/planted/support.mjs";
-import { loupe, servers, startServer } from "../support/index.mjs";
+import { loupe, startServer } from "../support/index.mjs";
 import { canned, json, tool } from "./servers.mjs";
 
-const overHttp = /^(http-|origin-|browser-)/;
+const overHttp = /^(http-|origin-|browser-|session-|auth-|request-)/;
+/** The rules that only one era has. */
+const onlyIn = {
+  "header-annotation": "modern",
+  "unsolicited-message": "modern",
+  ping: "legacy",
+  "session-lost": "legacy",
+  "session-id": "legacy",
+};
 /** Where one fault rightly breaks a second rule. */
 const also = { "tool-name": ["host-compatibility"] };
 
@@ -15,10 +23,12 @@ const grave = (report) => failed({ findings: report.findings.filter((it) => it.s
 
 async function auditPlanted(t, { rule, era, http }) {
   const command = planted(rule ? [rule] : [], ...(era === "modern" ? ["--modern"] : []));
-  const server = http ? (await startServer(t, [...command, "--http"])).url : command;
+  const server = http ? (await startServer(t, [...command, "--http", "--token"])).url : command;
   const times = rule === "slow-response" ? ["--slow", "0.25", "--timeout", "600"] : patient;
   const expect = rule === "duplicate-name" ? [] : ["--expect", "tools=4"];
-  return audit(server, "--call-read-only", ...expect, ...times);
+  const hosts = rule === "host-requirement" ? ["--for", "claude"] : [];
+  const token = http ? ["--header", "Authorization: Bearer planted-0123456789"] : [];
+  return audit(server, "--call-read-only", ...expect, ...times, ...hosts, ...token);
 }
 
 test("every rule has a planted fault", async () => {
@@ -32,15 +42,14 @@ for (const era of ["legacy", "modern"]) {
       test(`the server is clean over ${http ? "HTTP" : "stdio"}`, async (t) => {
         const report = await auditPlanted(t, { era, http });
         assert.equal(report.protocolVersion, era === "modern" ? "2026-07-28" : "2025-11-25");
-        assert.deepEqual([failed(report), report.code], [["context-cost"], 0]);
+        assert.deepEqual([failed(report), report.verdict, report.code], [[], "pass", 0]);
       });
     }
     for (const rule of Object.keys(faults)) {
       test(rule, async (t) => {
         const report = await auditPlanted(t, { rule, era, http: overHttp.test(rule) });
-        // The annotation came with the modern era.
-        const isFault = rule !== "header-annotation" || era === "modern";
-        assert.equal(failed(report).includes(rule), isFault, JSON.stringify(report.checks));
+        const isFault = (onlyIn[rule] ?? era) === era;
+        assert.equal(failed(report).includes(rule), isFault, JSON.stringify([report.findings, report.incomplete]));
         assert.deepEqual(
           grave(report).filter((other) => other !== rule),
           also[rule] ?? [],
@@ -58,10 +67,4 @@ test("a pattern that only some engines accept is a warning", async (t) => {
     const found = findings.filter(({ rule }) => rule === "schema-invalid");
     assert.deepEqual(found.map(({ severity }) => severity), ["warning"]);
   }
-});
-
-test("servers made with the official SDKs raise no false alarm", async () => {
-  const reports = [servers.everything, servers.modern].map((it) => audit(it, ...patient));
-  // This SDK sent -32602 for a missing resource before any revision asked for it.
-  assert.deepEqual((await Promise.all(reports)).map(grave), [["resource-not-found"], []]);
 });

@@ -12,6 +12,7 @@ const answers = {
     serverInfo: { name: "canned", version: "1" },
     capabilities: { tools: {} },
   },
+  ping: {},
   "tools/list": { tools: [] },
   "canned/process": { argv: process.argv.slice(2), env: process.env, cwd: process.cwd() },
   ...JSON.parse(ANSWERS),

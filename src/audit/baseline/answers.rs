@@ -1,5 +1,5 @@
 //! What a snapshot keeps of a read, a rendered prompt and a call, and how two of those differ.
-//! A request that failed is kept as `{"error": code}`.
+//! A request that failed is kept as `{"error": code, "message": text}`.
 
 use std::collections::BTreeSet;
 
@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use sha2::{Digest, Sha256};
 
 use super::change::{Change, Class};
-use super::steady::sort_list;
+use super::normalize::sort_list;
 use crate::log::redact::looks_like_token;
 
 /// An object with more members than this is a table, and its keys are data.
@@ -25,8 +25,10 @@ fn elements(value: &Value) -> &[Value] {
 
 /// The type and a digest of each part.
 pub fn read(result: &Value, steady: Steady) -> Value {
-    let mut parts: Vec<_> =
-        elements(&result["contents"]).iter().map(|it| digest(it, steady)).collect();
+    // The times in the parts are kept in order, which must not be the server's.
+    let mut parts = Vec::from_iter(elements(&result["contents"]));
+    parts.sort_by_key(|part| part["uri"].as_str());
+    let mut parts: Vec<_> = parts.into_iter().map(|it| digest(it, steady)).collect();
     sort_list(&mut parts);
     json!({ "contents": parts })
 }
@@ -120,21 +122,25 @@ fn type_of(value: &Value) -> &'static str {
     }
 }
 
-/// The changes between two kept answers to the same request, which are not equal.
+/// The changes between two kept answers to the same request.
 pub fn compare(subject: &str, old: &Value, new: &Value) -> Vec<Change> {
     let change = |class, message: &str, old: &Value, new: &Value| {
         vec![Change::new(class, subject, message.to_owned(), old, new)]
     };
     let (was_read, was_rendered) = (old.get("contents").is_some(), old.get("messages").is_some());
     match (old.get("error"), new.get("error")) {
-        (None, Some(_)) if was_read => {
-            change(Class::Breaking, "It can no longer be read.", old, new)
+        _ if old == new => Vec::new(),
+        (None, Some(_)) => {
+            let what =
+                if was_read { "It can no longer be read" } else { "It now answers with an error" };
+            let said = new["message"].as_str().map(|text| format!(": {text}")).unwrap_or_default();
+            change(Class::Breaking, &format!("{what}{said}."), old, new)
         }
-        // A prompt or a tool may rightly have begun to refuse an invented value.
-        (None, Some(_)) => change(Class::Review, "It now answers with an error.", old, new),
         (Some(_), None) => {
             change(Class::Compatible, "It no longer answers with an error.", old, new)
         }
+        // The words of an error often hold an id or a time.
+        (Some(was), Some(is)) if was == is => Vec::new(),
         (Some(_), Some(_)) => change(Class::Review, "It answers with another error.", old, new),
         _ if was_read => {
             change(Class::Review, "Its content changed.", &old["contents"], &new["contents"])

@@ -23,7 +23,12 @@ impl Class {
     pub const ALL: [Self; 4] = [Self::Breaking, Self::Review, Self::Wording, Self::Compatible];
 
     pub fn name(self) -> &'static str {
-        ["breaking", "review", "wording", "compatible"][self as usize]
+        match self {
+            Self::Breaking => "breaking",
+            Self::Review => "review",
+            Self::Wording => "wording",
+            Self::Compatible => "compatible",
+        }
     }
 
     pub fn meaning(self) -> &'static str {
@@ -31,7 +36,7 @@ impl Class {
             Self::Breaking => "What worked before may now fail.",
             Self::Review => "Only a person can tell whether these matter.",
             Self::Wording => "The model reads other words, so it will behave differently.",
-            Self::Compatible => "What worked before still works.",
+            Self::Compatible => "These changes take nothing away.",
         }
     }
 }
@@ -118,7 +123,11 @@ pub struct Comparison {
     pub old_server: String,
     pub new_server: String,
     pub changes: Vec<Change>,
-    /// Sentences on what only one of the snapshots holds.
+    /// The answers that both snapshots hold, such as `3 reads`.
+    pub compared: Vec<String>,
+    /// Sentences on what should have been compared and was not. With one, there is no pass.
+    pub incomplete: Vec<String>,
+    /// Sentences on what else only one of the snapshots holds.
     pub not_compared: Vec<String>,
 }
 
@@ -127,8 +136,12 @@ impl Comparison {
         self.changes.iter().filter(move |change| change.class == class)
     }
 
-    pub fn breaks(&self) -> bool {
-        self.of_class(Class::Breaking).next().is_some()
+    /// `Compared: the definitions, 3 reads. No tool's answer was compared.`
+    pub fn extent(&self) -> String {
+        let answers: String = self.compared.iter().map(|it| format!(", {it}")).collect();
+        let has_calls = self.compared.iter().any(|it| it.contains("call"));
+        let rest = if has_calls { "" } else { " No tool's answer was compared." };
+        format!("Compared: the definitions{answers}.{rest}")
     }
 
     /// `2 breaking, 1 wording`, or `No changes`.
@@ -136,7 +149,12 @@ impl Comparison {
         let counts = Class::ALL.map(|class| (self.of_class(class).count(), class.name()));
         let present = counts.iter().filter(|(count, _)| *count > 0);
         let parts: Vec<_> = present.map(|(count, name)| format!("{count} {name}")).collect();
-        if parts.is_empty() { "No changes".to_owned() } else { parts.join(", ") }
+        match (parts.is_empty(), self.incomplete.is_empty()) {
+            (true, true) => "No changes".to_owned(),
+            (true, false) => "Not fully compared".to_owned(),
+            (false, true) => parts.join(", "),
+            (false, false) => parts.join(", ") + ", and not fully compared",
+        }
     }
 }
 

@@ -4,19 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
-use super::answers;
 use super::change::{Change, Class, Comparison};
+use super::pairs::{self, Pairs};
 use super::schema_diff::{self, Direction};
 use super::snapshot::{Snapshot, key_of};
+use crate::audit::plan::Controls;
 use crate::protocol::item::ItemKind;
 
-pub fn compare(old: &Snapshot, new: &Snapshot) -> Comparison {
+pub fn compare(old: &Snapshot, new: &Snapshot, controls: Controls) -> Comparison {
     let (old_server, new_server) = (old.server_label(), new.server_label());
     let mut comparison = Comparison { old_server, new_server, ..Comparison::default() };
     server(&mut Notes { subject: "server", changes: &mut comparison.changes }, old, new);
     capabilities(&mut comparison.changes, "", &old.capabilities, &new.capabilities);
+    comparison.changes.extend(pairs::times(old, new, "server", "server", Class::Wording));
     for kind in ItemKind::ALL {
-        list(&mut comparison, kind, old, new);
+        list(&mut comparison, kind, old, new, controls);
     }
     comparison.changes.sort();
     comparison.changes.dedup_by(|a, b| (&a.subject, &a.message) == (&b.subject, &b.message));
@@ -99,18 +101,17 @@ fn by_key(snapshot: &Snapshot, kind: ItemKind) -> BTreeMap<&str, Vec<&Value>> {
     by_key
 }
 
-fn answer<'a>(snapshot: &'a Snapshot, kind: ItemKind, key: &str) -> Option<&'a Value> {
-    match kind {
-        ItemKind::Tool => snapshot.calls.get(key),
-        ItemKind::Resource => snapshot.reads.get(key),
-        ItemKind::Prompt => snapshot.renders.get(key),
-        ItemKind::Template => None,
-    }
-}
-
-fn list(comparison: &mut Comparison, kind: ItemKind, old: &Snapshot, new: &Snapshot) {
+fn list(
+    comparison: &mut Comparison,
+    kind: ItemKind,
+    old: &Snapshot,
+    new: &Snapshot,
+    controls: Controls,
+) {
     let (before, after) = (by_key(old, kind), by_key(new, kind));
-    let (noun, mut one_sided) = (kind.noun(), 0);
+    let noun = kind.noun();
+    let mut pairs =
+        Pairs { old, new, controls, kind, compared: 0, unrepeated: Vec::new(), only_new: 0 };
     for key in before.keys().chain(after.keys()).collect::<BTreeSet<_>>() {
         let subject = format!("{noun} {key}");
         let mut notes = Notes { subject: &subject, changes: &mut comparison.changes };
@@ -123,36 +124,23 @@ fn list(comparison: &mut Comparison, kind: ItemKind, old: &Snapshot, new: &Snaps
             }
             (Some(was), Some(is)) => {
                 namesakes(&mut notes, was, is);
-                match (answer(old, kind, key), answer(new, kind, key)) {
-                    (was, is) if was == is => {}
-                    (Some(was), Some(is)) => {
-                        notes.changes.extend(answers::compare(&subject, was, is))
-                    }
-                    _ => one_sided += 1,
-                }
+                notes.changes.extend(pairs::times(old, new, &subject, &subject, Class::Wording));
+                pairs.compare(notes.changes, key, is[0]);
             }
             _ => {}
         }
     }
-    if !new.is_complete(kind)
-        && (old.is_complete(kind) || before.keys().any(|it| !after.contains_key(it)))
-    {
-        let subject = format!("method {}", kind.list_method());
-        let message =
-            format!("The list could not be read whole, so a {noun} may be missing unseen.");
-        let mut notes = Notes { subject: &subject, changes: &mut comparison.changes };
-        notes.add(Class::Review, message, &Value::Null, &Value::Null);
+    if !new.is_complete(kind) {
+        let sentence =
+            format!("The new list of {noun}s was not read whole, so one may be gone unseen.");
+        comparison.incomplete.push(sentence);
     }
     if !old.is_complete(kind) {
-        let sentence = format!("The old list of {noun}s is incomplete, so none is shown as new.");
-        comparison.not_compared.push(sentence);
+        let sentence =
+            format!("The baseline's list of {noun}s was not read whole. Take a new snapshot.");
+        comparison.incomplete.push(sentence);
     }
-    if one_sided > 0 {
-        let (verb, plural) = (["called", "read", "", "rendered"][kind as usize], one_sided > 1);
-        let counted =
-            if plural { format!("{one_sided} {noun}s were") } else { format!("1 {noun} was") };
-        comparison.not_compared.push(format!("{counted} {verb} for only one of the snapshots."));
-    }
+    pairs.conclude(comparison);
 }
 
 /// Nearly always one item on each side.

@@ -3,8 +3,11 @@
 mod answers;
 pub mod change;
 pub mod diff;
+mod normalize;
+mod pairs;
 mod schema_diff;
+pub mod scope;
 pub mod snapshot;
-mod steady;
+mod taking;
 #[cfg(test)]
 mod tests;

@@ -3,9 +3,8 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::change::Comparison;
-use super::diff::compare;
 use super::snapshot::{Snapshot, SnapshotError};
-use crate::audit::evidence::{Answer, Evidence, List, Listed, Probe, Purpose};
+use crate::audit::evidence::{Answer, Evidence, List, Listed, Origin, Probe, Purpose};
 use crate::audit::finding::Subject;
 
 use crate::log::frame::FrameId;
@@ -61,8 +60,13 @@ fn snapshot(server: &Value) -> Snapshot {
     };
     let probe = |(purpose, member, kind, key): (Purpose, &str, ItemKind, &str)| Probe {
         purpose,
+        origin: Origin::Server,
         subject: Subject::Item(kind, key.into()),
-        method: String::new(),
+        method: match kind {
+            ItemKind::Tool => "tools/call".into(),
+            ItemKind::Prompt => "prompts/get".into(),
+            _ => "resources/read".into(),
+        },
         params: json!({}).into(),
         answer: match &server[member] {
             Value::Null => Answer::Silence("timed out".into()),
@@ -88,7 +92,7 @@ fn snapshot(server: &Value) -> Snapshot {
 
     let mut secrets = crate::log::redact::Secrets::default();
     secrets.add(SECRET);
-    Snapshot::of(&evidence, Duration::ZERO, &secrets).unwrap()
+    Snapshot::of(&evidence, &secrets).unwrap()
 }
 
 /// The library with JSON put at each pointer, or the value there taken away.
@@ -104,6 +108,10 @@ fn edited(edits: &[(&str, &str)]) -> Value {
         }
     }
     server
+}
+
+fn compare(old: &Snapshot, new: &Snapshot) -> Comparison {
+    super::diff::compare(old, new, crate::audit::plan::Controls::Flags)
 }
 
 fn changes(edits: &[(&str, &str)]) -> Comparison {
@@ -138,7 +146,9 @@ fn breaking_changes() {
         ("/tools/0/execution", r#"{"taskSupport":"required"}"#, "tool find: Its `execution` was added."),
         ("/prompts/0/arguments/1/required", "true", "prompt remind: Argument `tone` became required."),
         ("/prompts/0/arguments/1", "", "prompt remind: Argument `tone` was removed."),
-        ("/read", "-32603", "resource lib://hours: It can no longer be read."),
+        ("/read", "-32603", "resource lib://hours: It can no longer be read: \"no\"."),
+        ("/call", "-32603", "tool find: It now answers with an error: \"no\"."),
+        ("/render", "-32603", "prompt remind: It now answers with an error: \"no\"."),
         ("/call/structuredContent", r#"{"id":7,"loans":[{}]}"#, "tool find: Result field `loans[].due` is gone."),
         ("/call/structuredContent", r#"{"id":"7","loans":[]}"#, "tool find: Result field `id` was number and is string."),
     ]);
@@ -177,10 +187,35 @@ fn changes_for_review() {
         ("/tools/0/annotations", "", "tool find: It lost its read-only mark."),
         ("/read/contents/0/text", r#""9 to 6""#, "resource lib://hours: Its content changed."),
         ("/resources/0/mimeType", r#""text/csv""#, "resource lib://hours: Its `mimeType` changed."),
-        ("/call/isError", "true", "tool find: It now answers with an error."),
         ("/call/structuredContent", r#"{"id":null,"loans":[]}"#, "tool find: Result field `id` was number and is null."),
         ("/tools/-", r#"{"name":"find"}"#, "tool find: The list now has 2 of this name, and had 1."),
     ]);
+}
+
+/// As the first release wrote it.
+fn without_scope(server: &Value) -> Snapshot {
+    Snapshot { scope: None, ..snapshot(server) }
+}
+
+#[test]
+fn a_time_that_is_content_is_compared() {
+    let open = |pointer, hours: &str| snapshot(&edited(&[(pointer, &format!("\"Open {hours}\""))]));
+    for pointer in [
+        "/read/contents/0/text",
+        "/render/messages/0/content/text",
+        "/tools/0/description",
+        "/greeting/instructions",
+    ] {
+        let (old, new) =
+            (open(pointer, "09:00:00 to 17:00:00"), open(pointer, "11:00:00 to 17:00:00"));
+        let changes = compare(&old, &new).changes;
+        assert_eq!(
+            (changes.len(), changes[0].after.as_deref()),
+            (1, Some("11:00:00")),
+            "{pointer}"
+        );
+        assert_eq!(compare(&old, &old).changes, []);
+    }
 }
 
 fn shuffle(value: &mut Value, rng: &mut fastrand::Rng) {
@@ -203,7 +238,7 @@ fn shuffle(value: &mut Value, rng: &mut fastrand::Rng) {
 fn the_format_1_fixture_is_written_again_whatever_order_the_server_uses() {
     let (mut server, mut rng) = (library(), fastrand::Rng::with_seed(6));
     for _ in 0..50 {
-        assert_eq!(snapshot(&server).to_text(), FORMAT_1);
+        assert_eq!(without_scope(&server).to_text(), FORMAT_1);
         shuffle(&mut server, &mut rng);
     }
 }
@@ -222,8 +257,8 @@ fn times_secrets_and_result_values_stay_out() {
         ]))
         .to_text()
     };
-    let first = at("2026-01-02T03:04:05Z");
-    assert_eq!(first, at("2027-06-07T08:09:10Z"));
+    let first = at("1970-01-01T03:04:05Z");
+    assert_eq!(first, at("1970-01-02T08:09:10Z"));
     assert!(!first.contains(SECRET) && first.contains(r#""note": "string""#), "{first}");
 }
 
@@ -231,17 +266,17 @@ fn times_secrets_and_result_values_stay_out() {
 fn what_was_not_observed_is_never_a_removal() {
     let partial = snapshot(&edited(&[("/tools/1", ""), ("/cut", r#""tools""#), ("/read", "")]));
     let comparison = compare(&snapshot(&library()), &partial);
-    assert_eq!(comparison.summary(), "1 review");
-    assert_eq!(comparison.changes[0].subject, "method tools/list");
-    assert_eq!(comparison.not_compared, ["1 resource was read for only one of the snapshots."]);
-    assert_eq!(compare(&partial, &snapshot(&library())).summary(), "No changes");
+    assert_eq!(comparison.summary(), "Not fully compared");
+    let [list, read] = &comparison.incomplete[..] else { panic!("{comparison:?}") };
+    assert!(list.contains("new list of tools") && read.contains("resource lib://hours"));
+    assert_eq!(compare(&partial, &snapshot(&library())).summary(), "Not fully compared");
 }
 
 #[test]
 fn a_file_reads_the_same_however_it_was_saved() {
     let minified = serde_json::from_str::<Value>(FORMAT_1).unwrap().to_string();
     for saved in [FORMAT_1, &format!("\u{feff}{}", FORMAT_1.replace('\n', "\r\n")), &minified] {
-        assert_eq!(Snapshot::read(saved.as_bytes()), Ok(snapshot(&library())));
+        assert_eq!(Snapshot::read(saved.as_bytes()), Ok(without_scope(&library())));
     }
 }
 

@@ -2,51 +2,62 @@
 
 use serde_json::Value;
 
-use crate::audit::evidence::{Answer, Probe, Purpose};
+use crate::audit::evidence::{Answer, Origin, Probe, Purpose};
 use crate::audit::finding::Subject;
 use crate::client::{Error, Outcome};
-use crate::protocol::rpc_error::code;
+use crate::protocol::rpc_error::{RpcError, code};
 use crate::wire::json::Json;
 use crate::wire::seam::RouteCause;
 
-pub const QUESTION: &str = "the server asks the user a question first";
-/// In 2025-11-25, for a request that waits for the user to visit a URL.
-const URL_ELICITATION_REQUIRED: i64 = -32042;
+pub const LOST_SESSION: &str = "the server no longer knew the session";
 
-pub fn probe(purpose: Purpose, method: &str, params: Value, outcome: Outcome) -> Probe {
+pub fn probe(
+    purpose: Purpose,
+    method: &str,
+    params: Value,
+    outcome: Outcome,
+    is_modern: bool,
+) -> Probe {
+    let may_ask = matches!(method, "tools/call" | "resources/read" | "prompts/get");
+    let answer = match outcome.result {
+        Ok(result) if is_modern && may_ask && is_question(&result) => Answer::Question,
+        Ok(result) => Answer::Result(result),
+        Err(Error::Rpc(error)) if may_ask && wants_user(&error) => Answer::Question,
+        Err(_) if outcome.status == Some(429) => {
+            Answer::Unobserved("the server limits the rate of requests (HTTP 429)".into())
+        }
+        Err(error) => of_error(error),
+    };
     Probe {
         purpose,
+        origin: Origin::Server,
         subject: Subject::of_request(method, &params),
         method: method.to_owned(),
         params: params.into(),
-        answer: outcome.result.map_or_else(of_error, of_result),
+        answer,
         frame: outcome.response.or(outcome.request),
         elapsed: outcome.elapsed,
         status: outcome.status,
     }
 }
 
-fn of_result(result: Json) -> Answer {
-    match result.member("resultType").as_ref().map(Json::text) {
-        Some("\"input_required\"") => Answer::Unobserved(QUESTION.into()),
-        Some("\"task\"") => Answer::Unobserved("the server answers with a task".into()),
-        _ => Answer::Result(result),
-    }
+fn is_question(result: &Json) -> bool {
+    let starts = |name, with| result.member(name).is_some_and(|it| it.text().starts_with(with));
+    starts("resultType", "\"input_required\"")
+        && (starts("inputRequests", "{") || starts("requestState", "\""))
+}
+
+fn wants_user(error: &RpcError) -> bool {
+    matches!(error.code(), Some(code::MISSING_CAPABILITY | code::URL_ELICITATION_REQUIRED))
 }
 
 fn of_error(error: Error) -> Answer {
     match error {
-        Error::Rpc(error) => match error.code() {
-            Some(code::MISSING_CAPABILITY | URL_ELICITATION_REQUIRED) => {
-                Answer::Unobserved(QUESTION.into())
-            }
-            _ => Answer::Error(error),
-        },
+        Error::Rpc(error) => Answer::Error(error),
         Error::Http { head, .. } => match head.status {
             status @ (401 | 403) => {
                 Answer::Unobserved(format!("the server wants authorization (HTTP {status})"))
             }
-            429 => Answer::Unobserved("the server limits the rate of requests (HTTP 429)".into()),
             status => Answer::Unusable(format!("HTTP {status} without a JSON-RPC answer")),
         },
         Error::Protocol(_) | Error::NoCommonVersion(_) => Answer::Unusable(clause(&error)),
@@ -65,6 +76,9 @@ pub fn clause(error: &Error) -> String {
     let sentence = match error {
         Error::Exited { exit, .. } => return format!("the server {exit}"),
         Error::TimedOut(time) => return format!("the time-out of {time:?} ran out"),
+        Error::SessionExpired => return LOST_SESSION.to_owned(),
+        // The body may be a whole page.
+        Error::Http { head, .. } => return format!("the server answered HTTP {}", head.status),
         other => other.to_string(),
     };
     let mut clause = sentence.trim_end_matches('.').to_owned();

@@ -5,11 +5,14 @@ use std::collections::HashMap;
 use serde_json::{Value, json};
 
 use super::prober::{Prober, Stop};
-use super::sample;
-use crate::audit::consent::{Consent, doubt};
-use crate::audit::evidence::{Answer, Area, Purpose};
+use super::sample::{self, Fill};
+use crate::audit::consent::{Consent, is_repeatable};
+use crate::audit::evidence::{Answer, Area, Origin, Purpose};
 use crate::audit::plan::{Level, Plan};
 use crate::protocol::item::{Item, ItemKind};
+
+/// How many withheld tools a report names.
+const MOST_NAMED: usize = 20;
 
 pub async fn call(prober: &mut Prober<'_>, consent: &Consent) -> Result<(), Stop> {
     let listed = prober.evidence.items(ItemKind::Tool).iter().rev();
@@ -24,15 +27,19 @@ pub async fn call(prober: &mut Prober<'_>, consent: &Consent) -> Result<(), Stop
         }
         prober.step(format!("Calling {}", tool.key));
         if tool.get("execution")["taskSupport"] == "required" {
-            let reason = format!("{} was not called: it runs only as a task.", tool.key);
-            prober.leave_out(Area::Calls, reason);
+            pass_over(prober, &tool.key, "it runs only as a task");
             continue;
         }
-        for (purpose, arguments) in attempts(tool, &prober.evidence.plan) {
+        for (purpose, arguments, origin) in attempts(tool, &prober.evidence.plan) {
             prober.allow_call(Some(&tool.key));
             let params = json!({ "name": tool.key, "arguments": arguments });
             let probe = prober.ask(purpose, "tools/call", params).await?;
-            if matches!(probe.answer, Answer::Silence(_) | Answer::Unobserved(_)) {
+            probe.origin = origin;
+            let is_stuck = matches!(
+                probe.answer,
+                Answer::Silence(_) | Answer::Unobserved(_) | Answer::Question
+            );
+            if is_stuck && purpose != Purpose::CallGiven {
                 break;
             }
         }
@@ -44,45 +51,69 @@ pub async fn call(prober: &mut Prober<'_>, consent: &Consent) -> Result<(), Stop
 
 fn explain_the_rest(prober: &mut Prober, consent: &Consent, total: usize) {
     let (plan, called) = (&prober.evidence.plan, consent.allowed.len());
-    let has_whole_list = prober.evidence.list(ItemKind::Tool).is_some_and(|list| list.complete);
     let reason = match plan.level {
-        _ if called == total && has_whole_list => None,
-        _ if called == total => Some("Tools that could not be listed were not called.".to_owned()),
+        _ if called == total => None,
         Level::ListsOnly | Level::Default if plan.calls.is_empty() => {
-            Some("No tool was called; --call-read-only and --call do that.".to_owned())
+            Some("No tool was called. For that, use `--call-read-only` or `--call`.".to_owned())
         }
-        _ => Some(format!("Only {called} of {total} tools were called; --call adds others.")),
+        _ => Some(format!("Only {called} of {total} tools were called. For others, use `--call`.")),
     };
-    let withheld = consent.withheld.iter();
-    let withheld = withheld.map(|(name, why)| format!("{name} was not called: {why}."));
-    for reason in reason.into_iter().chain(withheld.take(MOST_NAMED)) {
+    let wants_calls = plan.level == Level::CallReadOnly || !plan.calls.is_empty();
+    let mut lists = prober.evidence.gaps.iter();
+    let unread = lists.find(|gap| gap.area == Area::List(ItemKind::Tool)).cloned();
+    if let Some(gap) = unread.filter(|_| wants_calls) {
+        prober.miss(Area::Calls, gap.reason);
+    }
+    if let Some(reason) = reason {
+        prober.leave_out(Area::Calls, reason);
+    }
+    for (index, (name, why)) in consent.withheld.iter().enumerate() {
+        if index < MOST_NAMED || prober.evidence.plan.names(name) {
+            pass_over(prober, name, why);
+        }
+    }
+}
+
+/// A tool that the user named is inside the scope, whatever keeps it from being called.
+fn pass_over(prober: &mut Prober, name: &str, why: &str) {
+    let reason = format!("{name} was not called: {why}.");
+    if prober.evidence.plan.names(name) {
+        prober.miss(Area::Calls, reason);
+    } else {
         prober.leave_out(Area::Calls, reason);
     }
 }
 
-/// How many withheld tools a report names.
-const MOST_NAMED: usize = 20;
-
-fn attempts(tool: &Item, plan: &Plan) -> Vec<(Purpose, Value)> {
-    let named = plan.calls.iter().filter(|call| call.name == tool.key);
-    let given = named.filter_map(|call| call.arguments.as_ref());
-    let given: Vec<_> = given.map(|json| (Purpose::CallGiven, json.to_value())).collect();
-    if !given.is_empty() {
-        return given;
+fn attempts(tool: &Item, plan: &Plan) -> Vec<(Purpose, Value, Origin)> {
+    let mut attempts = Vec::new();
+    let mut wants_sample = !plan.names(&tool.key);
+    for call in plan.calls.iter().filter(|call| call.name == tool.key) {
+        match &call.arguments {
+            Some(json) => attempts.push((Purpose::CallGiven, json.to_value(), Origin::User)),
+            None => wants_sample = true,
+        }
+    }
+    if !wants_sample {
+        return attempts;
     }
     let schema = tool.get("inputSchema");
-    let minimal = sample::arguments(schema, sample::Fill::Required);
+    let (minimal, minimal_origin) = sample::arguments(schema, Fill::Required, &plan.values);
     // A tool that may change something runs once.
-    if !tool.is_read_only() || doubt(tool).is_some() {
-        return vec![(Purpose::Call, minimal)];
+    if !is_repeatable(tool) {
+        attempts.push((Purpose::Call, minimal, minimal_origin));
+        return attempts;
     }
-    let whole = sample::arguments(schema, sample::Fill::All);
-    let invalid = sample::spoiled(&minimal).or_else(|| sample::spoiled(&whole));
-    let minimal = Some(minimal).filter(|minimal| *minimal != whole);
-    let all = [
-        (Purpose::Call, Some(whole)),
-        (Purpose::CallMinimal, minimal),
-        (Purpose::CallInvalid, invalid),
+    let (whole, origin) = sample::arguments(schema, Fill::All, &plan.values);
+    let spoiled = [
+        (Purpose::CallInvalid, sample::spoiled(&minimal).or_else(|| sample::spoiled(&whole))),
+        (Purpose::CallIncomplete, sample::without_required(schema, &minimal)),
     ];
-    all.into_iter().filter_map(|(purpose, arguments)| Some((purpose, arguments?))).collect()
+    attempts.push((Purpose::Call, whole.clone(), origin));
+    if minimal != whole {
+        attempts.push((Purpose::CallMinimal, minimal, minimal_origin));
+    }
+    for (purpose, arguments) in spoiled.into_iter().filter(|_| !plan.is_snapshot) {
+        attempts.extend(arguments.map(|arguments| (purpose, arguments, Origin::Invented)));
+    }
+    attempts
 }

@@ -4,16 +4,20 @@ use std::pin::pin;
 use std::time::Duration;
 
 use futures_util::future::{Either, select};
-use serde_json::json;
+use serde_json::{Value, json};
+use url::Url;
 
 use super::answer::clause;
 use super::prober::{Prober, Stop};
-use crate::audit::evidence::{Area, HttpProbe, HttpPurpose, browser_headers};
+use crate::audit::evidence::{Area, Gap, HttpProbe, HttpPurpose, browser_headers};
+use crate::client::Error;
+use crate::log::frame::FrameId;
 use crate::protocol::headers::SESSION_ID;
+use crate::protocol::rpc_error::RpcError;
 use crate::protocol::server::Binding;
-use crate::wire::address::names_loopback;
 use crate::wire::host::Route;
-use crate::wire::seam::{Headers, HttpHead, HttpRequest};
+use crate::wire::json::Json;
+use crate::wire::seam::{Headers, HttpHead, HttpRequest, RouteCause};
 
 const FOREIGN_ORIGIN: &str = "https://loupe.invalid";
 const LOCAL_ORIGIN: &str = "http://localhost:6274";
@@ -25,9 +29,8 @@ pub async fn probe(prober: &mut Prober<'_>) -> Result<(), Stop> {
     prober.step("Checking the transport".into());
     let Some(server) = prober.evidence.server.clone() else { return Ok(()) };
     let (is_modern, is_sse) = (server.revision.is_modern(), server.binding == Binding::Sse);
-    let usual =
-        prober.client.preview(if is_modern { "server/discover" } else { "ping" }, json!({}));
-    let Some(post) = usual.http.map(|post| HttpRequest { no_redirect: true, ..post }) else {
+    let usual = if is_modern { "server/discover" } else { "ping" };
+    let Some((post, body)) = preview(prober, usual, json!({})) else {
         prober.finish(Area::Http);
         return Ok(());
     };
@@ -35,14 +38,11 @@ pub async fn probe(prober: &mut Prober<'_>) -> Result<(), Stop> {
     let notification = json!({
         "jsonrpc": "2.0", "method": "notifications/cancelled", "params": { "requestId": "loupe" },
     });
-    let body = if is_sse { notification.to_string() } else { usual.body };
+    let body = if is_sse { notification.to_string() } else { body };
     let has_session = post.headers.get(SESSION_ID).is_some();
     let with = |name, value| post.clone().with(name, value);
 
-    let mut requests = Vec::new();
-    if url::Url::parse(&post.url).is_ok_and(|url| names_loopback(&url)) {
-        requests.push((HttpPurpose::ForeignOrigin, with("Origin", FOREIGN_ORIGIN)));
-    }
+    let mut requests = vec![(HttpPurpose::ForeignOrigin, with("Origin", FOREIGN_ORIGIN))];
     if !is_sse {
         let asked = browser_headers(server.revision, has_session).join(",").to_lowercase();
         let preflight = HttpRequest { no_redirect: true, ..HttpRequest::new("OPTIONS", &post.url) }
@@ -62,55 +62,95 @@ pub async fn probe(prober: &mut Prober<'_>) -> Result<(), Stop> {
         requests.push((HttpPurpose::Get, get));
     }
     for (purpose, request) in requests {
-        let body = if request.method == "POST" { body.as_bytes() } else { b"" };
-        send(prober, purpose, request, body.to_vec()).await?;
+        let body = if request.method == "POST" { body.as_str() } else { "" };
+        let (frame, reply) = send(prober, Area::Http, request, body).await?;
+        let head = match reply {
+            // These serve only advice, on use from a browser.
+            Err(gap) if matches!(purpose, HttpPurpose::Preflight | HttpPurpose::LocalOrigin) => {
+                Err(Gap { in_scope: false, ..gap })
+            }
+            other => other.map(|reply| judged_part(&reply.head)),
+        };
+        let method = String::new();
+        prober.evidence.http.push(HttpProbe { purpose, method, frame, head, error: None });
     }
     prober.finish(Area::Http);
     Ok(())
 }
 
-async fn send(
+/// A request as the session would post it. `None` on stdio.
+pub fn preview(prober: &Prober, method: &str, params: Value) -> Option<(HttpRequest, String)> {
+    let outgoing = prober.client.preview(method, params);
+    let mut post = HttpRequest { no_redirect: true, ..outgoing.http? };
+    // Many frameworks redirect `/mcp` to `/mcp/`, and the session has followed that.
+    let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
+    let sent = prober.evidence.http.iter().filter(|it| it.purpose == HttpPurpose::Request);
+    let followed = sent.filter_map(|it| it.head.as_ref().ok()?.followed_to.as_ref()).next();
+    if let Some(url) = followed.filter(|url| origin(url) == origin(&post.url)) {
+        post.url.clone_from(url);
+    }
+    Some((post, outgoing.body))
+}
+
+pub struct Reply {
+    pub head: HttpHead,
+    pub error: Option<RpcError>,
+}
+
+/// Sends one request outside the session, and gives its frame and what came back.
+pub async fn send(
     prober: &mut Prober<'_>,
-    purpose: HttpPurpose,
+    area: Area,
     request: HttpRequest,
-    body: Vec<u8>,
-) -> Result<(), Stop> {
-    let (client, id, method) = (prober.client, prober.next_frame(), String::new());
-    if client.route() == Route::Direct && request.headers.get("origin").is_some() {
-        let head = Err("A browser cannot set Origin; the bridge and mcp-loupe can.".into());
-        prober.evidence.http.push(HttpProbe { purpose, method, frame: None, head });
-        return Ok(());
+    body: &str,
+) -> Result<(Option<FrameId>, Result<Reply, Gap>), Stop> {
+    let (client, id) = (prober.client, prober.next_frame());
+    let in_browser = client.route() == Route::Direct;
+    if in_browser && request.headers.get("origin").is_some() {
+        let reason = "A browser cannot set Origin; the bridge and mcp-loupe can.";
+        return Ok((None, Err(Gap::left_out(area, reason))));
     }
     prober.traffic.probes.push(id);
-    // Only the head matters, and the body may be a stream that never ends.
+    let (is_post, is_preflight) = (request.method == "POST", request.method == "OPTIONS");
+    // Only the head of a GET matters, and its body may be a stream that never ends.
     let head_in_log = async {
         loop {
             client.runtime().sleep(LOOK_AGAIN).await;
-            if let Some(head) = client.log().borrow().exchange(id).and_then(|it| it.head.clone()) {
+            let head = client.log().borrow().exchange(id).and_then(|it| it.head.clone());
+            if let Some(head) = head.filter(|_| !is_post) {
                 return head;
             }
         }
     };
-    let head = async {
-        match select(pin!(client.fetch(request, body)), pin!(head_in_log)).await {
-            Either::Left((fetched, _)) => fetched.response.map(|(head, _)| head),
-            Either::Right((head, _)) => Ok(head),
+    let response = async {
+        match select(pin!(client.fetch(request, body.into())), pin!(head_in_log)).await {
+            Either::Left((fetched, _)) => fetched.response,
+            Either::Right((head, _)) => Ok((head, Vec::new())),
         }
     };
-    let head = match prober.within(prober.evidence.plan.timeout, head).await? {
-        None => Err("An HTTP probe got no response in time.".into()),
-        Some(Err(error)) => Err(format!("An HTTP probe failed: {}.", clause(&error))),
-        // A preflight carries no credentials, so refusing it is the very fault.
-        Some(Ok(head)) if matches!(head.status, 401 | 429) && purpose != HttpPurpose::Preflight => {
-            Err(format!("An HTTP probe was turned away with {}.", head.status))
+    let missed = |why: &str| Err(Gap::missed(area, format!("An HTTP probe {why}.")));
+    let reply = match prober.within(prober.evidence.plan.timeout, response).await? {
+        None => missed("got no response in time"),
+        Some(Err(Error::Route(error))) if in_browser && error.cause == RouteCause::Opaque => {
+            let reason = "The browser hid the answer to an HTTP probe; the bridge would show it.";
+            Err(Gap::left_out(area, reason))
         }
-        Some(Ok(head)) if head.is_redirect() && purpose != HttpPurpose::Preflight => {
-            Err("An HTTP probe was redirected. Audit the URL that it leads to.".into())
+        Some(Err(error)) => missed(&format!("failed: {}", clause(&error))),
+        Some(Ok((head, _))) if head.status == 429 => missed("was turned away with 429"),
+        Some(Ok((head, _))) if head.is_redirect() && !is_preflight => {
+            missed("was redirected. Audit the URL that it leads to")
         }
-        Some(Ok(head)) => Ok(judged_part(&head)),
+        Some(Ok((head, body))) => Ok(Reply { head, error: error_in(&body) }),
     };
-    prober.evidence.http.push(HttpProbe { purpose, method, frame: Some(id), head });
-    Ok(())
+    Ok((Some(id), reply))
+}
+
+/// In a JSON body, or in the first event of a stream.
+fn error_in(body: &[u8]) -> Option<RpcError> {
+    let text = str::from_utf8(body).ok()?;
+    let mut data = text.lines().filter_map(|line| line.strip_prefix("data:"));
+    let message = Json::parse(text).ok().or_else(|| data.find_map(|it| Json::parse(it).ok()))?;
+    message.member("error").filter(|error| error.text().starts_with('{')).map(RpcError)
 }
 
 /// A head without its cookies, its session's id and whatever else no rule reads.
@@ -118,8 +158,9 @@ pub fn judged_part(head: &HttpHead) -> HttpHead {
     let kept = head.headers.0.iter().filter_map(|(name, value)| {
         let name = name.to_ascii_lowercase();
         match &*name {
-            "mcp-session-id" => Some((name, String::new())),
-            "content-type" | "location" => Some((name, value.clone())),
+            // Only what may not be in an id.
+            "mcp-session-id" => Some((name, value.replace(|it: char| it.is_ascii_graphic(), ""))),
+            "content-type" | "location" | "www-authenticate" => Some((name, value.clone())),
             _ => name.starts_with("access-control-").then(|| (name, value.clone())),
         }
     });

@@ -2,9 +2,9 @@
 
 use serde_json::json;
 
-use super::answer::{self, clause};
+use super::answer::clause;
 use super::prober::{Prober, Stop};
-use crate::audit::evidence::{Answer, Area, List, Listed, Purpose, without_items};
+use crate::audit::evidence::{Answer, Area, List, Listed, Probe, Purpose, without_items};
 use crate::client::{Error, Incomplete, Listing, Page};
 use crate::log::frame::{FrameId, Kind};
 use crate::protocol::item::ItemKind;
@@ -26,15 +26,7 @@ pub async fn read(prober: &mut Prober<'_>, kind: ItemKind) -> Result<(), Stop> {
         Some(why) if list.items.is_empty() && is_absent(why, is_declared) => {}
         Some(why) => {
             list.complete = false;
-            let why = match why {
-                Incomplete::Failed(Error::Rpc(error)) => {
-                    format!("it failed with error {}", error.code().unwrap_or_default())
-                }
-                Incomplete::Failed(Error::Http { head, .. }) => format!("HTTP {}", head.status),
-                Incomplete::Failed(error) => clause(error),
-                other => clause(&Error::Limit(other.to_string())),
-            };
-            prober.leave_out(Area::List(kind), format!("{method} was not read whole: {why}."));
+            prober.miss(Area::List(kind), format!("{method} was not read whole: {}.", cause(why)));
         }
         None => {}
     }
@@ -43,20 +35,62 @@ pub async fn read(prober: &mut Prober<'_>, kind: ItemKind) -> Result<(), Stop> {
     }
     prober.evidence.lists.push(list);
     prober.finish(Area::List(kind));
-    if let Some(why) = first.incomplete {
-        return survive(prober, kind, why).await;
+    match first.incomplete {
+        Some(why) => survive(prober, kind, why).await,
+        None => Ok(()),
     }
+}
 
-    let second = pages(prober, kind).await?;
-    if let Some(why) = second.incomplete {
-        return survive(prober, kind, why).await;
-    }
-    let change_announced = was_change_announced(prober, kind, start);
-    if let Some(list) = prober.evidence.lists.last_mut() {
+/// After the calls and reads, since those are what tends to change a list.
+pub async fn read_again(prober: &mut Prober<'_>) -> Result<(), Stop> {
+    prober.step("Listing again".into());
+    for (index, kind) in ItemKind::ALL.into_iter().enumerate() {
+        let method = kind.list_method();
+        let mut earlier =
+            prober.evidence.probes_for(Purpose::Page).filter(|it| it.method == method);
+        let is_served = earlier.next().is_some_and(|page| page.result().is_some());
+        drop(earlier);
+        let is_declared = prober.supports(&format!("/{}", kind.capability()));
+        if !is_served || !is_declared || !prober.evidence.is_whole(kind) {
+            continue;
+        }
+        let second = pages(prober, kind).await?;
+        if let Some(why) = second.incomplete {
+            let reason = format!("{method} could not be read a second time: {}.", cause(&why));
+            prober.miss(Area::Rereads, reason);
+            survive(prober, kind, why).await?;
+            continue;
+        }
+        let change_announced = was_change_announced(prober, kind, prober.traffic.start);
+        let list = &mut prober.evidence.lists[index];
         list.reread = Some(second.items.into_iter().map(|item| item.key).collect());
         list.change_announced = change_announced;
     }
+    prober.finish(Area::Rereads);
     Ok(())
+}
+
+/// Only a list that gives out cursors has any to check.
+pub async fn send_invalid_cursor(prober: &mut Prober<'_>) -> Result<(), Stop> {
+    for method in ItemKind::ALL.map(ItemKind::list_method) {
+        let is_paged =
+            |page: &Probe| page.method == method && page.params.member("cursor").is_some();
+        if prober.evidence.probes_for(Purpose::Page).any(is_paged) {
+            let params = json!({ "cursor": "loupe-no-such-cursor" });
+            prober.ask(Purpose::InvalidCursor, method, params).await?;
+        }
+    }
+    Ok(())
+}
+
+fn cause(why: &Incomplete) -> String {
+    match why {
+        Incomplete::Failed(Error::Rpc(error)) => {
+            format!("it failed with error {}", error.code().unwrap_or_default())
+        }
+        Incomplete::Failed(error) => clause(error),
+        other => clause(&Error::Limit(other.to_string())),
+    }
 }
 
 /// However a server turns down a list that it does not declare, it has no such list.
@@ -91,11 +125,10 @@ async fn pages(prober: &mut Prober<'_>, kind: ItemKind) -> Result<Listing, Stop>
     for page in &listing.pages {
         let params = page.cursor.as_ref().map_or(json!({}), |cursor| json!({ "cursor": cursor }));
         let outcome = page.outcome.clone();
-        let mut probe = answer::probe(Purpose::Page, kind.list_method(), params, outcome);
+        let probe = prober.record(Purpose::Page, kind.list_method(), params, outcome);
         if let Answer::Result(result) = &mut probe.answer {
             *result = without_items(kind, result);
         }
-        prober.evidence.probes.push(probe);
     }
     Ok(listing)
 }

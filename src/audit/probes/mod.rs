@@ -1,7 +1,11 @@
 //! Gathers the evidence: asks a server everything that the plan allows, and judges nothing.
 
 mod answer;
+mod authorization;
 mod calls;
+mod capabilities;
+mod defects;
+mod eras;
 mod http;
 mod lists;
 mod prober;
@@ -9,11 +13,15 @@ mod prompts;
 mod resources;
 mod sample;
 mod traffic;
+mod unasked;
+
+use std::ops::Range;
 
 use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, Shared, pending};
 use serde_json::json;
 
+pub use self::eras::{awaits_other_era, gather_other_era};
 use self::prober::{Prober, Stop};
 #[cfg(target_arch = "wasm32")]
 pub use self::traffic::FlawedFrames;
@@ -21,20 +29,24 @@ use super::consent::Consent;
 use super::evidence::{Area, Evidence, Gap, Purpose};
 use super::plan::{Level, Plan};
 use crate::client::{Client, Policy};
+use crate::log::frame::FrameId;
 use crate::protocol::item::ItemKind;
 
 const UNKNOWN_METHOD: &str = "loupe/no-such-method";
 /// Beside the lists.
-const AREAS: [Area; 9] = [
+const KEPT_AREAS: [Area; 3] = [Area::Calls, Area::Reads, Area::Renders];
+/// What only an audit gathers.
+const JUDGED_AREAS: [Area; 10] = [
     Area::Whole,
+    Area::Rereads,
+    Area::Conformance,
     Area::UnknownMethod,
     Area::Http,
-    Area::Calls,
+    Area::Authorization,
+    Area::OtherEra,
     Area::Apps,
-    Area::Reads,
     Area::Expansions,
     Area::MissingResource,
-    Area::Renders,
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -53,13 +65,15 @@ pub struct Watch<'a> {
     pub on_evidence: &'a dyn Fn(&Evidence),
     /// What the user was shown beforehand. No other tool is called, should the list have changed.
     pub agreed: Option<&'a Consent>,
+    /// The frames of earlier audits, which hold requests that were wrong on purpose.
+    pub earlier: &'a [Range<FrameId>],
     pub cancelled: Shared<LocalBoxFuture<'static, ()>>,
 }
 
 impl<'a> Watch<'a> {
     pub fn new(on_step: &'a dyn Fn(&Step)) -> Self {
         let cancelled = pending().boxed_local().shared();
-        Self { on_step, on_evidence: &|_| (), agreed: None, cancelled }
+        Self { on_step, on_evidence: &|_| (), agreed: None, earlier: &[], cancelled }
     }
 }
 
@@ -78,41 +92,48 @@ pub fn was_reached(client: &Client, error: &crate::client::Error) -> bool {
 }
 
 /// Follows `Client::connect`, failed or not. Until it ends, the client calls only what the plan
-/// allows, whoever asks.
+/// allows, whoever asks. If [`awaits_other_era`], [`gather_other_era`] comes next.
 pub async fn gather(client: &Client, plan: Plan, watch: &Watch<'_>) -> Evidence {
-    let mut prober = Prober::new(client, plan, watch);
-    let areas = ItemKind::ALL.map(Area::List).into_iter().chain(AREAS);
-    prober.evidence.gaps = areas.map(|area| Gap { area, reason: Gap::PENDING.into() }).collect();
-    let ending = run(&mut prober, watch.agreed).await;
+    gather_with(Prober::new(client, plan, watch)).await
+}
+
+async fn gather_with(mut prober: Prober<'_>) -> Evidence {
+    let judged = JUDGED_AREAS.into_iter().filter(|_| !prober.evidence.plan.is_snapshot);
+    let areas = ItemKind::ALL.map(Area::List).into_iter().chain(KEPT_AREAS).chain(judged);
+    prober.evidence.gaps = areas.map(|area| Gap::missed(area, Gap::PENDING)).collect();
+    let ending = run(&mut prober).await;
     traffic::read(&mut prober).await;
-    client.set_audit_policy(Policy::Open);
+    prober.client.set_audit_policy(Policy::Open);
 
     let mut evidence = prober.evidence;
-    if let Err(Stop(reason)) = ending {
-        let unreached = evidence.gaps.iter_mut().filter(|gap| gap.reason == Gap::PENDING);
-        unreached.for_each(|gap| reason.clone_into(&mut gap.reason));
-        evidence.stopped = Some(reason);
+    evidence.span.end = prober.client.runtime().now();
+    if let Err(stop) = ending {
+        stop.record_in(&mut evidence);
     }
     evidence
 }
 
-async fn run(prober: &mut Prober<'_>, agreed: Option<&Consent>) -> Result<(), Stop> {
+async fn run(prober: &mut Prober<'_>) -> Result<(), Stop> {
     prober.record_greeting()?;
     announce(prober).await;
-    prober.expect_steps(ItemKind::ALL.len() + 2);
+    prober.expect_steps(ItemKind::ALL.len());
     for kind in ItemKind::ALL {
         lists::read(prober, kind).await?;
     }
     let evidence = &prober.evidence;
     let tools: Vec<_> = evidence.items(ItemKind::Tool).iter().map(|tool| &tool.item).collect();
     let mut consent = Consent::new(&evidence.plan, &tools, false);
-    if let Some(agreed) = agreed {
+    if let Some(agreed) = prober.watch.agreed {
         consent.keep_to(agreed);
+    }
+    if prober.is_other_era {
+        consent.keep_to_repeatable(&tools);
     }
     let is_reading = evidence.plan.level != Level::ListsOnly;
     let tried = |kind: &ItemKind| evidence.items(*kind).len().min(evidence.plan.max_reads);
     let reads: usize = ItemKind::ALL[1..].iter().filter(|_| is_reading).map(tried).sum();
-    prober.expect_steps(consent.allowed.len() + reads);
+    let is_snapshot = evidence.plan.is_snapshot;
+    prober.expect_steps(consent.allowed.len() + reads + if is_snapshot { 0 } else { 4 });
     announce(prober).await;
 
     calls::call(prober, &consent).await?;
@@ -120,14 +141,24 @@ async fn run(prober: &mut Prober<'_>, agreed: Option<&Consent>) -> Result<(), St
     resources::read(prober).await?;
     announce(prober).await;
     prompts::render(prober).await?;
+    if is_snapshot {
+        return Ok(());
+    }
     announce(prober).await;
+    lists::read_again(prober).await?;
+    capabilities::probe(prober).await?;
+    authorization::probe(prober).await?;
 
     // These come last, because some servers do not survive them.
     http::probe(prober).await?;
-    prober.step("Sending an unknown method".into());
+    prober.step("Sending requests that must be refused".into());
+    lists::send_invalid_cursor(prober).await?;
+    defects::probe(prober).await?;
+    prober.finish(Area::Conformance);
     prober.ask(Purpose::UnknownMethod, UNKNOWN_METHOD, json!({})).await?;
     prober.finish(Area::UnknownMethod);
     prober.finish(Area::Whole);
+    eras::decide(prober);
     Ok(())
 }
 

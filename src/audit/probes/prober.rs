@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::{Either, select};
 use serde_json::{Value, json};
+use url::Url;
 
 use super::answer::{self, clause};
 use super::traffic::Traffic;
@@ -16,7 +17,10 @@ use crate::audit::plan::{Level, Plan};
 use crate::client::{Client, Error, Outcome, Policy};
 use crate::config::target::Address;
 use crate::log::frame::{Direction, FrameId, Kind};
+use crate::log::redact::is_secret_name;
 use crate::protocol::item::{Item, ItemKind};
+use crate::wire::address::{names_loopback, names_private_host};
+use crate::wire::host::Route;
 use crate::wire::limits;
 
 /// Progress and paging stretch a wait, but only to this many time-outs.
@@ -27,11 +31,22 @@ const MOST_SILENCES: usize = 3;
 /// Why the audit cannot go on, as a whole sentence.
 pub struct Stop(pub String);
 
+impl Stop {
+    /// It becomes the reason for all that the audit had yet to reach.
+    pub fn record_in(self, evidence: &mut Evidence) {
+        let unreached = evidence.gaps.iter_mut().filter(|gap| gap.reason == Gap::PENDING);
+        unreached.for_each(|gap| self.0.clone_into(&mut gap.reason));
+        evidence.stopped = Some(self.0);
+    }
+}
+
 pub struct Prober<'a> {
     pub client: &'a Client,
     pub evidence: Evidence,
     pub traffic: Traffic,
     pub watch: &'a Watch<'a>,
+    /// The server has been audited already, in the era that a client chooses by itself.
+    pub is_other_era: bool,
     step: Step,
     /// The method of each request that went unanswered.
     silences: Vec<String>,
@@ -41,11 +56,32 @@ pub struct Prober<'a> {
 
 impl<'a> Prober<'a> {
     pub fn new(client: &'a Client, plan: Plan, watch: &'a Watch<'a>) -> Self {
-        let over_stdio = matches!(client.target().address, Address::Command(_));
-        let evidence = Evidence { plan, server: client.server(), over_stdio, ..Default::default() };
-        let traffic = Traffic::starting_at(client.first_frame());
-        let step = Step::default();
-        let prober = Self { client, evidence, traffic, watch, step, silences: vec![], bytes: 0 };
+        conceal_typed(client, &plan);
+        let now = client.runtime().now();
+        let url = match &client.target().address {
+            Address::Url(endpoint) => Url::parse(&endpoint.url).ok(),
+            Address::Command(_) => None,
+        };
+        let is_public = |url: &Url| client.route() != Route::InProcess && !names_private_host(url);
+        let evidence = Evidence {
+            plan,
+            server: client.server(),
+            over_stdio: matches!(client.target().address, Address::Command(_)),
+            is_loopback: url.as_ref().is_some_and(names_loopback),
+            is_https: url.filter(is_public).map(|url| url.scheme() == "https"),
+            span: now..now,
+            ..Default::default()
+        };
+        let prober = Self {
+            client,
+            evidence,
+            traffic: Traffic::new(client.first_frame(), client.log().borrow().next_id()),
+            watch,
+            is_other_era: false,
+            step: Step::default(),
+            silences: Vec::new(),
+            bytes: 0,
+        };
         prober.allow_call(None);
         prober
     }
@@ -57,13 +93,16 @@ impl<'a> Prober<'a> {
 
     pub fn record_greeting(&mut self) -> Result<(), Stop> {
         if let Some((method, outcome)) = self.client.greeting() {
-            self.evidence.probes.push(answer::probe(Purpose::Greeting, method, json!({}), outcome));
+            self.record(Purpose::Greeting, method, json!({}), outcome);
+        }
+        if let Some(refused) = self.client.initialized().filter(|it| it.result.is_err()) {
+            self.record(Purpose::Initialized, "notifications/initialized", json!({}), refused);
         }
         if self.evidence.server.is_some() {
             return Ok(());
         }
         let reason = "The handshake failed, so nothing more was asked.";
-        self.leave_out(Area::Handshake, reason.into());
+        self.miss(Area::Handshake, reason.into());
         Err(Stop(reason.into()))
     }
 
@@ -77,8 +116,23 @@ impl<'a> Prober<'a> {
         self.step.done = self.step.total.min(self.step.done + 1);
     }
 
+    /// Records that something lies outside the scope.
     pub fn leave_out(&mut self, area: Area, reason: String) {
-        self.evidence.gaps.push(Gap { area, reason });
+        self.evidence.gaps.push(Gap::left_out(area, self.evidence.plan.controls.adapt(&reason)));
+    }
+
+    /// Records that something inside the scope was not seen.
+    pub fn miss(&mut self, area: Area, reason: String) {
+        self.evidence.gaps.push(Gap::missed(area, self.evidence.plan.controls.adapt(&reason)));
+    }
+
+    pub fn is_modern(&self) -> bool {
+        self.evidence.server.as_ref().is_some_and(|server| server.revision.is_modern())
+    }
+
+    /// Whether the server declares the capability at a pointer.
+    pub fn supports(&self, pointer: &str) -> bool {
+        self.evidence.server.as_ref().is_some_and(|server| server.supports(pointer))
     }
 
     /// The area has been gathered, apart from what was left out.
@@ -101,7 +155,7 @@ impl<'a> Prober<'a> {
             return Vec::new();
         }
         if count > most {
-            let reason = format!("Only {most} of {count} {noun}s were tried; see --max-reads.");
+            let reason = format!("Only {most} of {count} {noun}s were tried; see `--max-reads`.");
             self.leave_out(area, reason);
             // So that a snapshot does not depend on the order of the list.
             items.sort_by(|a, b| a.key.cmp(&b.key));
@@ -129,7 +183,7 @@ impl<'a> Prober<'a> {
         } else {
             return false;
         };
-        self.leave_out(area, reason);
+        self.miss(area, reason);
         true
     }
 
@@ -169,21 +223,35 @@ impl<'a> Prober<'a> {
         let outcome = self.send(method, params.clone()).await?;
         let outcome = outcome.unwrap_or_else(|| self.overdue(first));
         let failure = outcome.result.as_ref().err().cloned();
-        let mut probe = answer::probe(purpose, method, params, outcome);
-        if self.was_questioned(first) {
+        let (index, was_questioned) = (self.evidence.probes.len(), self.was_questioned(first));
+        let probe = self.record(purpose, method, params, outcome);
+        if was_questioned {
             // The wait was for the user.
             probe.elapsed = Duration::ZERO;
-            if matches!(probe.answer, Answer::Silence(_)) {
-                probe.answer = Answer::Unobserved(answer::QUESTION.into());
+            if matches!(failure, Some(Error::TimedOut(_))) {
+                probe.answer = Answer::Question;
             }
         }
         self.bytes += probe.result().map_or(0, |result| result.text().len());
-        let index = self.evidence.probes.len();
-        self.evidence.probes.push(probe);
         if let Some(error) = failure {
             self.survive(method, &error).await?;
         }
         Ok(&mut self.evidence.probes[index])
+    }
+
+    pub fn record(
+        &mut self,
+        purpose: Purpose,
+        method: &str,
+        params: Value,
+        outcome: Outcome,
+    ) -> &mut Probe {
+        let has_lost_session = self.client.has_lost_session(&outcome);
+        let mut probe = answer::probe(purpose, method, params, outcome, self.is_modern());
+        if has_lost_session {
+            probe.answer = Answer::Unobserved(answer::LOST_SESSION.into());
+        }
+        self.evidence.probes.push_mut(probe)
     }
 
     async fn send(&self, method: &str, params: Value) -> Result<Option<Outcome>, Stop> {
@@ -219,13 +287,27 @@ impl<'a> Prober<'a> {
         // A server that ignores what it does not know would ignore a ping.
         let mut pages = self.evidence.probes_for(Purpose::Page);
         let answered = pages.find(|page| page.result().is_some());
-        let is_modern = self.evidence.server.as_ref().is_some_and(|it| it.revision.is_modern());
-        let usual = if is_modern { "server/discover" } else { "ping" };
+        let usual = if self.is_modern() { "server/discover" } else { "ping" };
         let sign_of_life =
             self.send(answered.map_or(usual, |page| &page.method), json!({})).await?;
         match sign_of_life.map(|outcome| outcome.result) {
             Some(Ok(_) | Err(Error::Rpc(_) | Error::Http { .. })) => Ok(()),
             _ => stop("the server no longer answers"),
         }
+    }
+}
+
+/// Reports and snapshots repeat the user's values, so those with a secret's name must be known.
+fn conceal_typed(client: &Client, plan: &Plan) {
+    let log = client.log();
+    let secrets = &mut log.borrow_mut().secrets;
+    for (name, value) in &plan.values {
+        if is_secret_name(name) {
+            secrets.add(value);
+        }
+        secrets.add_named_in(value.as_bytes());
+    }
+    for arguments in plan.calls.iter().filter_map(|call| call.arguments.as_ref()) {
+        secrets.add_named_in(arguments.text().as_bytes());
     }
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::prober::{Prober, Stop};
 use super::resources::completions;
-use crate::audit::evidence::{Answer, Area, Purpose};
+use crate::audit::evidence::{Answer, Area, Origin, Purpose};
 use crate::protocol::item::{Item, ItemKind};
 use crate::wire::json::Json;
 
@@ -57,9 +57,10 @@ async fn render_one(prober: &mut Prober<'_>, prompt: &Item) -> Result<(), Stop> 
         }
     }
     match answer {
+        _ if prober.evidence.plan.is_snapshot => return Ok(()),
         Answer::Result(result) => vary(prober, prompt, &arguments, &result).await?,
         Answer::Error(_) | Answer::Unusable(_) => {}
-        Answer::Silence(_) | Answer::Unobserved(_) => return Ok(()),
+        Answer::Silence(_) | Answer::Unobserved(_) | Answer::Question => return Ok(()),
     }
     let required = declared.iter().find(|argument| argument["required"] == true);
     if let (Some(name), Some(rest)) =
@@ -122,5 +123,12 @@ async fn get(
     arguments: &Value,
 ) -> Result<Answer, Stop> {
     let params = json!({ "name": prompt.key, "arguments": arguments });
-    Ok(prober.ask(purpose, GET, params).await?.answer.clone())
+    let given = &prober.evidence.plan.values;
+    let origins = arguments.as_object().into_iter().flatten().map(|(name, value)| {
+        if given.get(name).is_some_and(|it| value == it) { Origin::User } else { Origin::Invented }
+    });
+    let origin = origins.max().unwrap_or(Origin::Server);
+    let probe = prober.ask(purpose, GET, params).await?;
+    probe.origin = origin;
+    Ok(probe.answer.clone())
 }

@@ -5,15 +5,15 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::prober::{Prober, Stop};
-use crate::audit::evidence::{Area, Purpose};
+use crate::audit::evidence::{Area, Origin, Purpose};
 use crate::audit::finding::Subject;
 use crate::protocol::apps::app_uri;
 use crate::protocol::item::ItemKind;
 use crate::schema::template::Template;
 
 const READ: &str = "resources/read";
-const COMPLETE: &str = "completion/complete";
-const MISSING: &str = "loupe-audit://missing/no-such-resource";
+pub const COMPLETE: &str = "completion/complete";
+pub const MISSING: &str = "loupe-audit://missing/no-such-resource";
 
 pub async fn read(prober: &mut Prober<'_>) -> Result<(), Stop> {
     for resource in prober.pick_items(ItemKind::Resource, Area::Reads) {
@@ -24,6 +24,9 @@ pub async fn read(prober: &mut Prober<'_>) -> Result<(), Stop> {
         prober.ask(Purpose::Read, READ, json!({ "uri": resource.key })).await?;
     }
     prober.finish(Area::Reads);
+    if prober.evidence.plan.is_snapshot {
+        return Ok(());
+    }
     read_expansions(prober).await?;
     prober.finish(Area::Expansions);
     read_apps(prober).await?;
@@ -41,16 +44,22 @@ async fn read_expansions(prober: &mut Prober<'_>) -> Result<(), Stop> {
         prober.step(format!("Reading {}", item.key));
         let Ok(template) = Template::parse(&item.key) else { continue };
         let reference = json!({ "type": "ref/resource", "uri": item.key });
-        let mut values = json!({});
+        let (mut values, mut origin) = (json!({}), Origin::Server);
         for variable in template.variables() {
             let name = variable.name;
             let value = match prober.evidence.plan.values.get(name) {
                 None if variable.optional => continue,
-                None => completions(prober, &reference, name, &values).await?.into_iter().next(),
-                given => given.cloned(),
+                None => {
+                    origin = Origin::Invented;
+                    completions(prober, &reference, name, &values).await?.into_iter().next()
+                }
+                given => {
+                    origin = origin.max(Origin::User);
+                    given.cloned()
+                }
             };
             let Some(value) = value else {
-                let reason = format!("{} was not read; --value {name}=… would do that.", item.key);
+                let reason = format!("{} was not read. Give {name} with `--value`.", item.key);
                 prober.leave_out(Area::Expansions, reason);
                 continue 'templates;
             };
@@ -60,6 +69,7 @@ async fn read_expansions(prober: &mut Prober<'_>) -> Result<(), Stop> {
         let uri = template.expand(pairs.filter_map(|(name, it)| Some((&**name, it.as_str()?))));
         let probe = prober.ask(Purpose::ReadExpanded, READ, json!({ "uri": uri })).await?;
         probe.subject = Subject::Item(ItemKind::Template, item.key.clone());
+        probe.origin = origin;
     }
     Ok(())
 }
@@ -71,8 +81,7 @@ pub async fn completions(
     name: &str,
     chosen: &Value,
 ) -> Result<Vec<String>, Stop> {
-    let is_offered = prober.evidence.server.as_ref().is_some_and(|it| it.supports("/completions"));
-    if !is_offered || prober.is_silent_on(COMPLETE) {
+    if !prober.supports("/completions") || prober.is_silent_on(COMPLETE) {
         return Ok(Vec::new());
     }
     let params = json!({
@@ -80,6 +89,7 @@ pub async fn completions(
         "context": { "arguments": chosen },
     });
     let probe = prober.ask(Purpose::Completion, COMPLETE, params).await?;
+    probe.origin = Origin::Invented;
     let values = probe.result().and_then(|it| it.value()["completion"]["values"].as_array());
     let values = values.into_iter().flatten().filter_map(Value::as_str);
     Ok(values.filter(|value| !value.is_empty()).take(2).map(str::to_owned).collect())
@@ -93,7 +103,7 @@ async fn read_apps(prober: &mut Prober<'_>) -> Result<(), Stop> {
         return Ok(());
     }
     if uris.len() > most {
-        let reason = format!("Only {most} of {} apps were read; see --max-reads.", uris.len());
+        let reason = format!("Only {most} of {} apps were read; see `--max-reads`.", uris.len());
         prober.leave_out(Area::Apps, reason);
     }
     for uri in uris.iter().take(most) {

@@ -1,9 +1,13 @@
 //! Arguments made from a schema. What is invented here names no real host or file.
 
+use std::collections::BTreeMap;
+
 use serde_json::{Map, Value, json};
 
 use crate::audit::consent::words;
+use crate::audit::evidence::Origin;
 use crate::schema::form::flatten::flatten;
+use crate::schema::typing::typed;
 
 /// The most values in one set of arguments. Schemas that loop or multiply stop here.
 const VALUES: usize = 500;
@@ -32,9 +36,22 @@ pub enum Fill {
     Required,
 }
 
-pub fn arguments(schema: &Value, fill: Fill) -> Value {
-    let made = Sampler { root: schema, fill, budget: VALUES }.value(schema, "", 0);
-    if made.is_object() { made } else { json!({}) }
+/// `given` holds the user's values, by the name of a parameter.
+pub fn arguments(schema: &Value, fill: Fill, given: &BTreeMap<String, String>) -> (Value, Origin) {
+    let mut sampler = Sampler { root: schema, fill, given, origin: Origin::Server, budget: VALUES };
+    let made = sampler.value(schema, "", 0);
+    (if made.is_object() { made } else { json!({}) }, sampler.origin)
+}
+
+/// The same arguments without one that is required and has no default.
+pub fn without_required(schema: &Value, arguments: &Value) -> Option<Value> {
+    let mut required = schema["required"].as_array()?.iter().filter_map(Value::as_str);
+    let name = required.find(|name| {
+        schema["properties"].get(name).is_some_and(|it| it.get("default").is_none())
+    })?;
+    let mut members = arguments.as_object()?.clone();
+    members.shift_remove(name)?;
+    Some(members.into())
 }
 
 /// The same arguments with one value that is invalid, or names nothing.
@@ -48,22 +65,34 @@ pub fn spoiled(arguments: &Value) -> Option<Value> {
 struct Sampler<'a> {
     root: &'a Value,
     fill: Fill,
+    given: &'a BTreeMap<String, String>,
+    origin: Origin,
     budget: usize,
 }
 
 impl Sampler<'_> {
     fn value(&mut self, schema: &Value, name: &str, depth: usize) -> Value {
         if self.budget == 0 || depth > DEPTH {
+            self.origin = Origin::Invented;
             return Value::Null;
         }
         self.budget -= 1;
         let mut schema = Value::from(flatten(self.root, schema));
-        let offered =
-            [&schema["const"], &schema["examples"][0], &schema["default"], &schema["enum"][0]];
+        let offered = [&schema["const"], &schema["examples"][0], &schema["default"]];
         // An example of the whole says nothing of which arguments are required.
-        let is_wanted = depth > 0 || self.fill == Fill::All;
+        let is_wanted = depth > 0 || self.fill == Fill::All && self.given.is_empty();
         if let Some(value) = offered.into_iter().find(|value| is_wanted && !value.is_null()) {
+            // An empty default stands for "not given", which a tool may refuse.
+            if value == "" {
+                self.origin = Origin::Invented;
+            }
             return value.clone();
+        }
+        if depth > 0 {
+            self.origin = Origin::Invented;
+            if let Some(first) = schema["enum"].get(0).filter(|first| !first.is_null()) {
+                return first.clone();
+            }
         }
         let choices = schema.as_object_mut().and_then(|keywords| {
             keywords.shift_remove("anyOf").or_else(|| keywords.shift_remove("oneOf"))
@@ -87,14 +116,23 @@ impl Sampler<'_> {
     fn object(&mut self, schema: &Value, depth: usize) -> Value {
         let required = schema["required"].as_array().map_or(&[][..], Vec::as_slice);
         let properties = schema["properties"].as_object().into_iter().flatten();
-        let optional = properties.filter(|_| self.fill == Fill::All && depth == 0);
+        let optional = properties.filter(|(name, _)| {
+            depth == 0 && (self.fill == Fill::All || self.given.contains_key(*name))
+        });
         let names = required.iter().filter_map(Value::as_str).chain(optional.map(|it| &**it.0));
         let mut members = Map::new();
         for name in names.take(VALUES).collect::<Vec<_>>() {
-            if !members.contains_key(name) {
-                members
-                    .insert(name.into(), self.value(&schema["properties"][name], name, depth + 1));
+            if members.contains_key(name) {
+                continue;
             }
+            let value = match self.given.get(name).filter(|_| depth == 0) {
+                Some(text) => {
+                    self.origin = self.origin.max(Origin::User);
+                    typed(text, name, self.root)
+                }
+                None => self.value(&schema["properties"][name], name, depth + 1),
+            };
+            members.insert(name.into(), value);
         }
         members.into()
     }
@@ -146,6 +184,25 @@ mod tests {
     use super::*;
     use crate::schema::validate;
 
+    fn arguments(schema: &Value, fill: Fill) -> Value {
+        super::arguments(schema, fill, &BTreeMap::new()).0
+    }
+
+    #[test]
+    fn the_origin_says_whether_any_value_was_made_up() {
+        let schema = json!({ "required": ["city"], "properties": {
+            "city": { "type": "string", "examples": ["Oslo"] }, "days": { "type": "integer" },
+        }});
+        let made = |fill, given: &[(&str, &str)]| {
+            let given = given.iter().map(|(name, text)| (name.to_string(), text.to_string()));
+            super::arguments(&schema, fill, &given.collect())
+        };
+        assert_eq!(made(Fill::Required, &[]), (json!({ "city": "Oslo" }), Origin::Server));
+        assert_eq!(made(Fill::All, &[]).1, Origin::Invented);
+        let own = json!({ "city": "Oslo", "days": 3 });
+        assert_eq!(made(Fill::Required, &[("days", "3"), ("x", "y")]), (own, Origin::User));
+    }
+
     #[test]
     fn arguments_satisfy_their_schema_and_prefer_what_it_offers() {
         let schema = json!({
@@ -165,7 +222,7 @@ mod tests {
         });
         let (whole, minimal) = (arguments(&schema, Fill::All), arguments(&schema, Fill::Required));
         for made in [&whole, &minimal] {
-            assert_eq!(validate::check_typed(&schema, made), Ok(Vec::new()), "{made}");
+            assert_eq!(validate::check_formats(&schema, made), Ok(Vec::new()), "{made}");
         }
         assert_eq!((&whole["city"], &whole["unit"]), (&json!("北京"), &json!("C")));
         assert_eq!(whole["pageUrls"][1], "https://loupe.invalid/sample");

@@ -2,6 +2,7 @@
 
 use super::http::judged_part;
 use super::prober::Prober;
+use super::unasked::Unasked;
 use crate::audit::evidence::{FlawedFrame, HttpProbe, HttpPurpose};
 use crate::log::frame::{Direction, Frame, FrameId, Kind};
 use crate::log::store::Log;
@@ -40,8 +41,11 @@ impl FlawedFrames {
 }
 
 pub struct Traffic {
+    /// The first frame of the audit itself.
+    pub start: FrameId,
     next: FrameId,
     flawed: FlawedFrames,
+    unasked: Unasked,
     /// The frames that opened the session's exchanges, until their responses begin.
     openers: Vec<(FrameId, HttpPurpose)>,
     /// The audit's own HTTP probes, whose replies are not the session's.
@@ -49,8 +53,16 @@ pub struct Traffic {
 }
 
 impl Traffic {
-    pub fn starting_at(next: FrameId) -> Self {
-        Self { next, flawed: FlawedFrames::default(), openers: Vec::new(), probes: Vec::new() }
+    /// `session` is the first frame of the handshake.
+    pub fn new(session: FrameId, start: FrameId) -> Self {
+        Self {
+            start,
+            next: session,
+            flawed: FlawedFrames::default(),
+            unasked: Unasked::default(),
+            openers: Vec::new(),
+            probes: Vec::new(),
+        }
     }
 }
 
@@ -63,12 +75,19 @@ pub async fn read(prober: &mut Prober<'_>) {
     }
     let (traffic, evidence, log) = (&mut prober.traffic, &mut prober.evidence, log.borrow());
     evidence.flawed.clone_from(&traffic.flawed.0);
+    evidence.untimely.clone_from(&traffic.unasked.untimely);
+    evidence.progress = traffic.unasked.progress;
+    // The session that the audit began with may have expired while the user was away.
+    evidence.lost_sessions = prober.client.lost_sessions();
+    evidence.lost_sessions.retain(|id| {
+        *id > traffic.start || log.get(*id).is_some_and(|it| it.kind == Kind::Notification)
+    });
     traffic.openers.retain(|&(id, purpose)| {
         let Some(head) = log.exchange(id).and_then(|it| it.head.as_ref()) else { return true };
         let head = Ok(judged_part(head));
         if !evidence.http.iter().any(|kept| kept.purpose == purpose && kept.head == head) {
             let method = log.get(id).map(|frame| frame.method.to_owned()).unwrap_or_default();
-            evidence.http.push(HttpProbe { purpose, method, frame: Some(id), head });
+            evidence.http.push(HttpProbe { purpose, method, frame: Some(id), head, error: None });
         }
         false
     });
@@ -85,10 +104,15 @@ fn scan(prober: &mut Prober, log: &Log, end: FrameId) {
             traffic.probes.contains(&opener)
                 || is_legacy && log.get(opener).is_some_and(|it| it.method == "server/discover")
         };
-        if frame.exchange.is_some_and(is_foreign) {
+        let is_earlier = prober.watch.earlier.iter().any(|frames| frames.contains(&id));
+        if is_earlier || frame.exchange.is_some_and(is_foreign) {
             continue;
         }
         traffic.flawed.consider(id, &frame);
+        // Before the audit, only the requests matter: their tokens may still be live.
+        if id >= traffic.start || frame.direction == Direction::Out {
+            traffic.unasked.consider(id, &frame, &|request| log.get(request)?.partner);
+        }
         let purpose = match frame.kind {
             _ if frame.exchange != Some(id) => continue,
             Kind::Request => HttpPurpose::Request,

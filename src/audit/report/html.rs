@@ -2,24 +2,39 @@
 
 use super::escape::{code_spans, line, markup};
 use super::{
-    GENERATOR, Record, against_baseline, checks_summary, findings_summary, groups, not_checked,
+    GENERATOR, Record, checks_summary, faults_and_advice, groups, milliseconds, not_checked,
+    overall,
 };
-use crate::audit::baseline::change::{Change, Comparison, Piece};
-use crate::audit::finding::{Check, Finding, Outcome, Report, Severity};
+use crate::audit::baseline::change::{Change, Class, Comparison, Piece};
+use crate::audit::finding::{Finding, Outcome, Report};
+use crate::audit::host::{Checked, HostReport, NO_HOST_WAS_RUN, Standing};
+use crate::audit::tried::{self, Tried};
+use crate::audit::verdict::{Thresholds, Verdict};
 
 /// How many findings of one kind stay in view, and how many tools the chart has.
 const SHOWN: usize = 8;
 
-pub fn audits(records: &[Record]) -> String {
-    let title = match records {
-        [only] => format!("Audit of {}", only.title()),
-        _ => format!("Audit of {} servers", records.len()),
+pub fn audits(records: &[Record], thresholds: Thresholds) -> String {
+    let verdict = overall(records, thresholds);
+    let (title, first) = match records {
+        [only] => (format!("audit of {}", only.title()), String::new()),
+        _ => {
+            let lines: Vec<_> = records.iter().map(|it| it.summary(thresholds)).collect();
+            let servers = format!("{} servers", records.len());
+            let first =
+                banner(verdict, &servers, &Vec::from_iter(lines.iter().map(String::as_str)));
+            (format!("audit of {servers}"), first)
+        }
     };
-    document(&title, &records.iter().map(record).collect::<String>())
+    let body: String = records.iter().map(|it| record(it, thresholds)).collect();
+    document(&format!("{}: {title}", verdict.title()), &(first + &body))
 }
 
-pub fn changes(comparison: &Comparison) -> String {
-    document("Changes", &differences(comparison, 1))
+pub fn changes(comparison: &Comparison, thresholds: Thresholds) -> String {
+    let verdict = Verdict::of_comparison(comparison, thresholds);
+    let incomplete: Vec<_> = comparison.incomplete.iter().map(String::as_str).collect();
+    let first = banner(verdict, &format!("{}.", comparison.summary()), &incomplete);
+    document(&format!("{}: changes", verdict.title()), &(first + &differences(comparison, 1)))
 }
 
 fn document(title: &str, body: &str) -> String {
@@ -49,53 +64,131 @@ fn badge(tone: &str, label: &str) -> String {
     format!("<span class=\"badge {tone}\">{label}</span>")
 }
 
-fn record(record: &Record) -> String {
+fn tone(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Pass => "ok",
+        Verdict::Incomplete => "warning",
+        Verdict::Fail => "error",
+    }
+}
+
+fn banner(verdict: Verdict, grounds: &str, lines: &[&str]) -> String {
+    let lines: String = lines.iter().map(|it| format!("<li>{}</li>", sentence(it))).collect();
+    let lines = if lines.is_empty() { lines } else { format!("<ul>{lines}</ul>") };
+    format!(
+        "<div class=\"verdict {}\"><b>{}</b> {}{lines}</div>\n",
+        tone(verdict),
+        verdict.title(),
+        text(grounds)
+    )
+}
+
+fn section(title: &str, body: String) -> String {
+    if body.is_empty() { body } else { format!("<h2>{title}</h2>\n{body}") }
+}
+
+fn record(record: &Record, thresholds: Thresholds) -> String {
     let fact =
         |(label, value): &(&str, String)| format!("<dt>{label}</dt><dd>{}</dd>", text(value));
     let facts = format!("<dl>{}</dl>\n", record.facts().iter().map(fact).collect::<String>());
     let body = match &record.report {
         Ok(report) => {
-            let changes = record.comparison.iter().map(|it| differences(it, 2)).collect::<String>();
-            let verdict = verdict(report, record.comparison.as_ref());
-            [verdict, facts, findings(report), changes, checklist(report), costs(report)].concat()
+            let (faults, advice) = faults_and_advice(report);
+            [
+                section("Findings", faults.into_iter().map(row).collect()),
+                record.comparison.iter().map(|it| differences(it, 2)).collect(),
+                section("Tried", tried_table(&report.tried, &record.server_words)),
+                section("Hosts", hosts(report)),
+                section("Advice", advice.into_iter().map(row).collect()),
+                section("Not checked", left_out(report)),
+                checklist(report),
+                costs(report),
+            ]
+            .concat()
         }
-        Err(why) => format!(
-            "<p class=\"verdict error\"><b>Not audited</b></p>{facts}<pre>{}</pre>",
-            markup(why)
-        ),
+        Err(why) => format!("<pre>{}</pre>", markup(why)),
     };
-    format!("<article>\n<h1>Audit of {}</h1>\n{body}</article>\n", text(&record.title()))
-}
-
-fn verdict(report: &Report, comparison: Option<&Comparison>) -> String {
-    let breaks = comparison.is_some_and(Comparison::breaks);
-    let tone = match report.findings().map(|finding| finding.severity).max() {
-        _ if breaks => "error",
-        None | Some(Severity::Info) => "ok",
-        Some(gravest) => gravest.name(),
-    };
-    let since = comparison.map(|it| format!(" {}", against_baseline(it)));
+    let first = banner(record.verdict(thresholds), &record.grounds(), &record.incomplete());
     format!(
-        "<p class=\"verdict {tone}\"><b>{}</b> Checks: {}.{}</p>\n",
-        findings_summary(report),
-        checks_summary(&report.checks),
-        since.unwrap_or_default()
+        "<article>\n{first}<h1>Audit of {}</h1>\n{facts}{body}</article>\n",
+        text(&record.title())
     )
 }
 
-fn findings(report: &Report) -> String {
-    let mut rows: Vec<_> = report.checks.iter().flat_map(Check::rows).collect();
-    rows.sort_by_key(|row| std::cmp::Reverse(row.first().map(|it| it.severity)));
-    let gaps = not_checked(report).into_iter().map(|(reason, rules)| {
+fn left_out(report: &Report) -> String {
+    let item = |(reason, rules): (&str, Vec<&str>)| {
         let rules: String =
             rules.iter().map(|rule| format!(" <code>{}</code>", text(rule))).collect();
         format!("<li>{}{rules}</li>", sentence(reason))
-    });
-    let (rows, gaps): (String, String) = (rows.into_iter().map(row).collect(), gaps.collect());
-    let rows = if rows.is_empty() { "<p>None.</p>".to_owned() } else { rows };
-    let gaps =
-        if gaps.is_empty() { gaps } else { format!("<h2>Not checked</h2>\n<ul>{gaps}</ul>\n") };
-    format!("<h2>Findings</h2>\n{rows}{gaps}")
+    };
+    let items: String = not_checked(report).into_iter().map(item).collect();
+    if items.is_empty() { items } else { format!("<ul>{items}</ul>\n") }
+}
+
+fn tried_table(rows: &[Tried], server: &[String]) -> String {
+    let row = |row: &Tried| {
+        let tone = match row.outcome {
+            tried::Outcome::Failed => "error",
+            tried::Outcome::Unknown => "warning",
+            tried::Outcome::Succeeded => "ok",
+            _ => "",
+        };
+        format!(
+            "<tr><td>{}</td><td><details><summary><b>{}</b> {} {}</summary><pre>{}</pre></details></td>\
+             <td>{}</td><td>{}</td><td>{}</td></tr>\n",
+            badge(tone, row.outcome.name()),
+            text(&row.subject.to_string()),
+            text(&row.arguments()),
+            text(&row.detail),
+            text(&row.command(server)),
+            row.revision,
+            milliseconds(row.elapsed),
+            row.tokens,
+        )
+    };
+    if rows.is_empty() {
+        return String::new();
+    }
+    format!(
+        "<p>{}. Open a row for the command that repeats it.</p>\n<table class=\"tried\">\n\
+         <tr><th>Outcome</th><th>What</th><th>Revision</th><th>Time</th><th>Tokens</th></tr>\n{}</table>\n",
+        tried::summary(rows),
+        rows.iter().map(row).collect::<String>()
+    )
+}
+
+fn hosts(report: &Report) -> String {
+    let requirement = |it: &Checked| {
+        let tone = match it.standing {
+            Standing::Met => "ok",
+            Standing::Broken(_) => "error",
+            Standing::Unknown(_) => "warning",
+            _ => "",
+        };
+        format!(
+            "<tr><td>{}</td><td>{}{} <b>{}</b><br><span class=\"muted\">{}, as of {}</span></td></tr>\n",
+            badge(tone, it.standing.label()),
+            if it.for_directory { "For the directory: " } else { "" },
+            sentence(&it.requirement),
+            sentence(it.standing.detail()),
+            it.source,
+            it.date,
+        )
+    };
+    let host = |it: &HostReport| {
+        let directory =
+            it.directory_verdict().map(|it| badge(tone(it), &format!("directory: {}", it.name())));
+        format!(
+            "<details class=\"entry\"><summary><b>{}</b> {} {} {}</summary><table>{}</table></details>\n",
+            it.host.title(),
+            badge(tone(it.verdict()), it.verdict().name()),
+            directory.unwrap_or_default(),
+            it.counts(),
+            it.checked.iter().map(requirement).collect::<String>(),
+        )
+    };
+    let hosts: String = report.hosts.iter().map(host).collect();
+    if hosts.is_empty() { hosts } else { format!("<p>{NO_HOST_WAS_RUN}</p>\n{hosts}") }
 }
 
 fn row(row: &[Finding]) -> String {
@@ -121,7 +214,8 @@ fn row(row: &[Finding]) -> String {
 }
 
 fn checklist(report: &Report) -> String {
-    let mut html = String::from("<h2>All checks</h2>\n<table>\n");
+    let mut html =
+        format!("<h2>All checks</h2>\n<p>{}.</p>\n<table>\n", checks_summary(&report.checks));
     for (group, checks) in groups(report) {
         html += &format!("<tr><th colspan=\"3\">{}</th></tr>\n", group.title());
         for check in checks {
@@ -164,8 +258,9 @@ fn costs(report: &Report) -> String {
 fn differences(comparison: &Comparison, level: u8) -> String {
     let [old, new] = [&comparison.old_server, &comparison.new_server].map(|it| text(it));
     let mut html = format!(
-        "<h{level}>Changes from {old} to {new}</h{level}>\n<p>{}.</p>\n",
-        comparison.summary()
+        "<h{level}>Changes from {old} to {new}</h{level}>\n<p>{}. {}</p>\n",
+        comparison.summary(),
+        comparison.extent()
     );
     html.extend(comparison.changes.iter().map(change));
     let not_compared = comparison.not_compared.iter();
@@ -188,9 +283,15 @@ fn change(change: &Change) -> String {
             format!("<div class=\"sides\">{}{}</div>", side(&before, "del"), side(&after, "ins"))
         }
     };
+    let tone = match change.class {
+        Class::Breaking => "error",
+        Class::Review => "warning",
+        Class::Wording => "info",
+        Class::Compatible => "ok",
+    };
     format!(
         "<section class=\"entry\"><p>{} <b>{}</b> {}</p>{sides}</section>\n",
-        badge(["error", "warning", "info", "ok"][change.class as usize], change.class.name()),
+        badge(tone, change.class.name()),
         text(&change.subject),
         sentence(&change.message)
     )

@@ -2,19 +2,23 @@
 
 use serde_json::{Value, json};
 
-use super::{GENERATOR, Record, escape};
+use super::{GENERATOR, Record, escape, overall};
 use crate::audit::baseline::change::Comparison;
 use crate::audit::finding::{Check, Finding, Report, Severity};
+use crate::audit::host::{Checked, HostReport, NO_HOST_WAS_RUN};
+use crate::audit::tried::Tried;
+use crate::audit::verdict::{Thresholds, Verdict};
 use crate::protocol::calendar;
 use crate::protocol::item::ItemKind;
 
 const FORMAT: u32 = 1;
 
-pub fn audits(records: &[Record]) -> String {
+pub fn audits(records: &[Record], thresholds: Thresholds) -> String {
+    let verdict = overall(records, thresholds);
     if let [only] = records {
-        return document(record(only));
+        return document(verdict, record(only, thresholds));
     }
-    let servers: Vec<_> = records.iter().map(record).collect();
+    let servers: Vec<_> = records.iter().map(|it| record(it, thresholds)).collect();
     let named = records.iter().flat_map(|record| {
         record.report.iter().flat_map(Report::findings).map(|it| {
             let mut named = finding(it);
@@ -23,19 +27,23 @@ pub fn audits(records: &[Record]) -> String {
         })
     });
     document(
+        verdict,
         json!({ "protocolVersion": null, "findings": named.collect::<Value>(), "servers": servers }),
     )
 }
 
-pub fn changes(comparison: &Comparison) -> String {
-    let servers = json!({ "old": comparison.old_server, "new": comparison.new_server });
-    document(joined(servers, differences(comparison)))
+pub fn changes(comparison: &Comparison, thresholds: Thresholds) -> String {
+    let servers = json!({ "old": comparison.old_server, "new": comparison.new_server, "incomplete": comparison.incomplete });
+    document(
+        Verdict::of_comparison(comparison, thresholds),
+        joined(servers, differences(comparison)),
+    )
 }
 
-fn document(body: Value) -> String {
+fn document(verdict: Verdict, body: Value) -> String {
     escape::json(&format!(
         "{:#}\n",
-        joined(json!({ "format": FORMAT, "generator": GENERATOR }), body)
+        joined(json!({ "verdict": verdict, "format": FORMAT, "generator": GENERATOR }), body)
     ))
 }
 
@@ -46,22 +54,29 @@ fn joined(mut first: Value, second: Value) -> Value {
     first
 }
 
-fn record(record: &Record) -> Value {
+fn record(record: &Record, thresholds: Thresholds) -> Value {
     let time = calendar::timestamp(record.time);
-    let head = json!({ "name": record.name, "address": record.address, "time": time });
+    let head = json!({
+        "verdict": record.verdict(thresholds),
+        "name": record.name,
+        "address": record.address,
+        "time": time,
+        "incomplete": record.incomplete(),
+    });
     let body = match &record.report {
-        Ok(done) => report(done),
+        Ok(done) => report(done, &record.server_words),
         Err(why) => json!({ "error": why, "protocolVersion": null, "findings": [] }),
     };
     joined(joined(head, body), record.comparison.as_ref().map(differences).unwrap_or_default())
 }
 
-fn report(report: &Report) -> Value {
+fn report(report: &Report, server: &[String]) -> Value {
     let counts = ItemKind::ALL.map(|kind| (kind.list_member(), report.counts[kind as usize]));
     let severities = [Severity::Error, Severity::Warning, Severity::Info];
     let mut body = json!({
         "server": { "name": report.server_name, "version": report.server_version },
         "protocolVersion": report.revision,
+        "protocolVersions": Vec::from_iter(report.revision.into_iter().chain(report.other_revision)),
         "transport": report.binding.map(|binding| binding.label().to_lowercase()),
         "level": report.level,
         "counts": Value::from_iter(counts),
@@ -70,7 +85,10 @@ fn report(report: &Report) -> Value {
     });
     body["findings"] = report.findings().map(finding).collect();
     body["checks"] = report.checks.iter().map(check).collect();
-    body["leftOut"] = json!(report.left_out);
+    body["leftOut"] = report.incomplete.iter().chain(&report.left_out).cloned().collect();
+    body["tried"] = report.tried.iter().map(|row| tried(row, server)).collect();
+    body["hosts"] = report.hosts.iter().map(host).collect();
+    body["hostsNote"] = NO_HOST_WAS_RUN.into();
     body["toolTokens"] = json!(report.costs);
     body
 }
@@ -97,6 +115,47 @@ fn check(check: &Check) -> Value {
     })
 }
 
+fn tried(row: &Tried, server: &[String]) -> Value {
+    let params = row.params.value();
+    json!({
+        "subject": row.subject.to_string(),
+        "protocolVersion": row.revision,
+        "method": row.method,
+        "arguments": params.get("arguments").unwrap_or(params),
+        "outcome": row.outcome.name(),
+        "detail": row.detail,
+        "ms": row.elapsed.as_millis() as u64,
+        "tokens": row.tokens,
+        "frame": row.frame,
+        "command": row.command(server),
+    })
+}
+
+fn host(report: &HostReport) -> Value {
+    let requirement = |it: &Checked| {
+        json!({
+            "requirement": it.requirement,
+            "directory": it.for_directory,
+            "outcome": it.standing.label(),
+            "detail": it.standing.detail(),
+            "source": it.source,
+            "date": it.date,
+        })
+    };
+    json!({
+        "host": report.host,
+        "verdict": report.verdict(),
+        "directoryVerdict": report.directory_verdict(),
+        "required": report.is_required,
+        "requirements": report.checked.iter().map(requirement).collect::<Value>(),
+    })
+}
+
 fn differences(comparison: &Comparison) -> Value {
-    json!({ "changes": comparison.changes, "notCompared": comparison.not_compared })
+    let not_compared = comparison.incomplete.iter().chain(&comparison.not_compared);
+    json!({
+        "changes": comparison.changes,
+        "compared": comparison.extent(),
+        "notCompared": Vec::from_iter(not_compared),
+    })
 }

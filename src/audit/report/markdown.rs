@@ -1,59 +1,119 @@
 //! For a pull request, release notes or a pipeline's summary.
 
 use super::escape::{fence, lines, markdown, markdown_code};
-use super::{GENERATOR, Record, checks_summary, findings_summary, groups, not_checked};
+use super::{
+    GENERATOR, Record, checks_summary, faults_and_advice, milliseconds, not_checked, overall,
+};
 use crate::audit::baseline::change::{Change, Class, Comparison};
 use crate::audit::finding::{Finding, Report};
+use crate::audit::host::{NO_HOST_WAS_RUN, Standing};
+use crate::audit::verdict::{Thresholds, Verdict};
 
 /// How many findings of one kind are written out.
 const SHOWN: usize = 20;
 
-pub fn audits(records: &[Record]) -> String {
-    records.iter().map(record).collect::<String>() + &format!("Made by {GENERATOR}.\n")
-}
-
-pub fn changes(comparison: &Comparison) -> String {
-    differences(comparison, "#").trim_end().to_owned() + "\n"
-}
-
-fn record(record: &Record) -> String {
-    let mut text = format!("# Audit of {}\n\n", markdown(&record.title()));
-    if let Ok(report) = &record.report {
-        text += &format!(
-            "**{}.** Checks: {}.\n\n",
-            findings_summary(report),
-            checks_summary(&report.checks)
-        );
+pub fn audits(records: &[Record], thresholds: Thresholds) -> String {
+    let mut text = String::new();
+    if records.len() > 1 {
+        text = format!("# {}: {} servers\n\n", overall(records, thresholds).title(), records.len());
+        text.extend(records.iter().map(|it| format!("- {}\n", markdown(&it.summary(thresholds)))));
+        text.push('\n');
     }
+    text.extend(records.iter().map(|it| record(it, thresholds)));
+    text + &format!("Made by {GENERATOR}.\n")
+}
+
+pub fn changes(comparison: &Comparison, thresholds: Thresholds) -> String {
+    let verdict = Verdict::of_comparison(comparison, thresholds).title();
+    let text = format!("# {verdict}: {}\n\n", comparison.summary().to_lowercase());
+    let incomplete: Vec<_> = comparison.incomplete.iter().map(String::as_str).collect();
+    (text + &unseen(&incomplete) + &differences(comparison, "##")).trim_end().to_owned() + "\n"
+}
+
+fn record(record: &Record, thresholds: Thresholds) -> String {
+    let (verdict, title) = (record.verdict(thresholds).title(), markdown(&record.title()));
+    let mut text = format!("# {verdict}: audit of {title}\n\n**{}**", record.grounds());
+    text.extend(record.report.iter().map(|it| format!(" Checks: {}.", checks_summary(&it.checks))));
+    text += "\n\n";
     for (label, value) in record.facts() {
         let value = if label == "Server" { markdown_code(&value) } else { markdown(&value) };
         text += &format!("- {label}: {value}\n");
     }
-    text += &match &record.report {
-        Ok(report) => format!("\n{}", findings(report)),
-        Err(why) => format!("\n**Not audited.**\n\n{}\n", block("text", why, "")),
+    text.push('\n');
+    let report = match &record.report {
+        Ok(report) => report,
+        Err(why) => return text + &block("text", why, "") + "\n",
     };
+    let (faults, advice) = faults_and_advice(report);
+    text += &unseen(&record.incomplete());
+    text += &section("Findings", faults.into_iter().map(row).collect());
     text.extend(record.comparison.iter().map(|comparison| differences(comparison, "##")));
-    text
+    text += &section("Tried", tried(report, &record.server_words));
+    text += &section("Hosts", hosts(report));
+    text += &section("Advice", advice.into_iter().map(row).collect());
+    let reason = |(reason, rules): (&str, Vec<&str>)| {
+        let rules: String = rules.iter().map(|rule| format!(" `{rule}`")).collect();
+        format!("- **Reason:** {}{rules}\n", markdown(reason))
+    };
+    text + &section("Not checked", not_checked(report).into_iter().map(reason).collect())
 }
 
-fn findings(report: &Report) -> String {
+fn section(title: &str, body: String) -> String {
+    if body.is_empty() { body } else { format!("## {title}\n\n{body}\n") }
+}
+
+fn unseen(reasons: &[&str]) -> String {
+    let item = |reason: &&str| format!("- **Unknown:** {}\n", markdown(reason));
+    section("Incomplete", reasons.iter().map(item).collect())
+}
+
+fn tried(report: &Report, server: &[String]) -> String {
+    // In a table, a bar ends the cell even inside code.
+    let code = |text: &str| {
+        if text.is_empty() { String::new() } else { markdown_code(text).replace('|', "\\|") }
+    };
     let mut text = String::new();
-    for (group, checks) in groups(report) {
-        text += &format!("## {}\n\n{}.\n\n", group.title(), checks_summary(checks));
-        let rows: String = checks.iter().flat_map(|check| check.rows()).map(row).collect();
-        text += &if rows.is_empty() { rows } else { rows + "\n" };
+    for row in &report.tried {
+        text += &format!(
+            "| **{}** {} | {} | {} | {} | {} | {} |\n",
+            row.outcome.name(),
+            code(&row.detail),
+            code(&row.subject.to_string()),
+            code(&row.arguments()),
+            milliseconds(row.elapsed),
+            row.tokens,
+            code(&row.command(server)),
+        );
     }
-    let reasons = not_checked(report);
-    if !reasons.is_empty() {
-        let item = |(reason, rules): (&str, Vec<&str>)| {
-            let rules: String = rules.iter().map(|rule| format!(" `{rule}`")).collect();
-            format!("- **Reason:** {}{rules}\n", markdown(reason))
-        };
-        text +=
-            &format!("## Not checked\n\n{}\n", reasons.into_iter().map(item).collect::<String>());
+    if text.is_empty() {
+        return text;
     }
-    text
+    format!(
+        "| Outcome | What | Arguments | Time | Tokens | Repeat it |\n|---|---|---|--:|--:|---|\n{text}"
+    )
+}
+
+fn hosts(report: &Report) -> String {
+    let mut text = String::new();
+    for host in &report.hosts {
+        text += &format!("- **{}:** {}\n", host.host.title(), host.summary());
+        for it in host
+            .checked
+            .iter()
+            .filter(|it| !matches!(it.standing, Standing::Met | Standing::NotApplicable))
+        {
+            let whose = if it.for_directory { ", for the directory" } else { "" };
+            text += &format!(
+                "  - *{}{whose}:* {} (`{}`, as of {}): {}\n",
+                it.standing.label(),
+                markdown(&it.requirement),
+                it.source,
+                it.date,
+                markdown(it.standing.detail()),
+            );
+        }
+    }
+    if text.is_empty() { text } else { format!("{NO_HOST_WAS_RUN}\n\n{text}") }
 }
 
 fn row(row: &[Finding]) -> String {
@@ -71,8 +131,11 @@ fn row(row: &[Finding]) -> String {
 
 fn differences(comparison: &Comparison, heading: &str) -> String {
     let [old, new] = [&comparison.old_server, &comparison.new_server].map(|it| markdown(it));
-    let mut text =
-        format!("{heading} Changes from {old} to {new}\n\n**{}.**\n\n", comparison.summary());
+    let mut text = format!(
+        "{heading} Changes from {old} to {new}\n\n**{}.** {}\n\n",
+        comparison.summary(),
+        comparison.extent()
+    );
     for class in Class::ALL {
         let items: String = comparison.of_class(class).map(change).collect();
         if !items.is_empty() {

@@ -12,10 +12,13 @@ mod text;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::baseline::change::Comparison;
-use super::finding::{Check, Group, Outcome, Report, Severity, Subject};
-
+use super::finding::{Check, Finding, Group, Outcome, Report, Severity, Subject};
+use super::host::Standing;
+use super::verdict::{Thresholds, Verdict};
+use crate::log::redact::MASK;
 use crate::protocol::calendar;
 use crate::protocol::item::ItemKind;
 
@@ -37,6 +40,8 @@ pub struct Record {
     pub name: Option<String>,
     /// Its URL or command.
     pub address: String,
+    /// The words that name it to `mcp-loupe call`, without credentials.
+    pub server_words: Vec<String>,
     /// Since the Unix epoch.
     pub time: Duration,
     /// Or why there was no audit.
@@ -44,40 +49,33 @@ pub struct Record {
     pub comparison: Option<Comparison>,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Style {
     /// Terminal colours, in text.
     pub colour: bool,
     /// Where text wraps, on a terminal.
     pub columns: Option<usize>,
-    /// The mildest finding that JUnit counts as a failure.
-    pub fails_from: Severity,
-}
-
-impl Default for Style {
-    fn default() -> Self {
-        Self { colour: false, columns: None, fails_from: Severity::Error }
-    }
+    pub thresholds: Thresholds,
 }
 
 /// Give it records that went through [`Record::redacted`].
 pub fn audits(records: &[Record], format: Format, style: Style) -> String {
     match format {
         Format::Text => text::audits(records, style),
-        Format::Json => json::audits(records),
-        Format::Markdown => markdown::audits(records),
-        Format::Html => html::audits(records),
-        Format::Junit => junit::audits(records, style.fails_from),
+        Format::Json => json::audits(records, style.thresholds),
+        Format::Markdown => markdown::audits(records, style.thresholds),
+        Format::Html => html::audits(records, style.thresholds),
+        Format::Junit => junit::audits(records, style.thresholds),
     }
 }
 
 pub fn changes(comparison: &Comparison, format: Format, style: Style) -> String {
     match format {
         Format::Text => text::changes(comparison, style),
-        Format::Json => json::changes(comparison),
-        Format::Markdown => markdown::changes(comparison),
-        Format::Html => html::changes(comparison),
-        Format::Junit => junit::changes(comparison),
+        Format::Json => json::changes(comparison, style.thresholds),
+        Format::Markdown => markdown::changes(comparison, style.thresholds),
+        Format::Html => html::changes(comparison, style.thresholds),
+        Format::Junit => junit::changes(comparison, style.thresholds),
     }
 }
 
@@ -88,7 +86,24 @@ impl Record {
         redact(&mut self.address);
         let Ok(report) = self.report.as_mut().map_err(redact) else { return self };
         report.server_name.iter_mut().chain(&mut report.server_version).for_each(redact);
-        report.called.iter_mut().chain(&mut report.left_out).for_each(redact);
+        let sentences = report.incomplete.iter_mut().chain(&mut report.left_out);
+        report.called.iter_mut().chain(sentences).for_each(redact);
+        for row in &mut report.tried {
+            if let Subject::Method(key) | Subject::Item(_, key) = &mut row.subject {
+                redact(key);
+            }
+            redact(&mut row.detail);
+            let mut params = row.params.to_value();
+            redact_strings(&mut params, redacted);
+            row.params = params.into();
+        }
+        for checked in report.hosts.iter_mut().flat_map(|host| &mut host.checked) {
+            if let Standing::Broken(text) | Standing::Unknown(text) | Standing::NotChecked(text) =
+                &mut checked.standing
+            {
+                redact(text);
+            }
+        }
         report.costs.iter_mut().for_each(|cost| redact(&mut cost.name));
         for check in &mut report.checks {
             if let Outcome::NotApplicable(why) | Outcome::NotChecked(why) = &mut check.outcome {
@@ -105,12 +120,40 @@ impl Record {
         self
     }
 
-    /// One line: `depot 3.1: 1 error, 0 warnings, 2 info. Against the baseline: 1 breaking.`
-    #[cfg(not(target_arch = "wasm32"))]
-    pub fn summary(&self) -> String {
-        let found = self.report.as_ref().map_or("not audited".to_owned(), findings_summary);
-        let changed = self.comparison.as_ref().map(|it| format!(" {}", against_baseline(it)));
-        escape::line(&format!("{}: {found}.{}", self.title(), changed.unwrap_or_default()))
+    /// A server that was not audited is incomplete.
+    pub fn verdict(&self, thresholds: Thresholds) -> Verdict {
+        let of_report = self
+            .report
+            .as_ref()
+            .map_or(Verdict::Incomplete, |it| Verdict::of_report(it, thresholds));
+        let of_changes = self.comparison.as_ref().map(|it| Verdict::of_comparison(it, thresholds));
+        of_report.max(of_changes.unwrap_or(Verdict::Pass))
+    }
+
+    /// What stands beside the verdict: `1 error, 0 warnings, 2 info. Against the baseline: 1 breaking.`
+    pub fn grounds(&self) -> String {
+        let Ok(report) = &self.report else { return "Not audited.".to_owned() };
+        let mut text = findings_summary(report) + ".";
+        if !report.incomplete.is_empty() {
+            text += " Not all that was asked for could be checked.";
+        }
+        if let Some(comparison) = &self.comparison {
+            text += &format!(" Against the baseline: {}.", comparison.summary().to_lowercase());
+        }
+        text
+    }
+
+    /// What keeps the verdict from being a pass, beside findings and changes.
+    fn incomplete(&self) -> Vec<&str> {
+        let of_report = self.report.iter().flat_map(|report| &report.incomplete);
+        let of_changes = self.comparison.iter().flat_map(|comparison| &comparison.incomplete);
+        of_report.chain(of_changes).map(String::as_str).collect()
+    }
+
+    /// One line: `Fail: depot 3.1: 1 error, 0 warnings, 2 info.`
+    pub fn summary(&self, thresholds: Thresholds) -> String {
+        let verdict = self.verdict(thresholds).title();
+        escape::line(&format!("{verdict}: {}: {}", self.title(), self.grounds()))
     }
 
     pub fn title(&self) -> String {
@@ -131,7 +174,9 @@ impl Record {
         let mut facts = vec![("Server", self.address.clone())];
         if let Ok(report) = &self.report {
             if let Some((revision, binding)) = report.revision.zip(report.binding) {
-                facts.push(("Protocol", format!("{revision} over {}", binding.label())));
+                let other =
+                    report.other_revision.map(|it| format!(" and {it}")).unwrap_or_default();
+                facts.push(("Protocol", format!("{revision}{other} over {}", binding.label())));
                 let counts = ItemKind::ALL.map(|it| counted(report.counts[it as usize], it.noun()));
                 facts.push(("Offers", counts.join(", ")));
             }
@@ -157,8 +202,38 @@ fn findings_summary(report: &Report) -> String {
     format!("{}, {}, {info} info{ignored}", counted(errors, "error"), counted(warnings, "warning"))
 }
 
-fn against_baseline(comparison: &Comparison) -> String {
-    format!("Against the baseline: {}.", comparison.summary().to_lowercase())
+/// Of several servers, the worst.
+fn overall(records: &[Record], thresholds: Thresholds) -> Verdict {
+    records.iter().map(|record| record.verdict(thresholds)).max().unwrap_or(Verdict::Incomplete)
+}
+
+fn redact_strings(value: &mut Value, redacted: &dyn Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = redacted(text),
+        Value::Number(number) if redacted(&number.to_string()).contains(MASK) => {
+            *value = MASK.into()
+        }
+        Value::Array(values) => values.iter_mut().for_each(|it| redact_strings(it, redacted)),
+        Value::Object(members) => members.values_mut().for_each(|it| redact_strings(it, redacted)),
+        _ => {}
+    }
+}
+
+/// `12 ms`
+fn milliseconds(time: Duration) -> String {
+    format!("{} ms", time.as_millis())
+}
+
+/// The rows of findings, the gravest first.
+fn worst_first(report: &Report) -> Vec<&[Finding]> {
+    let mut rows: Vec<_> = report.checks.iter().flat_map(Check::rows).collect();
+    rows.sort_by_key(|row| std::cmp::Reverse(row[0].severity));
+    rows
+}
+
+/// The rows of errors and warnings, and those of advice.
+fn faults_and_advice(report: &Report) -> (Vec<&[Finding]>, Vec<&[Finding]>) {
+    worst_first(report).into_iter().partition(|row| row[0].severity > Severity::Info)
 }
 
 /// `30 passed, 2 failed, 4 not checked`
@@ -176,11 +251,14 @@ fn groups(report: &Report) -> impl Iterator<Item = (Group, &[Check])> {
     report.checks.chunk_by(|a, b| a.group == b.group).map(|checks| (checks[0].group, checks))
 }
 
-/// Each reason that something was not checked, with the rules that it kept from running.
+/// Each reason that something lies outside the scope, with the rules that it kept from running.
 fn not_checked(report: &Report) -> Vec<(&str, Vec<&str>)> {
     let mut reasons: Vec<_> = report.left_out.iter().map(|it| (it.as_str(), Vec::new())).collect();
     for check in &report.checks {
         let Outcome::NotChecked(reason) = &check.outcome else { continue };
+        if !check.is_left_out && check.ignored == 0 {
+            continue;
+        }
         // A rule may give the first of several reasons, and count the rest.
         match reasons.iter_mut().find(|(known, _)| reason.starts_with(known)) {
             Some((_, rules)) => rules.push(check.rule.as_str()),

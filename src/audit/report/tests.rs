@@ -4,15 +4,18 @@ use serde_json::Value;
 use super::*;
 use crate::audit::baseline::change::{Change, Class};
 use crate::audit::finding::{Finding, ToolCost};
+use crate::audit::host::{Checked, Host, HostReport};
 use crate::audit::plan::Level;
-
+use crate::audit::tried::{self, Tried};
 use crate::protocol::revision::Revision;
 use crate::protocol::server::Binding;
 
 const FORMATS: [Format; 5] =
     [Format::Text, Format::Json, Format::Markdown, Format::Html, Format::Junit];
 
-const HOSTILE: [&str; 14] = [
+const HOSTILE: [&str; 16] = [
+    "|",
+    "\\|",
     "<script>alert(1)</script>",
     "\"><img src=x onerror=alert(1)>",
     "[click](javascript:alert(1))",
@@ -46,6 +49,7 @@ fn records(text: &str) -> Vec<Record> {
         group: Group::Tools,
         title: "Tools work".into(),
         outcome,
+        is_left_out: true,
         findings,
         ignored: 0,
     };
@@ -54,6 +58,32 @@ fn records(text: &str) -> Vec<Record> {
         server_version: Some(own()),
         revision: Some(Revision::V2025_11_25),
         binding: Some(Binding::Stdio),
+        other_revision: None,
+        elapsed: Duration::from_millis(1500),
+        incomplete: vec![own()],
+        tried: vec![Tried {
+            subject: Subject::Item(ItemKind::Tool, own()),
+            revision: Revision::V2025_11_25,
+            in_other_era: false,
+            method: "tools/call".into(),
+            params: serde_json::json!({ "name": text, "arguments": { "a": text } }).into(),
+            outcome: tried::Outcome::Failed,
+            detail: own(),
+            elapsed: Duration::ZERO,
+            tokens: 1,
+            frame: None,
+        }],
+        hosts: vec![HostReport {
+            host: Host::Claude,
+            is_required: false,
+            checked: vec![Checked {
+                requirement: "names are short".into(),
+                for_directory: false,
+                source: "a vendor's document".into(),
+                date: "2026-01-01".into(),
+                standing: Standing::Broken(own()),
+            }],
+        }],
         level: Level::Default,
         counts: [1, 0, 0, 0],
         called: vec![own()],
@@ -69,6 +99,7 @@ fn records(text: &str) -> Vec<Record> {
     let record = |report| Record {
         name: None,
         address: own(),
+        server_words: vec!["server".into()],
         time: Duration::ZERO,
         report,
         comparison: None,
@@ -92,6 +123,8 @@ fn with_changes(text: &str) -> Vec<Record> {
         old_server: own(),
         new_server: own(),
         changes,
+        compared: Vec::new(),
+        incomplete: vec![own()],
         not_compared: vec![own()],
     });
     records
@@ -183,12 +216,16 @@ fn no_format_carries_a_credential() {
 
 #[test]
 fn junit_fails_from_the_chosen_severity_and_skips_what_was_not_checked() {
-    let counts = |fails_from| {
-        let xml = audits(&records("z"), Format::Junit, Style { fails_from, ..Style::default() });
+    let counts = |severity| {
+        let thresholds = Thresholds { severity, ..Thresholds::default() };
+        let xml = audits(&records("z"), Format::Junit, Style { thresholds, ..Style::default() });
         xml.lines().nth(1).unwrap().to_owned()
     };
-    assert!(counts(Severity::Error).contains(r#"tests="5" failures="1" errors="1" skipped="1""#));
-    assert!(counts(Severity::Warning).contains(r#"failures="2""#));
+    assert!(
+        counts(Severity::Error)
+            .contains(r#"tests="7" failures="3" errors="1" skipped="1" time="1.500""#)
+    );
+    assert!(counts(Severity::Warning).contains(r#"failures="4""#));
 }
 
 #[test]
@@ -204,9 +241,36 @@ fn text_wraps_on_a_terminal_beside_its_labels_and_loses_no_word() {
     let records = with_changes(&"some words 和一些中文 ".repeat(20));
     let narrow = audits(&records, Format::Text, Style { columns: Some(60), ..Style::default() });
     let width = |line: &str| line.chars().map(escape::columns).sum::<usize>();
-    assert!(narrow.lines().all(|line| width(line) <= 60), "{narrow}");
+    assert!(
+        narrow.lines().all(|line| width(line) <= 60 || line.contains("mcp-loupe call")),
+        "{narrow}"
+    );
     let mut after_label = narrow.lines().skip_while(|line| !line.starts_with("  Server   some"));
     assert!(after_label.nth(1).unwrap().starts_with(&" ".repeat(11)));
     let letters = |text: &str| text.replace([' ', '\n'], "");
     assert_eq!(letters(&narrow), letters(&audits(&records, Format::Text, Style::default())));
+}
+
+#[test]
+fn every_format_opens_with_the_verdict() {
+    let mut record = records("z").remove(0);
+    let openings = |record: &Record, word: &str| {
+        for format in FORMATS {
+            let text =
+                audits(std::slice::from_ref(record), format, Style::default()).to_lowercase();
+            let start = match format {
+                Format::Html => text.split("<main>").nth(1).unwrap(),
+                Format::Junit => text.split("<testcase").nth(1).unwrap(),
+                _ => &text,
+            };
+            assert!(start[..start.len().min(120)].contains(word), "{format:?}: {start}");
+        }
+    };
+    openings(&record, "fail");
+    record.report.as_mut().unwrap().checks.remove(0);
+    openings(&record, "incomplete");
+    record.report.as_mut().unwrap().incomplete.clear();
+    openings(&record, "pass");
+    record.report = Err("It is down.".into());
+    openings(&record, "incomplete");
 }

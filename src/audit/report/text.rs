@@ -1,15 +1,19 @@
 //! For a terminal or a log.
 
 use super::escape::{columns, line, lines};
-use super::{
-    Record, Style, against_baseline, checks_summary, findings_summary, groups, not_checked,
-};
+use super::{Record, Style, checks_summary, faults_and_advice, milliseconds, not_checked, overall};
 use crate::audit::baseline::change::{Change, Class, Comparison};
 use crate::audit::finding::{Finding, Report, Severity};
+use crate::audit::host::{NO_HOST_WAS_RUN, Standing};
+use crate::audit::tried::{self, Outcome};
+use crate::audit::verdict::Verdict;
 
 /// How many findings of one kind, and how many lines of a changed text, are written out.
 const SHOWN: usize = 5;
 
+/// How many rows of what was tried are written out, beside those that need attention.
+const SHOWN_ROWS: usize = 30;
+const SHOWN_ARGUMENTS: usize = 80;
 const LONGEST_LABEL: usize = 12;
 
 const BOLD: &str = "1";
@@ -26,35 +30,42 @@ struct Page {
 
 pub fn audits(records: &[Record], style: Style) -> String {
     let mut page = Page { text: String::new(), style };
+    if records.len() > 1 {
+        page.verdict(overall(records, style.thresholds), &format!("{} servers", records.len()));
+        for record in records {
+            let colour = tone_of(record.verdict(style.thresholds));
+            page.write(2, &[(colour, &record.summary(style.thresholds))]);
+        }
+        page.write(0, &[]);
+    }
     for record in records {
         page.record(record);
         page.write(0, &[]);
-    }
-    if records.len() > 1 {
-        page.write(0, &[(BOLD, "All servers")]);
-        for record in records {
-            let summary = record.report.as_ref().map_or("not audited".to_owned(), findings_summary);
-            page.write(2, &[("", &record.title()), ("", ": "), (tone_of(record), &summary)]);
-        }
     }
     page.text.trim_end().to_owned() + "\n"
 }
 
 pub fn changes(comparison: &Comparison, style: Style) -> String {
     let mut page = Page { text: String::new(), style };
+    page.verdict(Verdict::of_comparison(comparison, style.thresholds), &comparison.summary());
+    page.incomplete(&Vec::from_iter(comparison.incomplete.iter().map(String::as_str)));
     page.comparison(comparison);
     page.text
 }
 
 fn tone(severity: Severity) -> &'static str {
-    [BLUE, YELLOW, RED][severity as usize]
+    match severity {
+        Severity::Info => BLUE,
+        Severity::Warning => YELLOW,
+        Severity::Error => RED,
+    }
 }
 
-fn tone_of(record: &Record) -> &'static str {
-    match record.report.as_ref().map(|report| report.findings().map(|it| it.severity).max()) {
-        Ok(None | Some(Severity::Info)) => GREEN,
-        Ok(Some(severity)) => tone(severity),
-        Err(_) => RED,
+fn tone_of(verdict: Verdict) -> &'static str {
+    match verdict {
+        Verdict::Pass => GREEN,
+        Verdict::Incomplete => YELLOW,
+        Verdict::Fail => RED,
     }
 }
 
@@ -78,54 +89,152 @@ impl Page {
                 run += word;
                 used += width(word);
             }
-            let is_coloured = self.style.colour && !code.is_empty();
+            let is_coloured = self.style.colour && !code.is_empty() && !run.is_empty();
             self.text += &if is_coloured { format!("\x1b[{code}m{run}\x1b[0m") } else { run };
         }
         self.text.push('\n');
     }
 
+    fn verdict(&mut self, verdict: Verdict, about: &str) {
+        self.write(0, &[(tone_of(verdict), verdict.title()), ("", ": "), (BOLD, about)]);
+    }
+
+    fn heading(&mut self, title: &str, remark: &str) {
+        self.write(0, &[]);
+        let remark = if remark.is_empty() { String::new() } else { format!("  {remark}") };
+        self.write(0, &[(BOLD, title), (DIM, &remark)]);
+    }
+
     fn record(&mut self, record: &Record) {
-        self.write(0, &[(BOLD, &record.title())]);
+        let verdict = record.verdict(self.style.thresholds);
+        self.verdict(verdict, &record.title());
         for (label, value) in record.facts().iter().filter(|(label, _)| *label != "Time") {
             self.write(2, &[(DIM, &format!("{label:9}")), ("", value)]);
         }
-        self.write(0, &[]);
         let report = match &record.report {
             Ok(report) => report,
-            Err(why) => return lines(why).lines().for_each(|it| self.write(2, &[(RED, it)])),
+            Err(why) => {
+                self.heading("Not audited", "");
+                return lines(why).lines().for_each(|it| self.write(2, &[(RED, it)]));
+            }
         };
-        self.checks(report);
-        if let Some(comparison) = &record.comparison {
-            self.comparison(comparison);
-            self.write(0, &[]);
-        }
-        let checks = format!(" (checks: {})", checks_summary(&report.checks));
-        self.write(0, &[(tone_of(record), &findings_summary(report)), (DIM, &checks)]);
-        if let Some(comparison) = &record.comparison {
-            let colour = if comparison.breaks() { RED } else { GREEN };
-            self.write(0, &[(colour, &against_baseline(comparison))]);
-        }
-    }
-
-    fn checks(&mut self, report: &Report) {
-        for (group, checks) in groups(report) {
-            self.write(
-                0,
-                &[(BOLD, &format!("{:11}", group.title())), (DIM, &checks_summary(checks))],
-            );
-            checks.iter().flat_map(|check| check.rows()).for_each(|row| self.row(row));
-        }
+        let (faults, advice) = faults_and_advice(report);
+        self.incomplete(&record.incomplete());
+        self.rows("Findings", &faults);
+        record.comparison.iter().for_each(|comparison| self.comparison(comparison));
+        self.tried(report, &record.server_words);
+        self.hosts(report);
+        self.rows("Advice", &advice);
         let reasons = not_checked(report);
         if !reasons.is_empty() {
-            self.write(0, &[]);
-            self.write(0, &[(BOLD, "Not checked")]);
+            self.heading("Not checked", "");
         }
         for (reason, rules) in reasons {
             let rules =
                 if rules.is_empty() { String::new() } else { format!(" ({})", rules.join(", ")) };
             self.write(2, &[("", reason), (DIM, &rules)]);
         }
+        // A terminal shows the end, so the verdict comes again.
         self.write(0, &[]);
+        let checks = format!(" Checks: {}.", checks_summary(&report.checks));
+        self.write(
+            0,
+            &[
+                (tone_of(verdict), &format!("{}: {}", verdict.title(), record.grounds())),
+                (DIM, &checks),
+            ],
+        );
+    }
+
+    fn incomplete(&mut self, reasons: &[&str]) {
+        if !reasons.is_empty() {
+            self.heading("Could not be checked", "");
+        }
+        reasons.iter().for_each(|reason| self.write(2, &[("", reason)]));
+    }
+
+    fn rows(&mut self, title: &str, rows: &[&[Finding]]) {
+        if !rows.is_empty() {
+            self.heading(title, "");
+        }
+        rows.iter().for_each(|row| self.row(row));
+    }
+
+    fn tried(&mut self, report: &Report, server: &[String]) {
+        if report.tried.is_empty() {
+            return;
+        }
+        self.heading("Tried", &tried::summary(&report.tried));
+        let urgent = report.tried.iter().filter(|row| row.outcome.needs_attention()).count();
+        let shown = urgent.max(SHOWN_ROWS);
+        for row in report.tried.iter().take(shown) {
+            let colour = match row.outcome {
+                Outcome::Failed => RED,
+                Outcome::Unknown => YELLOW,
+                Outcome::Succeeded => GREEN,
+                Outcome::Asked | Outcome::Refused => BLUE,
+            };
+            let mut arguments = row.arguments();
+            if let Some((end, _)) = arguments.char_indices().nth(SHOWN_ARGUMENTS) {
+                arguments.replace_range(end.., "…");
+            }
+            let era =
+                report.other_revision.map(|_| format!(", {}", row.revision)).unwrap_or_default();
+            let what = format!("{} {arguments}", row.subject);
+            let cost = format!("  {}, {} tokens{era}", milliseconds(row.elapsed), row.tokens);
+            self.write(
+                2,
+                &[
+                    (colour, &format!("{:10}", row.outcome.name())),
+                    ("", what.trim_end()),
+                    (DIM, &cost),
+                ],
+            );
+            if !row.detail.is_empty() {
+                self.write(12, &[(DIM, &row.detail)]);
+            }
+            if row.outcome.needs_attention() {
+                // A wrapped command could not be pasted.
+                self.text += &format!("{:12}{}\n", "", line(&row.command(server)));
+            }
+        }
+        if report.tried.len() > shown {
+            self.write(
+                2,
+                &[(
+                    DIM,
+                    &format!("and {} more; the other formats have all", report.tried.len() - shown),
+                )],
+            );
+        }
+    }
+
+    fn hosts(&mut self, report: &Report) {
+        if report.hosts.is_empty() {
+            return;
+        }
+        self.heading("Hosts", NO_HOST_WAS_RUN);
+        for host in &report.hosts {
+            self.write(2, &[(BOLD, &format!("{:10}", host.host.title())), ("", &host.summary())]);
+            let is_shown = |standing: &Standing, for_directory: bool| match standing {
+                // For a chosen host these are findings, and most servers aim at no directory.
+                Standing::Broken(_) => !host.is_required && !for_directory,
+                Standing::NotChecked(_) => host.is_required,
+                _ => false,
+            };
+            for it in host.checked.iter().filter(|it| is_shown(&it.standing, it.for_directory)) {
+                let text = format!(
+                    "{}: {}: {}",
+                    it.standing.label(),
+                    it.requirement,
+                    it.standing.detail()
+                );
+                self.write(
+                    12,
+                    &[("", &text), (DIM, &format!(" ({}, as of {})", it.source, it.date))],
+                );
+            }
+        }
     }
 
     fn row(&mut self, row: &[Finding]) {
@@ -153,9 +262,15 @@ impl Page {
 
     fn comparison(&mut self, comparison: &Comparison) {
         let title = format!("From {} to {}: ", comparison.old_server, comparison.new_server);
-        self.write(0, &[(BOLD, &title), (BOLD, &comparison.summary())]);
+        self.heading(&(title + &comparison.summary()), "");
+        self.write(2, &[(DIM, &comparison.extent())]);
         for change in &comparison.changes {
-            let colour = [RED, YELLOW, BLUE, GREEN][change.class as usize];
+            let colour = match change.class {
+                Class::Breaking => RED,
+                Class::Review => YELLOW,
+                Class::Wording => BLUE,
+                Class::Compatible => GREEN,
+            };
             let class = format!("{:12}", change.class.name());
             self.write(
                 2,

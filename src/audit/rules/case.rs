@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::verdict::{Place, Verdict};
+use super::tally::{Place, Tally};
 use crate::audit::evidence::{Evidence, HttpProbe, HttpPurpose, Listed, Probe, Purpose};
 use crate::audit::finding::Subject;
 use crate::protocol::item::ItemKind;
@@ -15,17 +15,26 @@ pub struct Case<'a> {
     pub evidence: &'a Evidence,
     pub revision: Revision,
     by_key: HashMap<(ItemKind, &'a str), &'a Listed>,
+    /// The tools that gave a result for some arguments.
+    working: HashSet<&'a Subject>,
 }
 
 impl<'a> Case<'a> {
     pub fn new(evidence: &'a Evidence) -> Self {
         let items = evidence.lists.iter().flat_map(|list| &list.items);
         let revision = evidence.server.as_ref().map(|server| server.revision);
+        let meant = evidence.probes.iter().filter(|probe| !is_meant_to_fail(probe));
+        let good = meant.filter(|probe| probe.method == "tools/call" && success(probe).is_some());
         Self {
             evidence,
+            working: good.map(|probe| &probe.subject).collect(),
             revision: revision.unwrap_or(Revision::latest(Era::Legacy)),
             by_key: items.rev().map(|one| ((one.item.kind, &*one.item.key), one)).collect(),
         }
+    }
+
+    pub fn has_worked(&self, tool: &Subject) -> bool {
+        self.working.contains(tool)
     }
 
     pub fn binding(&self) -> Option<Binding> {
@@ -67,7 +76,7 @@ impl<'a> Case<'a> {
 
     /// The requests for a list's pages, in order.
     pub fn pages(&self, kind: ItemKind) -> impl Iterator<Item = &'a Probe> + use<'a> {
-        self.sent(kind.list_method())
+        self.sent(kind.list_method()).filter(|probe| probe.purpose != Purpose::InvalidCursor)
     }
 
     /// The good results of requests that were meant to succeed. A subject that gave none is
@@ -75,15 +84,15 @@ impl<'a> Case<'a> {
     pub fn successes(
         &self,
         method: &'static str,
-        verdict: &mut Verdict,
+        tally: &mut Tally,
     ) -> Vec<(&'a Probe, &'a Value)> {
         let meant = self.sent(method).filter(|probe| !is_meant_to_fail(probe));
         let (good, bad): (Vec<_>, Vec<_>) = meant.partition(|probe| success(probe).is_some());
         let mut told: HashSet<_> = good.iter().map(|probe| &probe.subject).collect();
         for probe in bad.into_iter().filter(|probe| told.insert(&probe.subject)) {
-            verdict.skip_probe(probe);
+            tally.skip_probe(probe);
         }
-        verdict.each(good.into_iter().filter_map(|probe| Some((probe, success(probe)?))))
+        tally.each(good.into_iter().filter_map(|probe| Some((probe, success(probe)?))))
     }
 
     /// Every result that carries content: of calls, reads and prompts.
@@ -94,8 +103,7 @@ impl<'a> Case<'a> {
 }
 
 fn is_meant_to_fail(probe: &Probe) -> bool {
-    use Purpose::{CallInvalid, ReadMissing, RenderIncomplete, RenderRefused};
-    matches!(probe.purpose, ReadMissing | CallInvalid | RenderIncomplete | RenderRefused)
+    probe.purpose.invites_refusal() && probe.purpose != Purpose::RenderVaried
 }
 
 /// The result, unless it is a failure, a question or the handle of a task.

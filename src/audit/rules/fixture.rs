@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 pub use crate::audit::evidence::Evidence;
 use crate::audit::evidence::{
-    Answer, FlawedFrame, HttpProbe, HttpPurpose, List, Listed, Probe, Purpose,
+    Answer, Defect, Defective, FlawedFrame, HttpProbe, HttpPurpose, Lapse, List, Listed, Origin,
+    Probe, Purpose, Untimely,
 };
 use crate::audit::finding::Subject;
 use crate::log::frame::FrameId;
@@ -108,6 +109,7 @@ impl Evidence {
     pub fn asked(mut self, purpose: Purpose, method: &str, params: Value, answer: Answer) -> Self {
         self.probes.push(Probe {
             purpose,
+            origin: if purpose == Purpose::Read { Origin::Server } else { Origin::Invented },
             subject: Subject::of_request(method, &params),
             method: method.to_owned(),
             params: params.into(),
@@ -142,9 +144,27 @@ impl Evidence {
     pub fn head(mut self, purpose: HttpPurpose, status: u16, headers: &[(&str, &str)]) -> Self {
         let lines = headers.iter().map(|(name, value)| (name.to_string(), value.to_string()));
         let head = HttpHead { status, headers: Headers(lines.collect()), ..HttpHead::default() };
-        self.http.push(HttpProbe { purpose, method: "ping".into(), frame: None, head: Ok(head) });
+        let method = "ping".into();
+        self.http.push(HttpProbe { purpose, method, frame: None, head: Ok(head), error: None });
         self.over_stdio = false;
         self.server.iter_mut().for_each(|server| server.binding = Binding::StreamableHttp);
+        self
+    }
+
+    /// Says who chose the values of the last request.
+    pub fn from(mut self, origin: Origin) -> Self {
+        self.probes.last_mut().unwrap().origin = origin;
+        self
+    }
+
+    pub fn defective(mut self, defect: Defect, status: Option<u16>, code: Option<i64>) -> Self {
+        let error = code.map(|code| RpcError::new(code, "No"));
+        self.defective.push(Defective { defect, frame: None, status, error });
+        self
+    }
+
+    pub fn lapse(mut self, lapse: Lapse) -> Self {
+        self.untimely.push(Untimely { lapse, frame: FrameId(4), method: "roots/list".into() });
         self
     }
 

@@ -4,7 +4,8 @@ use std::fmt::Write;
 
 use strsim::levenshtein;
 
-use super::tools::hosts;
+use super::hosts::REQUIREMENTS;
+use super::tools::host_reports;
 use super::{Rule, all};
 
 pub fn find(id: &str) -> Result<&'static Rule, String> {
@@ -38,10 +39,19 @@ pub fn explain(id: &str) -> Result<String, String> {
 fn description(rule: &Rule) -> String {
     let mut text = format!("{}.\n\n{}\n\n", rule.title, rule.explanation);
     if rule.id == "host-compatibility" {
-        let _ = writeln!(text, "From public reports, as read on {}:\n", hosts::READ_ON);
-        for limit in hosts::ALL {
+        let _ = writeln!(text, "From public reports, as read on {}:\n", host_reports::READ_ON);
+        for limit in host_reports::ALL {
             let (level, source) = (limit.severity.name(), limit.source());
             let _ = writeln!(text, "- {} ({level}; {source})", limit.shape);
+        }
+        text.push('\n');
+    }
+    if rule.id == "host-requirement" {
+        for requirement in REQUIREMENTS {
+            let (host, (source, date)) = (requirement.host.id(), requirement.source);
+            let whose = if requirement.for_directory { ", for its directory" } else { "" };
+            let _ =
+                writeln!(text, "- `{host}`{whose}: {} ({source}, as of {date})", requirement.text);
         }
         text.push('\n');
     }

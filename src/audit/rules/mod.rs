@@ -1,24 +1,28 @@
 //! The rules: each is a pure function of the evidence, in one file with its words and fixtures.
 
+mod authorization;
 mod calls;
 mod case;
+pub mod coverage;
 #[cfg(test)]
 mod fixture;
+pub mod hosts;
 mod http;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod manual;
+mod outcome;
 mod prompts;
 mod protocol;
 mod reading;
 mod resources;
+mod tally;
 mod tools;
-mod verdict;
 
 use super::evidence::Area;
 use super::finding::{Group, Severity};
 pub use case::Case;
 pub use reading::tokens::tool_costs;
-pub use verdict::Verdict;
+pub use tally::Tally;
 
 pub struct Rule {
     /// Public: people put it in `--ignore`.
@@ -29,11 +33,11 @@ pub struct Rule {
     pub title: &'static str,
     pub explanation: &'static str,
     pub fix: &'static str,
-    /// With a gap in one of these, the rule cannot pass.
+    /// With a gap in the scope in one of these, the rule cannot pass.
     pub needs: &'static [Area],
     /// It needs no probe, so it also judges the traffic of ordinary use.
     pub passive: bool,
-    pub check: fn(&Case, &mut Verdict),
+    pub check: fn(&Case, &mut Tally),
     #[cfg(test)]
     fixtures: fn() -> fixture::Fixtures,
 }
@@ -41,15 +45,20 @@ pub struct Rule {
 /// In the order of a report.
 pub fn all() -> impl Iterator<Item = (Group, &'static Rule)> {
     let groups = [
-        protocol::RULES,
-        http::RULES,
-        tools::RULES,
-        calls::RULES,
-        resources::RULES,
-        prompts::RULES,
+        (Group::Protocol, protocol::RULES),
+        (Group::Http, http::RULES),
+        (Group::Authorization, authorization::RULES),
+        (Group::Tools, tools::RULES),
+        (Group::Calls, calls::RULES),
+        (Group::Resources, resources::RULES),
+        (Group::Prompts, prompts::RULES),
     ];
-    let groups = Group::ALL.into_iter().zip(groups);
-    groups.flat_map(|(group, rules)| rules.iter().map(move |rule| (group, rule)))
+    groups.into_iter().flat_map(|(group, rules)| rules.iter().map(move |rule| (group, rule)))
+}
+
+/// The start of what the server said in failing or refusing a request, in quotes.
+pub fn failure_text(probe: &super::evidence::Probe) -> Option<String> {
+    reading::content::refusal(probe).map(|text| reading::text::quote(&text))
 }
 
 /// `RULE[:SUBJECT]`
@@ -68,9 +77,9 @@ mod prelude {
     #[cfg(test)]
     pub use super::fixture::*;
     pub use super::reading::text::{mentions, quote, some_of};
-    pub use super::verdict::{Locate, Place};
-    pub use super::{Case, Rule, Verdict};
-    pub use crate::audit::evidence::{Answer, Area, HttpPurpose, Listed, Probe, Purpose};
+    pub use super::tally::{Locate, Place};
+    pub use super::{Case, Rule, Tally};
+    pub use crate::audit::evidence::{Answer, Area, HttpPurpose, Listed, Origin, Probe, Purpose};
     pub use crate::audit::finding::{Severity, Subject};
     pub use crate::protocol::item::ItemKind;
     pub use crate::protocol::revision::Revision;
@@ -95,7 +104,7 @@ mod tests {
     fn every_rule_fails_and_passes_its_fixtures() {
         let mut wrong = Vec::new();
         for (group, rule) in all() {
-            let run = |evidence: &Evidence| Verdict::reach(group, rule, &Case::new(evidence));
+            let run = |evidence: &Evidence| Tally::reach(group, rule, &Case::new(evidence)).0;
             let fixtures = (rule.fixtures)();
             assert!(!fixtures.failing.is_empty() && !fixtures.passing.is_empty(), "{}", rule.id);
             for (index, check) in fixtures.failing.iter().map(run).enumerate() {
@@ -107,7 +116,7 @@ mod tests {
             }
             for (index, check) in fixtures.passing.iter().map(run).enumerate() {
                 let is_unseen = index == 0 && matches!(check.outcome, Outcome::NotChecked(_));
-                if check.outcome == Outcome::Failed || is_unseen {
+                if !check.findings.is_empty() || is_unseen {
                     wrong.push(format!("passing[{index}]: {check:?}"));
                 }
             }
@@ -120,10 +129,19 @@ mod tests {
         for (group, rule) in all() {
             for area in rule.needs {
                 let mut evidence = (rule.fixtures)().passing.remove(0);
-                evidence.gaps.push(Gap { area: *area, reason: "It hung.".into() });
-                let check = Verdict::reach(group, rule, &Case::new(&evidence));
+                evidence.gaps.push(Gap::missed(*area, "It hung."));
+                let check = Tally::reach(group, rule, &Case::new(&evidence)).0;
                 assert_eq!(check.outcome, Outcome::NotChecked("It hung.".into()), "{}", rule.id);
             }
+        }
+    }
+
+    #[test]
+    fn no_rule_names_a_flag_in_the_page() {
+        for (_, rule) in all() {
+            let text =
+                crate::audit::plan::Controls::Page.adapt(&[rule.explanation, rule.fix].concat());
+            assert!(!text.contains("`--"), "{}", rule.id);
         }
     }
 

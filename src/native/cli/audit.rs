@@ -7,21 +7,22 @@ use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 
-use super::baseline;
+use super::baseline::{self, FailOnChange};
 use super::connection::{ConnectArgs, Connection, parse_seconds};
 use super::failure::{Exit, Failure};
 use super::output::{self, ReportArgs};
 use super::plan_args::PlanArgs;
 use super::progress::Progress;
 use super::visit::Visit;
-use crate::audit::baseline::change::Comparison;
 use crate::audit::baseline::diff;
 use crate::audit::baseline::snapshot::Snapshot;
 use crate::audit::finding::Severity;
+use crate::audit::host::Host;
 use crate::audit::judge::judge;
-use crate::audit::plan::{Expect, Ignore, Plan};
-use crate::audit::report::{self, Record, Style};
+use crate::audit::plan::{Controls, Expect, Ignore, Plan};
+use crate::audit::report::{self, Format, Record, Style};
 use crate::audit::rules::parse_ignore;
+use crate::audit::verdict::{Thresholds, Verdict};
 use crate::config::command_line;
 use crate::config::entry::Skipped;
 use crate::native::host;
@@ -44,9 +45,15 @@ pub struct Args {
 #[derive(clap::Args)]
 #[command(next_help_heading = "What fails", about = None, long_about = None)]
 struct JudgingArgs {
-    /// The mildest finding that gives exit code 6. `never` also lets a breaking change pass
+    /// The mildest finding that fails. With `never`, no verdict gives exit code 6
     #[arg(long, value_name = "LEVEL", default_value = "error")]
     fail_on: FailOn,
+    /// The mildest class of change that fails
+    #[arg(long, value_name = "CLASS", default_value = "breaking")]
+    fail_on_change: FailOnChange,
+    /// Make these hosts' requirements errors: claude, chatgpt, vscode, gemini
+    #[arg(long = "for", value_name = "HOST[,HOST]", value_delimiter = ',')]
+    hosts: Vec<Host>,
     /// Hide a rule's findings, or those about one subject. A final * matches any ending
     #[arg(long, value_name = "RULE[:SUBJECT]", value_parser = parse_ignore)]
     ignore: Vec<Ignore>,
@@ -71,16 +78,11 @@ enum FailOn {
     Never,
 }
 
-impl FailOn {
-    fn severity(self) -> Severity {
-        if self == Self::Warning { Severity::Warning } else { Severity::Error }
-    }
-
-    fn fails(self, record: &Record) -> bool {
-        let mut findings = record.report.iter().flat_map(|report| report.findings());
-        let is_bad = findings.any(|finding| finding.severity >= self.severity())
-            || record.comparison.as_ref().is_some_and(Comparison::breaks);
-        is_bad && self != Self::Never
+impl JudgingArgs {
+    fn thresholds(&self) -> Thresholds {
+        let severity =
+            if self.fail_on == FailOn::Warning { Severity::Warning } else { Severity::Error };
+        Thresholds { severity, change: self.fail_on_change.class() }
     }
 }
 
@@ -92,16 +94,18 @@ impl Args {
             max_tokens: judging.max_tokens,
             expect: Expect(judging.expect.iter().flat_map(|it| it.0.clone()).collect()),
             ignore: judging.ignore.clone(),
+            hosts: judging.hosts.clone(),
             ..plan
         }
     }
 }
 
 pub async fn run(args: Args) -> Result<Exit, Failure> {
-    let (plan, fail_on) = (args.plan(), args.judging.fail_on);
+    let (mut plan, thresholds) = (args.plan(), args.judging.thresholds());
     args.report.output.check()?;
     args.judging.baseline.iter().try_for_each(|path| args.report.output.spare(path))?;
     let baseline = args.judging.baseline.as_deref().map(baseline::read).transpose()?;
+    baseline.iter().filter_map(|it| it.scope.as_ref()).for_each(|scope| scope.lend_to(&mut plan));
     let (connections, skipped) = args.connect.connections(Some(plan.timeout))?;
     if baseline.is_some() && connections.len() > 1 {
         return Err("--baseline is for one server; choose it with --server".into());
@@ -109,25 +113,32 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
 
     // Judging waits until all are gathered, or its time would count as another server's slowness.
     let visits = visit_all(connections, &plan, &args).await;
-    if let [(_, Visit { evidence: Err(failure), .. })] = visits.as_slice() {
-        return Err(failure.clone());
+    if let ([(_, Visit { evidence: Err(failure), .. })], []) =
+        (visits.as_slice(), skipped.as_slice())
+    {
+        // A report from an earlier run must not be left to stand for this one.
+        if args.report.format() == Format::Text && args.report.output.file().is_none() {
+            return Err(failure.clone());
+        }
+        failure.tell();
     }
-    let conclude = |(named, visit)| conclude(named, &visit, baseline.as_ref(), fail_on);
-    let (mut records, exits): (Vec<_>, Vec<_>) = visits.into_iter().map(conclude).unzip();
+    let conclude = |(named, visit)| conclude(named, &visit, baseline.as_ref(), &args.judging);
+    let (mut records, mut exits): (Vec<_>, Vec<_>) = visits.into_iter().map(conclude).unzip();
+    exits.extend(skipped.first().map(|_| Exit::Error));
     records.extend(skipped.into_iter().map(not_usable));
 
-    let style = Style { fails_from: fail_on.severity(), ..args.report.style() };
+    let style = Style { thresholds, ..args.report.style() };
     args.report.output.write(report::audits(&records, args.report.format(), style).as_bytes())?;
     // A pipeline's log should say why the step failed, even when the report went to a file.
     if let Some(file) = args.report.output.file().filter(|_| !args.connect.quiet) {
-        records.iter().for_each(|record| output::tell(&record.summary()));
+        records.iter().for_each(|record| output::tell(&record.summary(thresholds)));
         output::tell(&format!("The report is in {}.", file.display()));
     }
     Ok(Exit::worst(exits))
 }
 
-/// A server's name in its file, and its URL or command.
-type Named = (Option<String>, String);
+/// A server's name in its file, its URL or command, and the words that name it to `call`.
+type Named = (Option<String>, String, Vec<String>);
 
 async fn visit_all(connections: Vec<Connection>, plan: &Plan, args: &Args) -> Vec<(Named, Visit)> {
     let (progress, done, total) =
@@ -142,7 +153,8 @@ async fn visit_all(connections: Vec<Connection>, plan: &Plan, args: &Args) -> Ve
         let visit = Visit::to(&connection, plan.clone(), &show).await;
         done.set(done.get() + 1);
         let address = command_line::to_text(&connection.client.target().address);
-        (index, ((connection.name, address), visit))
+        let words = args.connect.words_for(&connection);
+        (index, ((connection.name, address, words), visit))
     };
     let visits = stream::iter(connections.into_iter().enumerate()).map(visit);
     let mut visits: Vec<_> = visits.buffer_unordered(args.jobs.get()).collect().await;
@@ -151,20 +163,24 @@ async fn visit_all(connections: Vec<Connection>, plan: &Plan, args: &Args) -> Ve
 }
 
 fn conclude(
-    (name, address): Named,
+    (name, address, server_words): Named,
     visit: &Visit,
     baseline: Option<&Snapshot>,
-    fail_on: FailOn,
+    judging: &JudgingArgs,
 ) -> (Record, Exit) {
     let report = visit.evidence.as_ref().map(judge).map_err(|failure| failure.message.clone());
-    let comparison = baseline.and_then(|old| Some(diff::compare(old, &visit.snapshot()?)));
-    let record = Record { name, address, time: visit.time, report, comparison };
+    let comparison = baseline.and_then(|old| {
+        let new = Snapshot::of(visit.evidence.as_ref().ok()?, &visit.secrets)?;
+        Some(diff::compare(old, &new, Controls::Flags))
+    });
+    let record = Record { name, address, server_words, time: visit.time, report, comparison };
     let record = record.redacted(&|text| visit.secrets.words(text));
     let exit = match (&visit.evidence, &visit.refusal) {
         (Err(failure), _) => failure.exit,
         (_, Some(refusal)) => refusal.tell(),
-        _ if fail_on.fails(&record) => Exit::Findings,
-        _ => Exit::Fine,
+        _ if judging.fail_on == FailOn::Never => Exit::Fine,
+        _ if record.verdict(judging.thresholds()) == Verdict::Pass => Exit::Fine,
+        _ => Exit::Findings,
     };
     (record, exit)
 }
@@ -173,6 +189,7 @@ fn not_usable(Skipped { name, reason }: Skipped) -> Record {
     Record {
         name: Some(name),
         address: "none".to_owned(),
+        server_words: Vec::new(),
         time: host::runtime().now(),
         report: Err(format!("Its entry in the file cannot be used: {reason}.")),
         comparison: None,

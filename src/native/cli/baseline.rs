@@ -4,14 +4,19 @@ use std::path::{Path, PathBuf};
 
 use super::connection::ConnectArgs;
 use super::failure::{Exit, Failure};
-use super::output::{self, Output, ReportArgs};
+use super::output::{Output, ReportArgs};
 use super::plan_args::PlanArgs;
 use super::progress::Progress;
 use super::visit::Visit;
+use crate::audit::baseline::change::Class;
 use crate::audit::baseline::diff;
 use crate::audit::baseline::snapshot::{self, Snapshot};
-use crate::audit::report;
+use crate::audit::plan::{Controls, Plan};
+use crate::audit::report::{self, Style, escape};
+use crate::audit::verdict::{Thresholds, Verdict};
 use crate::native::server_args::read_past;
+
+const MOST_REASONS: usize = 10;
 
 #[derive(clap::Args)]
 pub struct SnapshotArgs {
@@ -27,44 +32,66 @@ pub struct SnapshotArgs {
 pub struct DiffArgs {
     #[command(flatten)]
     report: ReportArgs,
+    /// The mildest class of change that fails
+    #[arg(long, value_name = "CLASS", default_value = "breaking")]
+    fail_on_change: FailOnChange,
     /// The earlier snapshot
     old: PathBuf,
     /// The later one
     new: PathBuf,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum FailOnChange {
+    Breaking,
+    Review,
+    Wording,
+}
+
+impl FailOnChange {
+    pub fn class(self) -> Class {
+        match self {
+            Self::Breaking => Class::Breaking,
+            Self::Review => Class::Review,
+            Self::Wording => Class::Wording,
+        }
+    }
+}
+
 pub async fn snapshot(args: SnapshotArgs) -> Result<Exit, Failure> {
     args.output.check()?;
-    let plan = args.plan.plan();
+    let plan = Plan { is_snapshot: true, ..args.plan.plan() };
     let connection = args.connect.only_connection(Some(plan.timeout))?;
     let progress = Progress::new(args.connect.quiet);
     let visit = Visit::to(&connection, plan, &|step| progress.show(step)).await;
     progress.clear();
     let evidence = visit.evidence.as_ref().map_err(Failure::clone)?;
     visit.refusal.clone().map_or(Ok(()), Err)?;
-    let snapshot = visit.snapshot().ok_or_else(|| Failure {
-        exit: Exit::Findings,
-        message: "the server answered the handshake wrongly; `mcp-loupe audit` says how".into(),
-    })?;
     // What is missing would compare as unchanged, and might replace a good baseline.
-    if let Some(reason) = &evidence.stopped {
-        let message = format!("no snapshot was written. {}", visit.secrets.words(reason));
-        return Err(Failure { exit: Exit::Findings, message });
-    }
-    for list in &snapshot.incomplete {
-        output::tell(&format!("warning: the list of {list} could not be read whole"));
-    }
+    let snapshot = Snapshot::whole(evidence, &visit.secrets).map_err(|reasons| {
+        let lines: String = reasons
+            .iter()
+            .take(MOST_REASONS)
+            .map(|it| format!("\n  {}", escape::line(it)))
+            .collect();
+        let more = reasons.len().saturating_sub(MOST_REASONS);
+        let more = if more > 0 { format!("\n  And {more} more.") } else { String::new() };
+        let message = format!("no snapshot was written, since it would not be whole:{lines}{more}");
+        Failure { exit: Exit::Findings, message }
+    })?;
     args.output.write(snapshot.to_text().as_bytes()).map(|()| Exit::Fine)
 }
 
 pub fn diff(args: &DiffArgs) -> Result<Exit, Failure> {
     [&args.old, &args.new].into_iter().try_for_each(|path| args.report.output.spare(path))?;
-    let comparison = diff::compare(&read(&args.old)?, &read(&args.new)?);
-    let style = args.report.style();
+    let comparison = diff::compare(&read(&args.old)?, &read(&args.new)?, Controls::Flags);
+    let thresholds = Thresholds { change: args.fail_on_change.class(), ..Thresholds::default() };
+    let style = Style { thresholds, ..args.report.style() };
     args.report
         .output
         .write(report::changes(&comparison, args.report.format(), style).as_bytes())?;
-    Ok(if comparison.breaks() { Exit::Findings } else { Exit::Fine })
+    let is_pass = Verdict::of_comparison(&comparison, thresholds) == Verdict::Pass;
+    Ok(if is_pass { Exit::Fine } else { Exit::Findings })
 }
 
 pub fn read(path: &Path) -> Result<Snapshot, Failure> {

@@ -7,6 +7,7 @@ use super::failure::{Exit, Failure};
 use super::output;
 use crate::client::diagnosis::{Cause, diagnose};
 use crate::client::{Client, Error, Options};
+use crate::config::command_line;
 use crate::config::entry::Skipped;
 use crate::config::target::Address;
 use crate::log::redact::{Secrets, is_commonplace, is_secret_name};
@@ -73,6 +74,18 @@ impl ConnectArgs {
             let names: Vec<_> = all.into_iter().filter_map(|it| it.name).collect();
             format!("choose one of the file's servers with --server: {}", names.join(", ")).into()
         })
+    }
+
+    /// The words that name a connection's server to another command, without credentials.
+    pub fn words_for(&self, connection: &Connection) -> Vec<String> {
+        let words = match self.server.config().zip(connection.name.as_ref()) {
+            Some((file, name)) => {
+                vec![format!("--config={}", file.display()), format!("--server={name}")]
+            }
+            None => command_line::to_arguments(connection.client.target()),
+        };
+        let secrets = connection.secrets();
+        words.iter().map(|word| secrets.line(word)).collect()
     }
 
     fn options(&self, address: &Address, timeout: Option<Duration>) -> Options {

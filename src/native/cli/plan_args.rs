@@ -18,7 +18,7 @@ pub struct PlanArgs {
     /// Also call this tool, whatever its annotations say
     #[arg(long = "call", value_name = "NAME[=JSON]")]
     calls: Vec<NamedCall>,
-    /// Use this for template variables and prompt arguments of that name
+    /// Use this for the template variables and the arguments of tools and prompts of that name
     #[arg(long = "value", value_name = "NAME=VALUE", value_parser = parse_pair)]
     values: Vec<(String, String)>,
     /// Read at most this many resources

@@ -6,11 +6,11 @@ use std::time::Duration;
 use super::connection::Connection;
 use super::failure::Failure;
 use super::nobody::Nobody;
-use crate::audit::baseline::snapshot::Snapshot;
 use crate::audit::evidence::{Evidence, Purpose};
 use crate::audit::plan::Plan;
 use crate::audit::probes::{self, Step, Watch};
 use crate::log::redact::Secrets;
+use crate::native::host;
 use crate::protocol::declared;
 
 pub struct Visit {
@@ -38,21 +38,25 @@ impl Visit {
             }
             _ => {
                 let on_step = |it: &Step| show(&format!("{}/{} {}", it.done, it.total, it.label));
-                Ok(probes::gather(client, plan, &Watch::new(&on_step)).await)
+                let watch = Watch::new(&on_step);
+                let mut evidence = probes::gather(client, plan, &watch).await;
+                if probes::awaits_other_era(&evidence) {
+                    // The first process may hold a port or a file that the second needs.
+                    client.close().await;
+                    probes::gather_other_era(client, host::transport(), &mut evidence, &watch)
+                        .await;
+                }
+                Ok(evidence)
             }
         };
         client.close().await;
         let mut pages = evidence.iter().flat_map(|evidence| evidence.probes_for(Purpose::Page));
-        let refusal = pages.any(|probe| probe.status == Some(401)).then(|| {
+        let has_gap = evidence.iter().flat_map(|it| &it.gaps).any(|gap| gap.in_scope);
+        let refusal = (has_gap && pages.any(|probe| probe.status == Some(401))).then(|| {
             let name = connection.name.as_deref().unwrap_or("The server");
             connection.unauthorized(&format!("{name} shows its lists only with a token."))
         });
         drop(pages);
         Self { evidence, refusal, secrets: connection.secrets(), time: client.runtime().now() }
-    }
-
-    /// `None` when there was no handshake.
-    pub fn snapshot(&self) -> Option<Snapshot> {
-        Snapshot::of(self.evidence.as_ref().ok()?, self.time, &self.secrets)
     }
 }

@@ -113,6 +113,10 @@ pub struct Servers {
 }
 
 impl ServerArgs {
+    pub fn config(&self) -> Option<&Path> {
+        self.config.as_deref()
+    }
+
     /// The one server that is named, or every server of a file that is given without `--server`.
     pub fn servers(&self) -> Result<Servers, String> {
         let address = match (&self.config, &self.server_url, self.words.as_slice()) {

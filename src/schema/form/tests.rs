@@ -50,7 +50,7 @@ impl Form {
     }
 
     fn warnings(&self) -> Vec<String> {
-        let problems = validate::check_typed(&self.schema, &self.value).unwrap();
+        let problems = validate::check_formats(&self.schema, &self.value).unwrap();
         problems.into_iter().map(|problem| problem.pointer).collect()
     }
 }

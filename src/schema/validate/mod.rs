@@ -80,8 +80,8 @@ pub fn check_at(root: &Value, subschema: &str, value: &Value) -> Verdict {
     judge(root, subschema, value, false)
 }
 
-/// Like [`check`] for what a user typed, where a value in the wrong `format` deserves a word.
-pub fn check_typed(schema: &Value, value: &Value) -> Verdict {
+/// Like [`check`], but `format` must hold too, as it must for the official TypeScript clients.
+pub fn check_formats(schema: &Value, value: &Value) -> Verdict {
     judge(schema, "", value, true)
 }
 

@@ -111,7 +111,7 @@ fn a_union_reports_the_branch_that_was_meant() {
 fn formats_matter_only_in_what_a_user_typed() {
     let schema = json!({ "format": "date" });
     assert_eq!(check(&schema, &json!("soon")), Ok(vec![]));
-    assert_eq!(places(&check_typed(&schema, &json!("soon")).unwrap()), [("", "format")]);
+    assert_eq!(places(&check_formats(&schema, &json!("soon")).unwrap()), [("", "format")]);
 }
 
 #[test]

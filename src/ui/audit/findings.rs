@@ -33,30 +33,22 @@ pub fn Findings(audit: AuditState) -> impl IntoView {
 
 fn whole(audit: AuditState, report: &Report) -> AnyView {
     let findings = gravest_first(report.findings().cloned().collect());
-    let Some((evidence, _)) = audit.source.get() else { return finding_list(audit, findings) };
-    let stopped = evidence.stopped.as_deref().map(|why| {
-        view! { <p class="notice warning audit-notice">{sentence(why)} " This is what it had learned."</p> }
-    });
-    let passed = report.checks.iter().filter(|check| check.outcome == Outcome::Passed).count();
-    let is_clean =
-        stopped.is_none() && findings.iter().all(|it| it.severity == finding::Severity::Info);
-    let clean = is_clean.then(|| {
-        let text = format!("No errors or warnings. {} passed.", format::plural(passed, "check"));
-        view! { <p class="notice ok audit-notice">{text}</p> }
-    });
+    if audit.source.read().is_none() {
+        return finding_list(audit, findings);
+    }
     let ignored: usize = report.checks.iter().map(|check| check.ignored).sum();
     let ignored = (ignored > 0)
         .then(|| format!("Options say to ignore {}.", format::plural(ignored, "finding")));
-    let left_out = report.left_out.iter().filter(|it| Some(*it) != evidence.stopped.as_ref());
+    let left_out = report.left_out.iter();
     let left_out: Vec<_> =
         left_out.chain(&ignored).take(MORE).map(|it| view! { <li>{sentence(it)}</li> }).collect();
     let left_out = (!left_out.is_empty()).then(|| {
         view! {
-            <h3 class="eyebrow audit-heading">"Left out"</h3>
+            <h3 class="eyebrow audit-heading">"Outside the scope"</h3>
             <ul class="audit-left-out muted">{left_out}</ul>
         }
     });
-    (stopped, clean, finding_list(audit, findings), left_out).into_any()
+    (finding_list(audit, findings), left_out).into_any()
 }
 
 fn one_check(audit: AuditState, check: &Check) -> AnyView {

@@ -3,26 +3,32 @@
 mod checklist;
 mod costs;
 mod findings;
+mod hosts;
 mod marks;
 mod noticing;
 mod options;
 mod state;
 mod toolbar;
+mod tried;
+mod verdict;
 
 use leptos::prelude::*;
 
 use self::checklist::Checklist;
 use self::costs::Costs;
 use self::findings::{Findings, finding_list};
+use self::hosts::Hosts;
 use self::options::OptionsForm;
 pub use self::state::AuditState;
 use self::toolbar::Toolbar;
+use self::tried::TriedTable;
+use self::verdict::VerdictBar;
 use crate::audit::report::escape;
 use crate::ui::baseline::BaselinePanel;
 use crate::ui::state::{Connection, use_connection};
 use crate::ui::widgets::Split;
 
-const VIEWS: &[&str] = &["Checks", "Token cost", "Baseline", "Options"];
+const VIEWS: &[&str] = &["Checks", "Tried", "Hosts", "Token cost", "Baseline", "Options"];
 
 pub fn install(connection: &Connection) {
     let audit = AuditState::of(connection);
@@ -35,11 +41,13 @@ pub fn install(connection: &Connection) {
 pub fn AuditScreen() -> impl IntoView {
     let audit = AuditState::of(&use_connection());
     let has_report = Memo::new(move |_| audit.report.read().is_some());
-    let body = move || match audit.view.get() {
-        2 => view! { <BaselinePanel /> }.into_any(),
-        3 => view! { <OptionsForm audit /> }.into_any(),
+    let body = move || match VIEWS[audit.view.get()] {
+        "Baseline" => view! { <BaselinePanel /> }.into_any(),
+        "Options" => view! { <OptionsForm audit /> }.into_any(),
         _ if !has_report.get() => view! { <Introduction audit /> }.into_any(),
-        1 => view! { <Costs audit /> }.into_any(),
+        "Tried" => view! { <TriedTable audit /> }.into_any(),
+        "Hosts" => view! { <Hosts audit /> }.into_any(),
+        "Token cost" => view! { <Costs audit /> }.into_any(),
         _ => view! {
             <Split
                 id="audit"
@@ -52,6 +60,7 @@ pub fn AuditScreen() -> impl IntoView {
     };
     view! {
         <Toolbar audit />
+        <VerdictBar audit />
         {body}
     }
 }

@@ -8,7 +8,7 @@ use leptos::task::spawn_local;
 use super::AuditState;
 use crate::audit::evidence::{Evidence, List, Listed};
 use crate::audit::finding::Finding;
-use crate::audit::ordinary::{Dialogue, UNJUDGED};
+use crate::audit::passive::{Dialogue, UNJUDGED};
 use crate::audit::probes::FlawedFrames;
 use crate::client::Client;
 use crate::log::frame::{Direction, FrameId, Kind};

@@ -5,7 +5,7 @@ use std::time::Duration;
 use leptos::prelude::*;
 
 use super::AuditState;
-use crate::audit::plan::{Ignore, Level, Plan};
+use crate::audit::plan::{Controls, Ignore, Level, Plan};
 use crate::config::{command_line, words};
 use crate::ui::state::Connection;
 use crate::ui::widgets::{CopyButton, or_toast};
@@ -29,7 +29,7 @@ struct Field {
 const IGNORE: usize = 0;
 
 #[rustfmt::skip]
-const FIELDS: [Field; 7] = [
+const FIELDS: [Field; 8] = [
     Field {
         flag: "--ignore", label: "Ignore", example: "tool-name:admin.*", is_list: true, is_kept: true,
         hint: "RULE or RULE:SUBJECT on each line. A final * matches any ending.",
@@ -37,7 +37,7 @@ const FIELDS: [Field; 7] = [
     },
     Field {
         flag: "--value", label: "Values", example: "city=Oslo", is_list: true, is_kept: false,
-        hint: "NAME=VALUE on each line, for template variables and prompt arguments.",
+        hint: "NAME=VALUE on each line, for template variables and the arguments of tools and prompts.",
         apply: |plan, text| command_line::parse_pair(text).map(|pair| plan.values.extend([pair])),
     },
     Field {
@@ -49,6 +49,11 @@ const FIELDS: [Field; 7] = [
         flag: "--expect", label: "Expected counts", example: "tools=12,prompts=2", is_list: false, is_kept: true,
         hint: "Other counts are an error.",
         apply: |plan, text| text.parse().map(|expect| plan.expect = expect),
+    },
+    Field {
+        flag: "--for", label: "Hosts", example: "claude,chatgpt", is_list: false, is_kept: true,
+        hint: "Their requirements are errors.",
+        apply: |plan, text| text.split(',').map(str::parse).collect::<Result<_, _>>().map(|hosts| plan.hosts = hosts),
     },
     Field {
         flag: "--max-reads", label: "Most reads", example: "200", is_list: false, is_kept: true,
@@ -105,7 +110,8 @@ impl Options {
     }
 
     pub fn plan(self) -> Result<Plan, String> {
-        let mut plan = Plan { level: self.level.get(), ..Plan::default() };
+        let mut plan =
+            Plan { level: self.level.get(), controls: Controls::Page, ..Plan::default() };
         if let Some(seconds) = self.connection.setup.read().timeout {
             plan.timeout = Duration::from_secs(seconds.into());
         }

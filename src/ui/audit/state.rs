@@ -22,6 +22,7 @@ use crate::audit::finding::{Finding, Report};
 use crate::audit::plan::{Level, Plan};
 use crate::audit::probes::{self, Step, Watch};
 use crate::client::Client;
+use crate::config::command_line;
 use crate::log::frame::FrameId;
 use crate::protocol::item::ItemKind;
 use crate::ui::access::without_sign_in;
@@ -99,6 +100,28 @@ impl AuditState {
         Effect::watch(move || self.connection.handshake.track(), forget, false);
     }
 
+    /// Whether the latest audit saw all that the options ask for now, with nothing failing.
+    pub fn is_whole_and_current(self) -> bool {
+        let (Some(evidence), Some(report), Ok(now)) =
+            (self.evidence.get(), self.report.get(), self.options.plan())
+        else {
+            return false;
+        };
+        let was = &evidence.plan;
+        (was.level, &was.calls, &was.values, was.max_reads)
+            == (now.level, &now.calls, &now.values, now.max_reads)
+            && report.incomplete.is_empty()
+            && !report.tried.iter().any(|row| row.outcome.needs_attention())
+    }
+
+    /// The words that name the server on a command line, without credentials.
+    pub(super) fn server_words(self) -> Vec<String> {
+        let setup = self.connection.setup.read_untracked().without_secrets();
+        let words = setup.target().map(command_line::to_arguments).unwrap_or_default();
+        let log = self.connection.log();
+        words.iter().map(|word| log.borrow().secrets.line(word)).collect()
+    }
+
     /// Asks first, if any tool would be called.
     pub fn start(self) {
         let Some(client) = self.connection.client.get_untracked() else { return };
@@ -152,17 +175,29 @@ impl AuditState {
         self.evidence.set(None);
         self.source.set(None);
         self.report.set(None);
+        self.comparison.set(None);
 
+        let earlier = self.probed.get_value();
         let first = client.log().borrow().next_id();
         let unjudged = Cell::new(None);
         let on_step = |step: &Step| _ = self.step.try_set(step.clone());
         let watch = Watch {
             on_evidence: &|evidence| unjudged.set(Some(evidence.clone())),
             agreed: Some(consent),
+            earlier: &earlier,
             cancelled: cancelled.map(drop).boxed_local().shared(),
             ..Watch::new(&on_step)
         };
-        let mut gathering = pin!(probes::gather(client, plan, &watch));
+        let mut gathering = pin!(async {
+            let mut evidence = probes::gather(client, plan, &watch).await;
+            if probes::awaits_other_era(&evidence)
+                && let Some(transport) = self.connection.another_transport()
+            {
+                unjudged.set(Some(evidence.clone()));
+                probes::gather_other_era(client, transport, &mut evidence, &watch).await;
+            }
+            evidence
+        });
         let evidence = loop {
             if let Either::Left((whole, _)) =
                 select(&mut gathering, runtime().sleep(LIVE_PAUSE)).await
@@ -207,10 +242,12 @@ impl AuditState {
         else {
             return;
         };
-        let Plan { expect, ignore, slow, max_tokens, .. } = now;
-        let plan = Plan { expect, ignore, slow, max_tokens, ..evidence.plan.clone() };
+        let Plan { expect, ignore, slow, max_tokens, hosts, .. } = now;
+        let plan = Plan { expect, ignore, slow, max_tokens, hosts, ..evidence.plan.clone() };
         if plan != evidence.plan {
-            let evidence = Arc::new(Evidence { plan, ..(*evidence).clone() });
+            let mut evidence = (*evidence).clone();
+            evidence.set_plan(plan);
+            let evidence = Arc::new(evidence);
             self.source.set(Some((evidence.clone(), time)));
             spawn_local(async move { _ = self.judge(evidence).await });
         }

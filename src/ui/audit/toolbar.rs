@@ -35,7 +35,9 @@ pub fn Toolbar(audit: AuditState) -> impl IntoView {
         if running.get_untracked() {
             return audit.cancel();
         }
-        audit.view.update(|view| *view = usize::from(*view == 1));
+        if matches!(VIEWS[audit.view.get_untracked()], "Baseline" | "Options") {
+            audit.view.set(0);
+        }
         audit.start();
     };
     let choose_scope = move |event| {
@@ -115,10 +117,12 @@ fn save_report(audit: AuditState, format: Format, ending: &'static str, media_ty
     let address = connection.setup.read_untracked().without_secrets().text();
     let secrets = connection.log().borrow().secrets.clone();
     let name = format!("{}.audit.{ending}", format::file_stem(&untrack(|| connection.label())));
+    let server_words = audit.server_words();
     let comparison = audit.comparison.get_untracked();
     spawn_local(async move {
         let written =
-            ask(Job::Write { evidence, address, time, secrets, format, comparison }).await;
+            ask(Job::Write { evidence, address, server_words, time, secrets, format, comparison })
+                .await;
         if let Some(Output::Text(text)) = or_toast(written) {
             download(&name, media_type, text.as_bytes());
         }

@@ -16,7 +16,7 @@ use crate::ui::format::file_stem;
 use crate::ui::state::Connection;
 use crate::ui::widgets::{Tone, confirm, download, toast};
 use crate::web::host::runtime;
-use crate::worker::baseline::Named;
+use crate::worker::baseline::{Keep, Named};
 
 const POLL: Duration = Duration::from_millis(50);
 
@@ -65,10 +65,10 @@ impl Panel {
     async fn perform(self, connection: Connection, action: Action) -> Result<(), String> {
         match action {
             Action::Save => {
-                shelf::save(&audited(connection).await?).await?;
+                shelf::save(&audited(connection, Keep::AsBaseline).await?).await?;
                 toast(Tone::Ok, "Snapshot saved in this browser");
             }
-            Action::Download => hand_over(&audited(connection).await?),
+            Action::Download => hand_over(&audited(connection, Keep::AsBaseline).await?),
             Action::DownloadSaved(saved) => {
                 hand_over(&Named { name: saved.name.clone(), ..saved.load().await? });
             }
@@ -102,12 +102,13 @@ impl Panel {
             }
             Baseline::Server(other) => {
                 let name = other.setup.read_untracked().without_secrets().text();
-                Named { name, ..audited(other).await? }
+                Named { name, ..audited(other, Keep::AsBaseline).await? }
             }
         };
-        let new = match is_lists_only {
-            true => last_session::present(&connection).await?,
-            false => audited(connection).await?,
+        let new = if is_lists_only {
+            last_session::present(&connection).await?
+        } else {
+            audited(connection, Keep::ToCompare).await?
         };
         self.baseline_name.try_set(old.name.clone());
         shown.try_set(Some(Arc::new(jobs::compare(old, new).await?)));
@@ -115,12 +116,11 @@ impl Panel {
     }
 }
 
-/// The snapshot of the connection's latest audit, which is run first if there is no whole one.
-async fn audited(connection: Connection) -> Result<Named, String> {
+/// The snapshot of the connection's latest audit, which is run first if that one will not do.
+async fn audited(connection: Connection, keep: Keep) -> Result<Named, String> {
     let audit = AuditState::of(&connection);
     let name = untrack(|| connection.label());
-    let is_whole = audit.evidence.read_untracked().as_ref().is_some_and(|it| it.stopped.is_none());
-    if !is_whole && !audit.running.get_untracked() {
+    if !untrack(|| audit.is_whole_and_current()) && !audit.running.get_untracked() {
         if !untrack(|| connection.is_connected()) {
             return Err(format!("Connect to {name} first."));
         }
@@ -134,7 +134,7 @@ async fn audited(connection: Connection) -> Result<Named, String> {
     if let Some(reason) = &evidence.stopped {
         return Err(format!("The audit of {name} ended early, so there is no snapshot. {reason}"));
     }
-    jobs::take(&connection, evidence).await
+    jobs::take(&connection, evidence, keep).await
 }
 
 fn hand_over(Named { name, text }: &Named) {

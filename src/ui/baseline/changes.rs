@@ -34,9 +34,14 @@ pub fn Changes(comparison: Arc<Comparison>, baseline: String) -> impl IntoView {
     let not_compared =
         not_compared.map(|it| view! { <p class="hint">{format!("Not compared: {it}")}</p> });
     let not_compared = not_compared.collect_view();
-    let unchanged = comparison.changes.is_empty().then(|| {
-        view! { <Empty title="The same">"Everything that both sides hold is unchanged."</Empty> }
+    let incomplete = comparison.incomplete.iter();
+    let incomplete =
+        incomplete.map(|it| view! { <p class="notice warning">{line(it)}</p> }).collect_view();
+    let is_same = comparison.changes.is_empty() && comparison.incomplete.is_empty();
+    let unchanged = is_same.then(|| {
+        view! { <Empty title="The same">"All that was compared is unchanged."</Empty> }
     });
+    let extent = comparison.extent();
     let summary = comparison.summary();
     view! {
         <section class="stack" aria-label="Changes">
@@ -45,6 +50,8 @@ pub fn Changes(comparison: Arc<Comparison>, baseline: String) -> impl IntoView {
                 <span class="muted grow truncate">{format!("against: {}", line(&baseline))}</span>
                 <Download comparison />
             </div>
+            {incomplete}
+            <p class="hint">{extent}</p>
             {not_compared}
             {unchanged}
             {classes}
@@ -80,7 +87,12 @@ fn Download(comparison: Arc<Comparison>) -> impl IntoView {
 
 #[component]
 fn OfClass(comparison: Arc<Comparison>, class: Class) -> impl IntoView {
-    let tone = [Tone::Error, Tone::Warning, Tone::Accent, Tone::Ok][class as usize];
+    let tone = match class {
+        Class::Breaking => Tone::Error,
+        Class::Review => Tone::Warning,
+        Class::Wording => Tone::Accent,
+        Class::Compatible => Tone::Ok,
+    };
     let total = comparison.of_class(class).count();
     let servers = [("Before", &comparison.old_server), ("Now", &comparison.new_server)];
     let [old, new] = servers.map(|(side, server)| format!("{side}: {}", line(server)));

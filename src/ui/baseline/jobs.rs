@@ -6,9 +6,8 @@ use crate::audit::baseline::change::{Change, Comparison, Piece};
 use crate::audit::evidence::Evidence;
 use crate::audit::report::Format;
 use crate::ui::state::Connection;
-use crate::web::host::runtime;
 use crate::web::worker::ask;
-use crate::worker::baseline::{Done, Job, Named};
+use crate::worker::baseline::{Done, Job, Keep, Named};
 
 const MISMATCH: &str = "The worker answered another question. Reload the page.";
 
@@ -16,9 +15,13 @@ async fn run(job: Job) -> Result<Done, String> {
     ask(job).await.map_err(|error| format!("That did not work: {error}."))?
 }
 
-pub async fn take(connection: &Connection, evidence: Arc<Evidence>) -> Result<Named, String> {
+pub async fn take(
+    connection: &Connection,
+    evidence: Arc<Evidence>,
+    keep: Keep,
+) -> Result<Named, String> {
     let secrets = connection.log().borrow().secrets.clone();
-    match run(Job::Take { evidence, now: runtime().now(), secrets }).await? {
+    match run(Job::Take { evidence, secrets, keep }).await? {
         Done::Snapshot(snapshot) => Ok(snapshot),
         _ => Err(MISMATCH.into()),
     }

@@ -9,12 +9,13 @@ use leptos::task::spawn_local;
 
 use super::jobs;
 use crate::audit::evidence::{Evidence, List, Listed};
+use crate::audit::plan::{Level, Plan};
 use crate::log::frame::FrameId;
 use crate::protocol::item::ItemKind;
 use crate::ui::state::Connection;
 use crate::web::host::runtime;
 use crate::web::storage::files;
-use crate::worker::baseline::Named;
+use crate::worker::baseline::{Keep, Named};
 
 /// Larger lists are not kept unasked.
 const MAX_BYTES: usize = 8 << 20;
@@ -56,7 +57,7 @@ impl LastSession {
         if writer.replace(session) != Some(session) {
             self.text.set(files::get(&key).await.ok().flatten());
         }
-        if let Ok(snapshot) = jobs::take(connection, lists).await {
+        if let Ok(snapshot) = jobs::take(connection, lists, Keep::AsBaseline).await {
             _ = files::put(&key, &snapshot.text).await;
         }
     }
@@ -78,10 +79,17 @@ fn lists(connection: &Connection) -> Arc<Evidence> {
         List::new(kind, listed.collect(), list.problem.is_none())
     };
     let server = connection.server.get_untracked();
-    Arc::new(Evidence { server, lists: ItemKind::ALL.map(list).into(), ..Evidence::default() })
+    let (plan, now) = (Plan { level: Level::ListsOnly, ..Plan::default() }, runtime().now());
+    Arc::new(Evidence {
+        plan,
+        server,
+        span: now..now,
+        lists: ItemKind::ALL.map(list).into(),
+        ..Evidence::default()
+    })
 }
 
 /// A snapshot of the lists as they are now. It costs no request.
 pub async fn present(connection: &Connection) -> Result<Named, String> {
-    jobs::take(connection, lists(connection)).await
+    jobs::take(connection, lists(connection), Keep::ToCompare).await
 }

@@ -128,6 +128,11 @@ impl Connection {
     }
 
     /// `None` where the setup needs a bridge and there is none.
+    /// A transport for a second client of the same server.
+    pub fn another_transport(&self) -> Option<Box<dyn Transport>> {
+        Some(self.reach(&self.setup.try_get_untracked()?)?.0)
+    }
+
     fn reach(&self, setup: &Setup) -> Option<(Box<dyn Transport>, Target)> {
         let target = match &setup.source {
             Source::Server(target) => target.clone(),

@@ -19,7 +19,7 @@ pub fn structured(content: Option<Json>, schema: Option<Json>) -> AnyView {
     };
     let verdict = RwSignal::new(None::<Result<Verdict, String>>);
     if let Some(schema) = schema {
-        let job = Job::CheckOutput { schema, value: content.clone() };
+        let job = Job::Check { schema, value: content.clone() };
         spawn_local_scoped_with_cancellation(async move {
             match ask(job).await {
                 Ok(Output::Verdict(given)) => verdict.set(Some(Ok(given))),

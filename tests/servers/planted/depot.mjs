@@ -71,12 +71,23 @@ export function depot(modern) {
     unknown: () => refuse(-32601, "Method not found"),
     page(member, cursor) {
       const start = Number(cursor ?? 0);
+      if (Number.isNaN(start)) refuse(-32602, "Invalid cursor");
       const nextCursor = start + PAGE < s[member].length ? String(start + PAGE) : undefined;
       return { [member]: s[member].slice(start, start + PAGE), nextCursor };
     },
+    checksRequests: true,
+    /** Messages to send before the answer to a call. */
+    before: () => [],
     /** The lines that stand for a response. */
     write: (message) => [JSON.stringify(message)],
-    http: { accepted: 202, type: "application/json", checksOrigin: true, cors: true },
+    http: { accepted: 202, type: "application/json", checksOrigin: true, cors: true, session: "one" },
+    /** Over HTTP, with --token. */
+    auth: {
+      isEnforced: true,
+      status: 401,
+      path: "/mcp",
+      issuer: { code_challenge_methods_supported: ["S256"], client_id_metadata_document_supported: true },
+    },
   };
 
   const list = (member) => (params) => s.page(member, params.cursor);

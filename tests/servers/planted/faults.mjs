@@ -6,7 +6,10 @@ const never = () => new Promise(() => {});
 const assign = Object.assign;
 const onRead = (s, write) =>
   assign(s, { write: (it) => (it.result?.contents ? write(it) : [it]).map((one) => JSON.stringify(one)) });
-const answering = (answer) => (s) => assign(s, { call: () => answer });
+const answering = (answer) => (s) => {
+  const { call } = s;
+  s.call = (given) => (given.id === undefined ? call(given) : answer);
+};
 const rendering = (render) => (s) => assign(s, { render });
 
 export const faults = {
@@ -22,8 +25,17 @@ export const faults = {
   "server-info": (s) => assign(s.serverInfo, { version: "" }),
   "capability-undeclared": (s) => delete s.capabilities.prompts,
   "capability-unimplemented": (s) => delete s.methods["prompts/list"],
+  ping: (s) => delete s.methods.ping,
+  progress: (s) => {
+    const step = ({ progressToken }) => ({ method: "notifications/progress", params: { progressToken, progress: 1 } });
+    s.before = ({ _meta }) => [step(_meta), step(_meta)];
+  },
+  "unsolicited-message": (s) =>
+    assign(s, { before: () => [{ method: "notifications/message", params: { level: "info", data: "Hello" } }] }),
   "result-shape": (s) => delete s.resources[0].name,
+  "lone-surrogate": (s) => assign(s.prompts[0], { description: "Asks where an order is 📦".slice(0, -1) }),
   "unknown-method": (s) => assign(s, { unknown: () => refuse(-32603, "Oops") }),
+  "request-unchecked": (s) => assign(s, { checksRequests: false }),
   pagination: (s) =>
     assign(s.methods, { "prompts/list": () => ({ prompts: s.prompts, nextCursor: "again" }) }),
   "duplicate-name": (s) => s.tools.push(s.tools[1]),
@@ -34,10 +46,21 @@ export const faults = {
   inventory: (s) => s.tools.splice(1, 1),
 
   "http-status": (s) => assign(s.http, { accepted: 200, unknown: 200 }),
+  "session-lost": (s) => {
+    let requests = 0;
+    s.http.forgets = () => ++requests === 6;
+  },
+  "session-id": (s) => assign(s.http, { session: "my session" }),
   "http-content-type": (s) => assign(s.http, { type: "text/plain" }),
   "http-redirect": (s) => assign(s.http, { redirects: true }),
   "origin-unchecked": (s) => assign(s.http, { checksOrigin: false }),
   "browser-blocked": (s) => assign(s.http, { cors: false }),
+
+  "auth-unenforced": (s) => assign(s.auth, { isEnforced: false }),
+  "auth-challenge": (s) => assign(s.auth, { status: 403 }),
+  "auth-metadata": (s) => assign(s.auth, { path: "/other" }),
+  "auth-pkce": (s) => delete s.auth.issuer.code_challenge_methods_supported,
+  "auth-registration": (s) => delete s.auth.issuer.client_id_metadata_document_supported,
 
   "tool-name": (s) => assign(s.tools[1], { name: "drop order" }),
   "tool-description": (s) => assign(s.order, { description: "Gets the order." }),
@@ -54,12 +77,18 @@ export const faults = {
   "header-annotation": (s) => assign(s.parameter, { "x-mcp-header": "no spaces" }),
   "hidden-text": (s) => assign(s.order, { description: "查询\u200b一个订单的金额" }),
   "host-compatibility": (s) => assign(s.tools[1], { name: "orders.drop" }),
-  // It is advice for every server that has tools.
-  "context-cost": () => {},
+  // No tool has a title, which matters only with --for.
+  "host-requirement": () => {},
+  "context-cost": (s) => assign(s.order, { description: "订单".repeat(600) }),
   "app-resource": (s) => assign(s, { readApp: (uri) => s.contents(uri, "text/html", "<p>") }),
 
   "ghost-tool": (s) => assign(s, { call: () => refuse(-32602, "未知工具：get_order") }),
-  "schema-mismatch": (s) => assign(s, { call: () => refuse(-32602, "order_id is required") }),
+  "tool-failure": (s) => assign(s, { call: () => ({ ...text("no such table: items"), isError: true }) }),
+  "schema-mismatch": (s) => {
+    delete s.parameter.examples;
+    s.call = () => refuse(-32602, "order_id is required");
+  },
+  "tool-required-argument": (s) => assign(s, { call: () => text("Total: 12") }),
   "empty-content": answering({ content: [] }),
   "output-schema": (s) => assign(s.order, { outputSchema: { type: "object" } }),
   "error-unflagged": answering(text("错误：数据库连接失败")),

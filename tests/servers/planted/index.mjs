@@ -1,18 +1,19 @@
 // A hand-written server for the audit, since an SDK would mend most faults.
-//   index.mjs [--modern] [--http] [--fault NAME]... [--record FILE]
+//   index.mjs [--modern] [--http] [--token] [--fault NAME]... [--record FILE]
 // The record has each message that it received, one on a line.
 import { appendFileSync } from "node:fs";
 import { createServer } from "node:http";
 import { createInterface } from "node:readline";
 import { json } from "node:stream/consumers";
 import { parseArgs } from "node:util";
-import { depot, RpcError } from "./depot.mjs";
+import { depot, RpcError, refuse } from "./depot.mjs";
 import { breakdowns, faults } from "./faults.mjs";
 
 const { values: flags } = parseArgs({
   options: {
     modern: { type: "boolean" },
     http: { type: "boolean" },
+    token: { type: "boolean" },
     fault: { type: "string", multiple: true, default: [] },
     record: { type: "string" },
   },
@@ -20,12 +21,49 @@ const { values: flags } = parseArgs({
 const server = depot(flags.modern);
 for (const name of flags.fault) (faults[name] ?? breakdowns[name])(server);
 
+/** What 2026-07-28 asks a server to check. `headers` is undefined on stdio. */
+function check({ method, params = {} }, headers) {
+  const meta = (name) => params._meta?.[`io.modelcontextprotocol/${name}`];
+  const mirrored = {
+    "mcp-protocol-version": meta("protocolVersion"),
+    "mcp-method": method,
+    "mcp-name": params.name ?? params.uri,
+  };
+  const differs = ([name, value]) => value && !headers[name]?.startsWith("=?") && headers[name] !== value;
+  if (method === "initialize") refuse(-32022, "Only 2026-07-28");
+  if (headers && Object.entries(mirrored).some(differs)) refuse(-32020, "Header mismatch");
+  if (meta("protocolVersion") !== "2026-07-28") refuse(-32022, "Unsupported version");
+  if (!meta("clientCapabilities")) refuse(-32602, "_meta is incomplete");
+}
+
+/** True if the request has been answered. */
+function guard(request, end) {
+  const { auth } = server;
+  const origin = `http://${request.headers.host}`;
+  const documents = {
+    "/.well-known/oauth-protected-resource/mcp": { resource: origin + auth.path, authorization_servers: [origin] },
+    "/.well-known/oauth-authorization-server": {
+      issuer: origin,
+      authorization_endpoint: `${origin}/authorize`,
+      token_endpoint: `${origin}/token`,
+      ...auth.issuer,
+    },
+  };
+  const document = documents[request.url];
+  if (document) return end(200, { "content-type": "application/json" }, JSON.stringify(document));
+  if (auth.isEnforced && !request.headers.authorization) return end(auth.status, { "www-authenticate": "Bearer" });
+}
+
 /** Undefined for a notification. */
-async function answer(message) {
+async function answer(message, headers) {
   if (flags.record) appendFileSync(flags.record, `${JSON.stringify(message)}\n`);
   const { id, method, params = {} } = message;
   if (id === undefined) return;
   try {
+    if (server.modern && server.checksRequests) check(message, headers);
+    for (const it of method === "tools/call" ? server.before(params) : []) {
+      console.log(JSON.stringify({ jsonrpc: "2.0", ...it }));
+    }
     const result = await (server.methods[method] ?? server.unknown)(params);
     const modern = server.modern && { resultType: "complete", ttlMs: 0, cacheScope: "public" };
     return { jsonrpc: "2.0", id, result: { ...result, ...modern } };
@@ -37,7 +75,7 @@ async function answer(message) {
 
 async function serve(request, response) {
   const { http, modern } = server;
-  const { origin, "mcp-session-id": session = "one" } = request.headers;
+  const { origin, "mcp-session-id": session = http.session, "mcp-protocol-version": version } = request.headers;
   const end = (status, headers, body) => response.writeHead(status, headers).end(body);
   if (origin && /^http:\/\/(localhost|127\.0\.0\.1):/.test(origin)) {
     for (const name of http.cors ? ["allow-origin", "allow-headers", "expose-headers"] : []) {
@@ -46,11 +84,14 @@ async function serve(request, response) {
   } else if (origin && http.checksOrigin) return end(403);
   if (http.redirects && request.url === "/mcp") return end(307, { location: "/mcp/" });
   if (request.method === "OPTIONS") return end(204, { "access-control-allow-methods": "*" });
+  if (flags.token && guard(request, end)) return;
   if (request.method !== "POST") return end(405);
-  if (session !== "one") return end(404);
-  const reply = await answer(await json(request));
+  if (session !== http.session || (request.headers["mcp-session-id"] && http.forgets?.())) return end(404);
+  if (!modern && server.checksRequests && version > "2027") return end(400);
+  const reply = await answer(await json(request), request.headers);
   if (!reply) return end(http.accepted);
-  const status = modern && reply.error?.code === -32601 ? (http.unknown ?? 404) : 200;
+  const statuses = { "-32601": http.unknown ?? 404, "-32602": 400, "-32020": 400, "-32022": 400 };
+  const status = (modern && statuses[reply.error?.code]) || 200;
   const headers = { "content-type": http.type, ...(!modern && { "mcp-session-id": session }) };
   end(status, headers, JSON.stringify(reply));
 }
@@ -62,7 +103,8 @@ if (flags.http) {
 } else {
   createInterface({ input: process.stdin })
     .on("line", async (line) => {
-      const reply = await answer(JSON.parse(line));
+      const message = JSON.parse(line);
+      const reply = message.method && (await answer(message));
       if (reply) console.log(server.write(reply).join("\n"));
     })
     .on("close", () => process.exit());

@@ -37,27 +37,27 @@ const SIGNATURES: [(&[&str], usize, &[u8]); 6] = [
     (&["application/pdf"], 0, b"%PDF"),
 ];
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     for (probe, result) in case.payloads() {
         for (pointer, block) in blocks(result) {
             let is_media = matches!(block["type"].as_str(), Some("image" | "audio"));
             let member = if is_media { "data" } else { "blob" };
             let Some(data) = block[member].as_str() else { continue };
-            verdict.each([data]);
+            tally.each([data]);
             let at = |member| probe.at(&format!("{pointer}/{member}"));
             let declared = essence(block["mimeType"].as_str().unwrap_or_default());
             let Ok(bytes) = BASE64.decode(data.replace(['\r', '\n'], "")) else {
                 let cause =
                     if data.starts_with("data:") { "a data: URL, not plain" } else { "not" };
-                verdict.flag(at(member), format!("The {member} is {cause} base64."));
+                tally.flag(at(member), format!("The {member} is {cause} base64."));
                 continue;
             };
             if declared.is_empty() {
-                verdict
+                tally
                     .flag(at("mimeType"), format!("The {member} has no MIME type."))
                     .error_if(is_media);
             } else if let Some(actual) = other_type(&declared, &bytes) {
-                verdict.flag(
+                tally.flag(
                     at("mimeType"),
                     format!("The {member} is labelled {declared}, but its bytes are {actual}."),
                 );

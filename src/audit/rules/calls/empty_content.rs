@@ -16,12 +16,12 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    for (probe, result) in case.successes("tools/call", verdict) {
+fn check(case: &Case, tally: &mut Tally) {
+    for (probe, result) in case.successes("tools/call", tally) {
         let is_blank =
             |block: &Value| block["text"].as_str().is_some_and(|text| text.trim().is_empty());
         if result["content"].as_array().is_some_and(|blocks| blocks.iter().all(is_blank)) {
-            verdict.flag(probe.at("/content"), "A successful result has no content.");
+            tally.flag(probe.at("/content"), "A successful result has no content.");
         }
     }
 }

@@ -22,8 +22,8 @@ const OPENINGS: &str = "traceback (most recent call last)|exception in thread|\
     internal server error|❌ error|错误：|错误:|錯誤：|出错了|发生错误|\
     异常：";
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    for probe in verdict.answered(case.sent("tools/call")) {
+fn check(case: &Case, tally: &mut Tally) {
+    for probe in tally.answered(case.sent("tools/call")) {
         let Some((pointer, text)) = success(probe).and_then(|result| own_texts(result).next())
         else {
             continue;
@@ -33,7 +33,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
         let is_asked_for =
             [first_line, ":\"error\""].iter().any(|it| probe.params.text().contains(it));
         if is_error(text.trim(), first_line) && !is_asked_for {
-            verdict.flag(
+            tally.flag(
                 probe.at(&pointer),
                 format!("The result reads {}, but isError is not set.", quote(first_line)),
             );

@@ -19,10 +19,10 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-const UNFINISHED: &str =
+pub const UNFINISHED: &str =
     "not implemented|not yet implemented|notimplemented|unimplemented|未实现|未實現";
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     let says_so = |probe: &Probe, text: &str| {
         text.len() < 400
             && (denies_existence(text, "tool", "工具", probe.subject.key())
@@ -41,13 +41,13 @@ fn check(case: &Case, verdict: &mut Verdict) {
             .filter(|text| text.len() < 30 + probe.subject.key().len() && says_so(probe, text)),
     };
     let calls =
-        verdict.answered(case.sent("tools/call").filter(|probe| case.listed(probe).is_some()));
+        tally.answered(case.sent("tools/call").filter(|probe| case.listed(probe).is_some()));
     let working =
         calls.iter().filter(|probe| success(probe).is_some() && complaint(probe).is_none());
     let working: HashSet<_> = working.map(|probe| &probe.subject).collect();
     for probe in calls.iter().filter(|probe| !working.contains(&probe.subject)) {
         if let Some(text) = complaint(probe) {
-            verdict.flag(probe.at(""), format!("It is listed, but a call says {}.", quote(&text)));
+            tally.flag(probe.at(""), format!("It is listed, but a call says {}.", quote(&text)));
         }
     }
 }

@@ -1,5 +1,5 @@
 use crate::audit::rules::prelude::*;
-use crate::audit::rules::reading::{content::all_texts, tokens::estimate};
+use crate::audit::rules::reading::tokens;
 
 pub const RULE: Rule = Rule {
     id: "oversized",
@@ -16,25 +16,21 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     let limit = case.evidence.plan.max_tokens;
     for (probe, result) in
-        verdict.each(case.payloads().filter(|(probe, _)| !probe.subject.key().starts_with("ui://")))
+        tally.each(case.payloads().filter(|(probe, _)| !probe.subject.key().starts_with("ui://")))
     {
-        let text: usize = all_texts(result).map(|(_, text)| estimate(text)).sum();
-        // A host passes on one or the other.
-        let tokens = text.max(
-            result.get("structuredContent").map_or(0, |content| estimate(&content.to_string())),
-        );
+        let tokens = tokens::of_result(result);
         if tokens > limit {
-            verdict.flag(
+            tally.flag(
                 probe.at(""),
                 format!("The result takes about {tokens} tokens; the limit is {limit}."),
             );
         }
     }
     for flawed in case.evidence.flawed.iter().filter(|flawed| flawed.flaws.has(Flaw::TooLarge)) {
-        verdict.flag(flawed, format!("A message is {}.", Flaw::TooLarge.describe()));
+        tally.flag(flawed, format!("A message is {}.", Flaw::TooLarge.describe()));
     }
 }
 

@@ -1,6 +1,7 @@
 use std::collections::HashSet;
 
 use crate::audit::consent::words;
+use crate::audit::rules::outcome::is_about_output;
 use crate::audit::rules::prelude::*;
 use crate::audit::rules::reading::content::{denies_access, refusal};
 use crate::schema::validate;
@@ -10,9 +11,8 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     title: "Arguments that fit the schema are accepted",
     explanation: "The arguments satisfied the input schema, but the tool refused them for a \
-        missing parameter or a wrong type. The schema and the handler disagree, and the \
-        model sees only the schema. A refusal of an invented value counts as not \
-        checked.",
+        missing parameter or a wrong type. The schema and the handler disagree, and \
+        the model sees only the schema.",
     fix: "Generate the schema from the handler's own parameters, or list the missing one \
         under `required`.",
     needs: &[Area::Calls],
@@ -34,10 +34,10 @@ const MISTYPED: &str = "expected string|expected number|expected int|\
 const OTHER_CAUSES: &str =
     "either|one of|at least one| or | when |environment|token|config|至少|之一|或";
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    let meant = case.sent("tools/call").filter(|probe| probe.purpose != Purpose::CallInvalid);
+fn check(case: &Case, tally: &mut Tally) {
+    let meant = case.sent("tools/call").filter(|probe| !probe.purpose.invites_refusal());
     let mut told = HashSet::new();
-    for probe in verdict.answered(meant) {
+    for probe in tally.answered(meant) {
         let (Some(text), Some(tool)) = (refusal(probe), case.listed(probe)) else { continue };
         let (schema, arguments) =
             (tool.item.get("inputSchema"), &probe.params.value()["arguments"]);
@@ -54,11 +54,12 @@ fn check(case: &Case, verdict: &mut Verdict) {
             });
         let blames_shape =
             mentions(&text, MISTYPED) || is_about_arguments && mentions(&text, MISSING);
-        let is_excused = denies_access(&text) || mentions(&text, OTHER_CAUSES);
+        let is_excused =
+            denies_access(&text) || is_about_output(&text) || mentions(&text, OTHER_CAUSES);
         if !blames_shape || is_excused || validate::check(schema, arguments) != Ok(Vec::new()) {
-            verdict.skip_probe(probe);
+            tally.skip_probe(probe);
         } else if told.insert(&probe.subject) {
-            verdict.flag(
+            tally.flag(
                 probe.at(""),
                 format!("Arguments that satisfy the schema were refused: {}.", quote(&text)),
             );
@@ -76,6 +77,8 @@ fn fixtures() -> Fixtures {
         ],
         passing: vec![
             called(text_result("7", false)),
+            called(text_result("1 validation error for Order total Field required", true)),
+            called(text_result("Output validation error: expected number", true)),
             called(text_result("The order is missing", true)),
             called(err(-32602, "Either id or name is required")),
             parameter(json!({ "type": "integer" })).call(

@@ -17,8 +17,8 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    for (probe, result) in verdict.each(case.payloads()) {
+fn check(case: &Case, tally: &mut Tally) {
+    for (probe, result) in tally.each(case.payloads()) {
         let in_text = || {
             all_texts(result).filter(|(_, text)| is_json_document(text)).find_map(
                 |(pointer, text)| {
@@ -27,7 +27,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
             )
         };
         if let Some((pointer, digits)) = search(result).or_else(in_text) {
-            verdict.flag(
+            tally.flag(
                 probe.at(&pointer),
                 format!("The integer {} is beyond 2^53, so JavaScript rounds it.", quote(&digits)),
             );

@@ -18,12 +18,12 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    verdict.otherwise("The server does not use Streamable HTTP.");
+fn check(case: &Case, tally: &mut Tally) {
+    tally.otherwise("The server does not use Streamable HTTP.");
     let has_session = case
         .http(HttpPurpose::Request)
         .any(|probe| probe.head.as_ref().is_ok_and(|head| head.headers.get(SESSION_ID).is_some()));
-    for (probe, preflight) in verdict.heads(case.http(HttpPurpose::Preflight)) {
+    for (probe, preflight) in tally.heads(case.http(HttpPurpose::Preflight)) {
         let actual = case.http(HttpPurpose::LocalOrigin).find_map(|probe| probe.head.as_ref().ok());
         let allows_origin =
             |head: &HttpHead| head.headers.get("access-control-allow-origin").is_some();
@@ -43,7 +43,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
             missing.push(format!("Access-Control-Expose-Headers: {SESSION_ID}"));
         }
         if !missing.is_empty() {
-            verdict.flag(probe, format!("Browsers are kept out. Missing: {}.", missing.join("; ")));
+            tally.flag(probe, format!("Browsers are kept out. Missing: {}.", missing.join("; ")));
         }
     }
 }

@@ -17,14 +17,14 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     if case.evidence.over_stdio || case.binding() == Some(Binding::Sse) {
-        return verdict.otherwise("The server does not use Streamable HTTP.");
+        return tally.otherwise("The server does not use Streamable HTTP.");
     }
-    for (probe, head) in verdict.heads(case.http(HttpPurpose::Request)) {
+    for (probe, head) in tally.heads(case.http(HttpPurpose::Request)) {
         let media_type = head.headers.media_type();
         if head.is_success() && !matches!(&*media_type, "application/json" | "text/event-stream") {
-            verdict.flag(probe, format!("A reply has the content type {}.", quote(&media_type)));
+            tally.flag(probe, format!("A reply has the content type {}.", quote(&media_type)));
         }
     }
 }

@@ -15,14 +15,14 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    verdict.otherwise("The server does not use HTTP.");
-    for (probe, head) in verdict.heads(case.http(HttpPurpose::Request)) {
+fn check(case: &Case, tally: &mut Tally) {
+    tally.otherwise("The server does not use HTTP.");
+    for (probe, head) in tally.heads(case.http(HttpPurpose::Request)) {
         let location = head.headers.get("location").filter(|_| head.is_redirect());
         if let Some(location) = location.or(head.followed_to.as_deref()) {
             // The query may hold a key.
             let location = location.split('?').next().unwrap_or_default();
-            verdict.flag(probe, format!("The endpoint redirects to {}.", quote(location)));
+            tally.flag(probe, format!("The endpoint redirects to {}.", quote(location)));
             return;
         }
     }

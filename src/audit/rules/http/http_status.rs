@@ -18,40 +18,48 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     if case.binding() != Some(Binding::StreamableHttp) {
-        return verdict.otherwise("The server does not use Streamable HTTP.");
+        return tally.otherwise("The server does not use Streamable HTTP.");
     }
-    for (probe, head) in verdict.heads(case.http(HttpPurpose::Notification)) {
+    for (probe, head) in tally.heads(case.http(HttpPurpose::Notification)) {
         let has_body = case.evidence.flawed.iter().any(|one| one.flaws.has(Flaw::UnexpectedBody));
         // A server may refuse a notification, with an error status.
         if head.is_success() && (head.status != 202 || has_body) {
             let body = if has_body { " with a body" } else { "" };
-            verdict.flag(
-                probe,
-                format!("A notification got {}{body}, not an empty 202.", head.status),
-            );
+            tally
+                .flag(probe, format!("A notification got {}{body}, not an empty 202.", head.status))
+                .fix("Answer a notification with 202 and no body.");
         }
     }
-    for (probe, head) in verdict.heads(case.http(HttpPurpose::Get)) {
+    for (probe, head) in tally.heads(case.http(HttpPurpose::Get)) {
         let is_stream = head.is_success() && head.headers.media_type() == "text/event-stream";
         // The GET that follows a redirect is judged in its place.
         if !(is_stream || head.is_redirect() || head.status == 405) {
             let message =
                 format!("A GET got {}, and neither an event stream nor 405.", head.status);
-            verdict.flag(probe, message).error_if(!case.revision.is_modern());
+            // The stream shares the fate of its session, which another rule judges.
+            let is_lost =
+                !case.evidence.lost_sessions.is_empty() && matches!(head.status, 400 | 404);
+            tally
+                .flag(probe, message)
+                .fix("Answer a GET with 405 unless you offer a stream there.")
+                .error_if(!case.revision.is_modern() && !is_lost);
         }
     }
-    for (probe, head) in verdict.heads(case.http(HttpPurpose::UnknownSession)) {
+    for (probe, head) in tally.heads(case.http(HttpPurpose::UnknownSession)) {
         if head.status != 404 {
             let message = format!(
                 "An unknown session got {}, not 404, so clients do not recover from a restart.",
                 head.status
             );
-            verdict.flag(probe, message).level(Severity::Warning);
+            tally
+                .flag(probe, message)
+                .fix("Answer 404 for a session that you do not know.")
+                .level(Severity::Warning);
         }
     }
-    for probe in verdict.each(case.evidence.probes.iter().filter(|_| case.revision.is_modern())) {
+    for probe in tally.each(case.evidence.probes.iter().filter(|_| case.revision.is_modern())) {
         let (Some(error), Some(status)) = (probe.error(), probe.status) else { continue };
         let due = match error.code() {
             Some(code::METHOD_NOT_FOUND) if probe.purpose == Purpose::UnknownMethod => 404,
@@ -60,7 +68,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
         };
         if status != due {
             let code = error.code().unwrap_or_default();
-            verdict.flag(probe.at("/code"), format!("Error {code} came with {status}, not {due}."));
+            tally.flag(probe.at("/code"), format!("Error {code} came with {status}, not {due}."));
         }
     }
 }

@@ -5,9 +5,13 @@ mod http_content_type;
 mod http_redirect;
 mod http_status;
 mod origin_unchecked;
+mod session_id;
+mod session_lost;
 
 pub const RULES: &[super::Rule] = &[
     http_status::RULE,
+    session_lost::RULE,
+    session_id::RULE,
     http_content_type::RULE,
     http_redirect::RULE,
     origin_unchecked::RULE,

@@ -3,11 +3,13 @@ use crate::audit::rules::prelude::*;
 pub const RULE: Rule = Rule {
     id: "origin-unchecked",
     severity: Severity::Error,
-    title: "A local server refuses foreign origins",
+    title: "The server refuses foreign origins",
     explanation: "Every revision requires a server to check `Origin`: otherwise any web page can \
-        reach a server on the user's machine through DNS rebinding. Where the server's \
-        CORS headers show that it welcomes every origin on purpose, this is a warning. A \
-        browser cannot send the probe, so it needs the bridge or the command line.",
+        reach a server on the user's machine or network through DNS rebinding. It is \
+        an error for a server on this machine. It is a warning for any other, for a \
+        refusal other than 403, and for a local server whose CORS headers show that it \
+        welcomes every origin on purpose; a remote one may. A browser cannot send the \
+        probe, so it needs the bridge or the command line.",
     fix: "Answer 403 when a request has an `Origin` that is not on your own list.",
     needs: &[Area::Http],
     passive: false,
@@ -16,14 +18,16 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    verdict.otherwise("The server is not an HTTP server on this machine.");
-    for (probe, head) in verdict.heads(case.http(HttpPurpose::ForeignOrigin)) {
-        if head.is_success() {
-            let on_purpose = head.headers.get("access-control-allow-origin").is_some();
-            let message = format!("A request from a foreign Origin got {}, not 403.", head.status);
-            verdict.flag(probe, message).error_if(!on_purpose);
+fn check(case: &Case, tally: &mut Tally) {
+    tally.otherwise("The server does not use HTTP.");
+    let is_local = case.evidence.is_loopback;
+    for (probe, head) in tally.heads(case.http(HttpPurpose::ForeignOrigin)) {
+        let on_purpose = head.headers.get("access-control-allow-origin").is_some();
+        if head.status == 403 || head.is_success() && on_purpose && !is_local {
+            continue;
         }
+        let message = format!("A request from a foreign Origin got {}, not 403.", head.status);
+        tally.flag(probe, message).error_if(head.is_success() && is_local && !on_purpose);
     }
 }
 
@@ -31,9 +35,16 @@ fn check(case: &Case, verdict: &mut Verdict) {
 fn fixtures() -> Fixtures {
     Fixtures {
         failing: vec![
+            legacy().head(HttpPurpose::ForeignOrigin, 200, &[]).with(|it| it.is_loopback = true),
             legacy().head(HttpPurpose::ForeignOrigin, 200, &[]),
+            legacy().head(HttpPurpose::ForeignOrigin, 400, &[]),
+            legacy()
+                .head(HttpPurpose::ForeignOrigin, 200, &[("access-control-allow-origin", "*")])
+                .with(|it| it.is_loopback = true),
+        ],
+        passing: vec![
+            legacy().head(HttpPurpose::ForeignOrigin, 403, &[]),
             legacy().head(HttpPurpose::ForeignOrigin, 200, &[("access-control-allow-origin", "*")]),
         ],
-        passing: vec![legacy().head(HttpPurpose::ForeignOrigin, 403, &[])],
     }
 }

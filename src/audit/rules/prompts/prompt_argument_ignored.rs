@@ -22,7 +22,7 @@ pub const RULE: Rule = Rule {
 
 const CHOICE: &str = " or |one of|whether|e.g.|such as|(|/| '|\"|是否|或|、|（";
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     let mut variants: HashMap<_, Vec<_>> = HashMap::new();
     for probe in case.evidence.probes_for(Purpose::RenderVaried) {
         variants.entry(&probe.subject).or_default().push(probe);
@@ -30,13 +30,13 @@ fn check(case: &Case, verdict: &mut Verdict) {
     for probe in case.evidence.probes_for(Purpose::Render) {
         let Some(prompt) = case.listed(probe) else { continue };
         let sent = &probe.params.value()["arguments"];
-        for (index, argument) in verdict.each(elements(prompt.item.get("arguments"))) {
+        for (index, argument) in tally.each(elements(prompt.item.get("arguments"))) {
             let Some(name) = argument["name"].as_str() else { continue };
             let Some(messages) = success(probe)
                 .map(|result| &result["messages"])
                 .filter(|messages| !messages[0].is_null())
             else {
-                verdict.skip_probe(probe);
+                tally.skip_probe(probe);
                 break;
             };
             let tried = variants.get(&probe.subject).into_iter().flatten();
@@ -52,12 +52,12 @@ fn check(case: &Case, verdict: &mut Verdict) {
                 .as_str()
                 .is_some_and(|text| text.contains('|') || mentions(text, CHOICE));
             if is_choice || rendered.len() < tried.len() {
-                verdict.skip(format!(
+                tally.exclude(format!(
                     "The values that {name} of {} reacts to are unknown.",
                     probe.subject
                 ));
             } else {
-                verdict.flag(
+                tally.flag(
                     prompt.at(&format!("/arguments/{index}")),
                     format!("Changing {name} changes nothing in the messages."),
                 );

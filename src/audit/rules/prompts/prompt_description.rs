@@ -15,18 +15,17 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    for prompt in verdict.each(case.evidence.items(ItemKind::Prompt)) {
+fn check(case: &Case, tally: &mut Tally) {
+    for prompt in tally.each(case.evidence.items(ItemKind::Prompt)) {
         if prompt.item.text("description").is_none() {
-            verdict.flag(prompt.at(""), "It has no description.");
+            tally.flag(prompt.at(""), "It has no description.");
         }
         let bare = elements(prompt.item.get("arguments")).filter(|(_, argument)| {
             argument["description"].as_str().is_none_or(|text| text.trim().is_empty())
         });
         let names: Vec<_> = bare.filter_map(|(_, argument)| argument["name"].as_str()).collect();
         if !names.is_empty() {
-            verdict
-                .flag(prompt.at("/arguments"), format!("No description for {}.", some_of(&names)));
+            tally.flag(prompt.at("/arguments"), format!("No description for {}.", some_of(&names)));
         }
     }
 }

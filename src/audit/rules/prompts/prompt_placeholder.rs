@@ -18,8 +18,8 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    for (probe, result) in case.successes("prompts/get", verdict) {
+fn check(case: &Case, tally: &mut Tally) {
+    for (probe, result) in case.successes("prompts/get", tally) {
         let declared =
             case.listed(probe).map_or(&Value::Null, |prompt| prompt.item.get("arguments"));
         let names: Vec<_> =
@@ -49,7 +49,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
             let found = left.or_else(|| outside_code(text).find_map(double_braced));
             // The user may have typed it.
             if let Some(form) = found.filter(|form| !probe.params.text().contains(form)) {
-                verdict
+                tally
                     .flag(probe.at(pointer), format!("The rendered text still holds {form}."))
                     .error_if(is_argument);
             }

@@ -16,15 +16,15 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    verdict.otherwise("No prompt has a required argument.");
-    for probe in verdict.answered(case.evidence.probes_for(Purpose::RenderIncomplete)) {
+fn check(case: &Case, tally: &mut Tally) {
+    tally.otherwise("No prompt has a required argument.");
+    for probe in tally.answered(case.evidence.probes_for(Purpose::RenderIncomplete)) {
         let (Some(_), Some(prompt)) = (success(probe), case.listed(probe)) else { continue };
         let mut names = elements(prompt.item.get("arguments"))
             .filter_map(|(_, argument)| argument["name"].as_str());
         if let Some(name) = names.find(|name| probe.params.value()["arguments"].get(name).is_none())
         {
-            verdict.flag(
+            tally.flag(
                 probe.at("/messages"),
                 format!("It renders without {name}, which it calls required."),
             );

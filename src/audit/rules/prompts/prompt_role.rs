@@ -15,13 +15,13 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    for (probe, result) in case.successes("prompts/get", verdict) {
+fn check(case: &Case, tally: &mut Tally) {
+    for (probe, result) in case.successes("prompts/get", tally) {
         for (index, message) in elements(&result["messages"]) {
             if let Some(role) =
                 message["role"].as_str().filter(|role| !matches!(*role, "user" | "assistant"))
             {
-                verdict.flag(
+                tally.flag(
                     probe.at(&format!("/messages/{index}/role")),
                     format!("A message has the role {}.", quote(role)),
                 );

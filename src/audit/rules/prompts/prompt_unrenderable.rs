@@ -1,6 +1,6 @@
 use crate::audit::rules::case::success;
+use crate::audit::rules::outcome;
 use crate::audit::rules::prelude::*;
-use crate::audit::rules::reading::content::{denies_access, denies_existence, refusal};
 
 pub const RULE: Rule = Rule {
     id: "prompt-unrenderable",
@@ -8,10 +8,9 @@ pub const RULE: Rule = Rule {
     title: "Listed prompts render",
     explanation: "A listed prompt is unknown when asked for, fails inside the server, or has no \
         messages. A prompt may refuse an invented value where it wants a number or a \
-        known city: that counts as not checked, and `--value NAME=VALUE` supplies a real \
-        one.",
-    fix: "Make the handler return at least one message for every listed prompt, and refuse \
-        bad arguments with -32602.",
+        known city, and `--value` supplies a real one. A failure that may be either \
+        makes the verdict incomplete.",
+    fix: "Mend the cause that the message quotes. The server's own log may say more.",
     needs: &[Area::List(ItemKind::Prompt), Area::Renders],
     passive: false,
     check,
@@ -19,39 +18,23 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-/// Some frameworks hide the cause behind the last of these, a bad value included.
-const ABOUT_VALUES: &str = "loupe|invalid|must be|expected|unknown|unsupported|\
-    not found|no such|convert|validation|无效|必须|不支持|不存在|未知|\
-    error rendering prompt";
-
-/// The SDKs send any exception as an internal error, a deliberate refusal too.
-const CRASHES: &str = "internal error|internal server error|is not defined|is not a function|\
-    cannot read propert|typeerror|referenceerror|keyerror|nameerror|attributeerror|\
-    has no attribute|nonetype|traceback|nullpointer|nil pointer|panic|内部错误";
-
-fn check(case: &Case, verdict: &mut Verdict) {
-    for probe in verdict.answered(case.evidence.probes_for(Purpose::Render)) {
-        let Some(text) = refusal(probe) else {
-            if success(probe).is_some_and(|result| result["messages"][0].is_null()) {
-                verdict.flag(probe.at("/messages"), "It renders no messages.");
-            }
-            continue;
-        };
-        let code = probe.error().and_then(|error| error.code());
-        let has_arguments =
-            probe.params.value()["arguments"].as_object().is_some_and(|all| !all.is_empty());
-        let is_unknown = code == Some(code::METHOD_NOT_FOUND)
-            || denies_existence(&text, "prompt", "提示", probe.subject.key());
-        let is_internal = matches!(code, None | Some(code::INTERNAL_ERROR))
-            && mentions(&text, CRASHES)
-            && !mentions(&text, ABOUT_VALUES);
-        if (is_unknown || is_internal || !has_arguments) && !denies_access(&text) {
-            verdict.flag(
-                probe.at(""),
-                format!("It is listed, but getting it fails: {}.", quote(&text)),
-            );
-        } else {
-            verdict.skip_probe(probe);
+fn check(case: &Case, tally: &mut Tally) {
+    for probe in tally.answered(case.evidence.probes_for(Purpose::Render)) {
+        if let Some(said) = outcome::failure(case, probe) {
+            let fix = match probe.origin {
+                _ if outcome::is_denial(probe, &said) => {
+                    "Register a handler under the listed name, or stop listing the prompt."
+                }
+                Origin::User => "Mend the prompt, or give values that it should accept.",
+                _ => RULE.fix,
+            };
+            tally
+                .flag(probe.at(""), format!("It is listed, but getting it fails: {said}."))
+                .fix(fix);
+        } else if success(probe).is_some_and(|result| result["messages"][0].is_null()) {
+            tally
+                .flag(probe.at("/messages"), "It renders no messages.")
+                .fix("Return at least one message.");
         }
     }
 }
@@ -63,7 +46,10 @@ fn fixtures() -> Fixtures {
             rendered(err(-32602, "Unknown prompt: brief")),
             rendered(err(-32603, "x is not defined")),
             rendered(ok(json!({ "messages": [] }))),
-            prompt().get(Purpose::Render, json!({}), err(0, "Error rendering prompt")),
+            prompt()
+                .get(Purpose::Render, json!({}), err(0, "Error rendering prompt"))
+                .from(Origin::Server),
+            rendered(err(-32603, "database is down")),
         ],
         passing: vec![
             rendered(message("Hello")),

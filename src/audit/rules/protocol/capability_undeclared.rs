@@ -14,15 +14,15 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     let Some(server) = &case.evidence.server else { return };
-    for list in verdict.each(&case.evidence.lists) {
+    for list in tally.each(&case.evidence.lists) {
         if !list.items.is_empty() && !server.declares(list.kind) {
             let (method, count, name) =
                 (list.kind.list_method(), list.items.len(), list.kind.capability());
             let message =
                 format!("{method} returns {count}, but the {name} capability is not declared.");
-            verdict.flag(case.in_greeting("/capabilities"), message);
+            tally.flag(case.in_greeting("/capabilities"), message);
         }
     }
 }

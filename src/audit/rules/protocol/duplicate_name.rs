@@ -16,14 +16,14 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     // A list that loops repeats its items for another reason.
     for list in case.evidence.lists.iter().filter(|list| list.repeated_cursor.is_none()) {
         let (mut seen, member) = (HashSet::new(), list.kind.key_member());
-        for listed in verdict.each(&list.items) {
+        for listed in tally.each(&list.items) {
             if !listed.item.key.is_empty() && !seen.insert(&listed.item.key) {
                 let message = format!("Another {} has the same {member}.", list.kind.noun());
-                verdict.flag(listed.at(&format!("/{member}")), message);
+                tally.flag(listed.at(&format!("/{member}")), message);
             }
         }
     }

@@ -29,13 +29,13 @@ const FLAWS: [Flaw; 9] = [
     Flaw::BatchNotAllowed,
 ];
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    verdict.each(&case.evidence.probes);
+fn check(case: &Case, tally: &mut Tally) {
+    tally.each(&case.evidence.probes);
     for flawed in &case.evidence.flawed {
         for flaw in flawed.flaws.iter() {
             // On stdio, that is pollution.
             if FLAWS.contains(&flaw) || flaw == Flaw::NotJsonRpc && !case.evidence.over_stdio {
-                verdict.flag(flawed, format!("A message is malformed: {}.", flaw.describe()));
+                tally.flag(flawed, format!("A message is malformed: {}.", flaw.describe()));
             }
         }
     }

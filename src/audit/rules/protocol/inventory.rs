@@ -4,8 +4,8 @@ pub const RULE: Rule = Rule {
     id: "inventory",
     severity: Severity::Error,
     title: "The counts are as expected",
-    explanation: "A list holds another number of items than `--expect \
-        tools=12,resources=3,templates=1,prompts=2` says. That catches a module that \
+    explanation: "A list holds another number of items than `--expect` says, as in \
+        `tools=12,resources=3,templates=1,prompts=2`. That catches a module that \
         silently failed to register.",
     fix: "Find what was added or lost, or change `--expect`.",
     needs: &[],
@@ -15,17 +15,20 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    verdict.otherwise("No counts are expected.");
-    for (kind, expected) in verdict.each(&case.evidence.plan.expect.0) {
+fn check(case: &Case, tally: &mut Tally) {
+    tally.otherwise("No counts are expected.");
+    for (kind, expected) in tally.each(&case.evidence.plan.expect.0) {
         let method = kind.list_method();
         match case.evidence.list(*kind).filter(|list| list.complete).map(|list| list.items.len()) {
-            None => verdict.skip(format!("{method} could not be read whole.")),
+            None => {
+                let gaps = case.evidence.gaps.iter().filter(|gap| gap.area == Area::List(*kind));
+                gaps.for_each(|gap| tally.note_gap(gap));
+            }
             Some(count) if count == *expected => {}
             Some(count) => {
                 let frame = case.pages(*kind).next().and_then(|page| page.frame);
                 let place = Place { subject: Subject::Method(method.into()), frame, pointer: None };
-                verdict.flag(
+                tally.flag(
                     place,
                     format!("Expected {}s={expected}, but the server lists {count}.", kind.noun()),
                 );

@@ -6,26 +6,21 @@ pub const RULE: Rule = Rule {
     id: "list-unstable",
     severity: Severity::Warning,
     title: "A list is the same when read twice",
-    explanation: "A list had other members a moment later, and no change was announced. Hosts keep \
+    explanation: "A list had other members after the calls and reads, and no change was announced. Hosts keep \
         the first answer, so they offer things that are gone and miss the new ones.",
     fix: "Keep the list fixed, or declare `listChanged` and send the notification when it \
         changes.",
-    needs: ALL_LISTS,
+    needs: &[Area::Rereads],
     passive: false,
     check,
     #[cfg(test)]
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    for list in verdict.each(case.evidence.lists.iter().filter(|list| list.complete)) {
+fn check(case: &Case, tally: &mut Tally) {
+    for list in tally.each(case.evidence.lists.iter().filter(|list| list.reread.is_some())) {
         let method = list.kind.list_method();
-        let Some(reread) = &list.reread else {
-            if !list.items.is_empty() {
-                verdict.skip(format!("{method} could not be read a second time."));
-            }
-            continue;
-        };
+        let Some(reread) = &list.reread else { continue };
         let first: BTreeSet<_> = list.items.iter().map(|listed| &listed.item.key).collect();
         let second: BTreeSet<_> = reread.iter().collect();
         let differing: Vec<_> = first.symmetric_difference(&second).collect();
@@ -35,11 +30,17 @@ fn check(case: &Case, verdict: &mut Verdict) {
         let announces = format!("/{}/listChanged", list.kind.capability());
         let server = case.evidence.server.as_ref();
         if case.revision.is_modern() && server.is_some_and(|server| server.supports(&announces)) {
-            verdict.skip(format!("{method} changed, which only a subscriber would be told."));
+            tally.exclude(format!("{method} changed, which only a subscriber would be told."));
         } else {
             let frame = case.pages(list.kind).last().and_then(|page| page.frame);
             let place = Place { subject: Subject::Method(method.into()), frame, pointer: None };
-            verdict.flag(place, format!("Two reads in a row differ in {}.", some_of(&differing)));
+            tally.flag(
+                place,
+                format!(
+                    "Two reads differ in {}, and no change was announced.",
+                    some_of(&differing)
+                ),
+            );
         }
     }
 }

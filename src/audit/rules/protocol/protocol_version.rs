@@ -16,10 +16,10 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     let is_published =
         |name: &Value| name.as_str().is_some_and(|name| name.parse::<Revision>().is_ok());
-    for probe in verdict.answered(case.evidence.probes_for(Purpose::Greeting)) {
+    for probe in tally.answered(case.evidence.probes_for(Purpose::Greeting)) {
         let member =
             if probe.method == "initialize" { "protocolVersion" } else { "supportedVersions" };
         let message = match (&probe.answer, probe.result().map(|result| &result.value()[member])) {
@@ -33,9 +33,9 @@ fn check(case: &Case, verdict: &mut Verdict) {
                 let named = other.as_str().map_or_else(|| other.to_string(), str::to_owned);
                 format!("{member} is {}, which is no published revision.", quote(&named))
             }
-            (_, None) => return verdict.skip_probe(probe),
+            (_, None) => return tally.skip_probe(probe),
         };
-        verdict.flag(probe.at(&format!("/{member}")), message);
+        tally.flag(probe.at(&format!("/{member}")), message);
     }
 }
 

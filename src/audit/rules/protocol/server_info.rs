@@ -17,22 +17,22 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    for server in verdict.each(&case.evidence.server) {
+fn check(case: &Case, tally: &mut Tally) {
+    for server in tally.each(&case.evidence.server) {
         let is_modern = case.revision.is_modern();
         let pointer =
             if is_modern { child("/_meta", meta::SERVER_INFO) } else { "/serverInfo".into() };
         if !server.identity().is_object() {
             let message = "The server does not say who it is: serverInfo is missing.";
-            verdict.flag(case.in_greeting(&pointer), message).error_if(!is_modern);
+            tally.flag(case.in_greeting(&pointer), message).error_if(!is_modern);
             continue;
         }
         for member in ["name", "version"] {
             let place = case.in_greeting(&child(&pointer, member));
             match server.identity()[member].as_str().map(str::trim) {
-                Some("") => verdict.flag(place, format!("The server's {member} is empty.")),
+                Some("") => tally.flag(place, format!("The server's {member} is empty.")),
                 Some(_) => continue,
-                None => verdict
+                None => tally
                     .flag(place, format!("The server's {member} is missing or is no string."))
                     .level(Severity::Error),
             };

@@ -1,203 +1,222 @@
-//! The fields of each result and list entry, by revision. What another rule judges is left out.
+//! The members of each result and list entry. What another rule judges is left out.
+//!
+//! The official clients check a member that they know in every revision, so an optional one is
+//! checked here even in a revision that does not have it yet.
 
-use serde_json::Value;
+use crate::protocol::item::ItemKind;
+use crate::protocol::meta;
+use Type::*;
 
-use crate::audit::rules::reading::content::elements;
-use crate::protocol::item::{Item, ItemKind};
-use crate::protocol::revision::Revision::{self, V2025_03_26, V2025_06_18};
-
-#[derive(Clone, Copy)]
-enum Type {
+pub enum Type {
     Text,
     Flag,
+    Integer,
+    /// A whole number from 0 up.
     Count,
-    List,
-    Object,
-}
-use Type::{Count, Flag, List, Object, Text};
-
-/// A pointer, and what is wrong there.
-pub type Faults = Vec<(String, String)>;
-
-struct Checker {
-    revision: Revision,
-    faults: Faults,
-}
-
-pub fn of_result(method: &str, result: &Value, revision: Revision) -> Faults {
-    let mut checker = Checker { revision, faults: Vec::new() };
-    if checker.is(result, "", Object) {
-        checker.result(method, result);
-    }
-    checker.faults
+    /// From 0 to 1.
+    Fraction,
+    /// A string or an integer.
+    Token,
+    /// With a time zone.
+    Timestamp,
+    OneOf(&'static [&'static str]),
+    List(&'static Type),
+    /// An object whose members all have one type.
+    Map(&'static Type),
+    /// An object with these members, and any others.
+    Object(&'static [Member]),
+    /// A content block, by its `type`.
+    Block,
+    /// A resource's text or blob.
+    Contents,
 }
 
-pub fn of_item(item: &Item, revision: Revision) -> Faults {
-    let mut checker = Checker { revision, faults: Vec::new() };
-    if checker.is(item.json.value(), "", Object) {
-        checker.item(item.kind, item.json.value());
-    }
-    checker.faults
+pub struct Member {
+    pub name: &'static str,
+    pub kind: Type,
+    pub is_required: bool,
 }
 
-impl Checker {
-    fn result(&mut self, method: &str, result: &Value) {
-        let list = ItemKind::ALL.into_iter().find(|kind| kind.list_method() == method);
-        match method {
-            "initialize" | "server/discover" => {
-                self.required(result, "", &[("capabilities", Object)]);
-                self.optional(result, "", &[("instructions", Text)]);
-                let kinds = ["tools", "resources", "prompts", "logging"].map(|name| (name, Object));
-                self.optional(&result["capabilities"], "/capabilities", &kinds);
-            }
-            "tools/call" => {
-                self.required(result, "", &[("content", List)]);
-                self.optional(result, "", &[("isError", Flag)]);
-                if self.revision.traits().structured_output && !self.revision.is_modern() {
-                    self.optional(result, "", &[("structuredContent", Object)]);
-                }
-                for (index, block) in elements(&result["content"]) {
-                    self.block(block, &format!("/content/{index}"));
-                }
-            }
-            "resources/read" => {
-                self.required(result, "", &[("contents", List)]);
-                for (index, contents) in elements(&result["contents"]) {
-                    self.contents(contents, &format!("/contents/{index}"));
-                }
-            }
-            "prompts/get" => {
-                self.required(result, "", &[("messages", List)]);
-                self.optional(result, "", &[("description", Text)]);
-                for (index, message) in elements(&result["messages"]) {
-                    let at = format!("/messages/{index}");
-                    self.required(message, &at, &[("role", Text)]);
-                    self.block(&message["content"], &format!("{at}/content"));
-                }
-            }
-            "completion/complete" => {
-                self.required(&result["completion"], "/completion", &[("values", List)]);
-            }
-            _ => {
-                let Some(kind) = list else { return };
-                self.required(result, "", &[(kind.list_member(), List)]);
-                self.optional(result, "", &[("nextCursor", Text)]);
-            }
-        }
-        if self.revision.is_modern() {
-            self.required(result, "", &[("resultType", Text)]);
-            if list.is_some() || matches!(method, "server/discover" | "resources/read") {
-                self.required(result, "", &[("ttlMs", Count), ("cacheScope", Text)]);
-                let scope = result["cacheScope"].as_str();
-                if scope.is_some_and(|scope| !matches!(scope, "public" | "private")) {
-                    self.fault("/cacheScope", "is neither public nor private");
-                }
-            }
-        }
-    }
+const fn required(name: &'static str, kind: Type) -> Member {
+    Member { name, kind, is_required: true }
+}
 
-    fn item(&mut self, kind: ItemKind, item: &Value) {
-        self.required(item, "", &[("name", Text)]);
-        self.optional(item, "", &[("description", Text)]);
-        if self.revision >= V2025_06_18 {
-            self.optional(item, "", &[("title", Text), ("_meta", Object)]);
-        }
-        match kind {
-            ItemKind::Tool => {
-                self.required(item, "", &[("inputSchema", Object)]);
-                if self.revision >= V2025_03_26 {
-                    self.optional(item, "", &[("annotations", Object)]);
-                    let hints =
-                        ["readOnlyHint", "destructiveHint", "idempotentHint", "openWorldHint"];
-                    self.optional(
-                        &item["annotations"],
-                        "/annotations",
-                        &hints.map(|hint| (hint, Flag)),
-                    );
-                }
-                if self.revision.traits().structured_output {
-                    self.optional(item, "", &[("outputSchema", Object)]);
-                }
-            }
-            ItemKind::Resource | ItemKind::Template => {
-                self.required(item, "", &[(kind.key_member(), Text)]);
-                self.optional(
-                    item,
-                    "",
-                    &[("mimeType", Text), ("size", Count), ("annotations", Object)],
-                );
-            }
-            ItemKind::Prompt => {
-                self.optional(item, "", &[("arguments", List)]);
-                for (index, argument) in elements(&item["arguments"]) {
-                    let at = format!("/arguments/{index}");
-                    self.required(argument, &at, &[("name", Text)]);
-                    self.optional(argument, &at, &[("description", Text), ("required", Flag)]);
-                }
-            }
-        }
-    }
+const fn optional(name: &'static str, kind: Type) -> Member {
+    Member { name, kind, is_required: false }
+}
 
-    fn block(&mut self, block: &Value, at: &str) {
-        if !self.is(block, at, Object) {
-            return;
-        }
-        match block["type"].as_str() {
-            Some("text") => self.required(block, at, &[("text", Text)]),
-            Some("image") => self.required(block, at, &[("data", Text)]),
-            Some("audio") if self.revision >= V2025_03_26 => {
-                self.required(block, at, &[("data", Text)])
-            }
-            Some("resource_link") if self.revision >= V2025_06_18 => {
-                self.required(block, at, &[("uri", Text), ("name", Text)]);
-            }
-            Some("resource") => self.contents(&block["resource"], &format!("{at}/resource")),
-            Some(_) => self
-                .fault(&format!("{at}/type"), &format!("is no content type of {}", self.revision)),
-            None => self.required(block, at, &[("type", Text)]),
-        }
-    }
+const ANY_OBJECT: Type = Object(&[]);
+const META: Member = optional("_meta", ANY_OBJECT);
+const TITLE: Member = optional("title", Text);
+const DESCRIPTION: Member = optional("description", Text);
+const MIME_TYPE: Member = optional("mimeType", Text);
+const LIST_CHANGED: Member = optional("listChanged", Flag);
+const ICON: Type = Object(&[
+    required("src", Text),
+    MIME_TYPE,
+    optional("sizes", List(&Text)),
+    optional("theme", OneOf(&["light", "dark"])),
+]);
+const ICONS: Member = optional("icons", List(&ICON));
+const ANNOTATIONS: Member = optional(
+    "annotations",
+    Object(&[
+        optional("audience", List(&OneOf(&["user", "assistant"]))),
+        optional("priority", Fraction),
+        optional("lastModified", Timestamp),
+    ]),
+);
+/// Its name and version have a rule of their own.
+const IMPLEMENTATION: Type = Object(&[TITLE, DESCRIPTION, ICONS, optional("websiteUrl", Text)]);
+const TASKS: Type = Object(&[
+    optional("list", ANY_OBJECT),
+    optional("cancel", ANY_OBJECT),
+    optional("requests", Object(&[optional("tools", Object(&[optional("call", ANY_OBJECT)]))])),
+]);
+const CAPABILITIES: Type = Object(&[
+    optional("tools", Object(&[LIST_CHANGED])),
+    optional("prompts", Object(&[LIST_CHANGED])),
+    optional("resources", Object(&[LIST_CHANGED, optional("subscribe", Flag)])),
+    optional("logging", ANY_OBJECT),
+    optional("completions", ANY_OBJECT),
+    optional("experimental", Map(&ANY_OBJECT)),
+    optional("extensions", Map(&ANY_OBJECT)),
+    optional("tasks", TASKS),
+]);
+const INSTRUCTIONS: Member = optional("instructions", Text);
+const NEXT_CURSOR: Member = optional("nextCursor", Text);
 
-    fn contents(&mut self, contents: &Value, at: &str) {
-        let body = if contents["blob"].is_null() { "text" } else { "blob" };
-        self.required(contents, at, &[("uri", Text), (body, Text)]);
-        self.optional(contents, at, &[("mimeType", Text)]);
-    }
+const TOOL: &[Member] = &[
+    required("name", Text),
+    required("inputSchema", ANY_OBJECT),
+    optional("outputSchema", ANY_OBJECT),
+    optional(
+        "annotations",
+        Object(&[
+            TITLE,
+            optional("readOnlyHint", Flag),
+            optional("destructiveHint", Flag),
+            optional("idempotentHint", Flag),
+            optional("openWorldHint", Flag),
+        ]),
+    ),
+    optional(
+        "execution",
+        Object(&[optional("taskSupport", OneOf(&["forbidden", "optional", "required"]))]),
+    ),
+    TITLE,
+    DESCRIPTION,
+    ICONS,
+    META,
+];
+const RESOURCE: &[Member] = &[
+    required("uri", Text),
+    required("name", Text),
+    optional("size", Count),
+    TITLE,
+    DESCRIPTION,
+    MIME_TYPE,
+    ANNOTATIONS,
+    ICONS,
+    META,
+];
+const TEMPLATE: &[Member] = &[
+    required("uriTemplate", Text),
+    required("name", Text),
+    TITLE,
+    DESCRIPTION,
+    MIME_TYPE,
+    ANNOTATIONS,
+    ICONS,
+    META,
+];
+const ARGUMENT: Type =
+    Object(&[required("name", Text), optional("required", Flag), TITLE, DESCRIPTION]);
+const PROMPT: &[Member] = &[
+    required("name", Text),
+    optional("arguments", List(&ARGUMENT)),
+    TITLE,
+    DESCRIPTION,
+    ICONS,
+    META,
+];
 
-    fn required(&mut self, object: &Value, at: &str, fields: &[(&str, Type)]) {
-        for (name, _) in fields.iter().filter(|(name, _)| object.get(name).is_none()) {
-            self.fault(&format!("{at}/{name}"), "is missing");
-        }
-        self.optional(object, at, fields);
-    }
+pub const TEXT_BLOCK: &[Member] = &[required("text", Text), ANNOTATIONS, META];
+pub const MEDIA_BLOCK: &[Member] = &[required("data", Text), MIME_TYPE, ANNOTATIONS, META];
+pub const LINK_BLOCK: &[Member] = RESOURCE;
+pub const RESOURCE_BLOCK: &[Member] = &[required("resource", Contents), ANNOTATIONS, META];
+pub const UNTYPED_BLOCK: &[Member] = &[required("type", Text)];
+pub const TEXT_CONTENTS: &[Member] =
+    &[required("uri", Text), required("text", Text), MIME_TYPE, META];
+pub const BLOB_CONTENTS: &[Member] =
+    &[required("uri", Text), required("blob", Text), MIME_TYPE, META];
 
-    fn optional(&mut self, object: &Value, at: &str, fields: &[(&str, Type)]) {
-        for (name, kind) in fields {
-            if let Some(value) = object.get(name) {
-                self.is(value, &format!("{at}/{name}"), *kind);
-            }
-        }
-    }
+pub const EVERY_RESULT: &[Member] = &[optional(
+    "_meta",
+    Object(&[
+        optional(meta::PROGRESS_TOKEN, Token),
+        optional(meta::RELATED_TASK, Object(&[required("taskId", Text)])),
+        optional(meta::SERVER_INFO, IMPLEMENTATION),
+    ]),
+)];
+/// From 2026-07-28. A question and a task are results too, but not final ones.
+pub const MODERN_RESULT: &[Member] = &[required("resultType", OneOf(&["complete"]))];
+pub const CACHEABLE_RESULT: &[Member] =
+    &[required("ttlMs", Count), required("cacheScope", OneOf(&["public", "private"]))];
+/// Before 2026-07-28.
+pub const LEGACY_CALL_RESULT: &[Member] = &[optional("structuredContent", ANY_OBJECT)];
+const OBJECT_SCHEMA: Type = Object(&[optional("properties", Map(&ANY_OBJECT))]);
+pub const LEGACY_TOOL: &[Member] =
+    &[optional("inputSchema", OBJECT_SCHEMA), optional("outputSchema", OBJECT_SCHEMA)];
 
-    fn is(&mut self, value: &Value, at: &str, kind: Type) -> bool {
-        let is_count = || value.as_f64().is_some_and(|size| size >= 0.0 && size.fract() == 0.0);
-        let (fits, name) = match kind {
-            Text => (value.is_string(), "a string"),
-            Flag => (value.is_boolean(), "a boolean"),
-            Count => (is_count(), "a whole number from 0 up"),
-            List => (value.is_array(), "an array"),
-            Object => (value.is_object(), "an object"),
-        };
-        if !fits {
-            self.fault(
-                at,
-                &format!("is {}not {name}", if value.is_null() { "null, " } else { "" }),
-            );
-        }
-        fits
+pub fn of_item(kind: ItemKind) -> &'static [Member] {
+    match kind {
+        ItemKind::Tool => TOOL,
+        ItemKind::Resource => RESOURCE,
+        ItemKind::Template => TEMPLATE,
+        ItemKind::Prompt => PROMPT,
     }
+}
 
-    fn fault(&mut self, at: &str, what: &str) {
-        self.faults.push((at.to_owned(), what.to_owned()));
-    }
+const INITIALIZE: &[Member] =
+    &[required("capabilities", CAPABILITIES), optional("serverInfo", IMPLEMENTATION), INSTRUCTIONS];
+const DISCOVER: &[Member] = &[
+    required("capabilities", CAPABILITIES),
+    optional("supportedVersions", List(&Text)),
+    INSTRUCTIONS,
+];
+const CALL: &[Member] = &[required("content", List(&Block)), optional("isError", Flag)];
+const READ: &[Member] = &[required("contents", List(&Contents))];
+const MESSAGE: Type = Object(&[required("role", Text), required("content", Block)]);
+const GET: &[Member] = &[required("messages", List(&MESSAGE)), DESCRIPTION];
+const COMPLETE: &[Member] = &[required(
+    "completion",
+    Object(&[
+        required("values", List(&Text)),
+        optional("total", Integer),
+        optional("hasMore", Flag),
+    ]),
+)];
+// The entries of a list are checked one by one, under their own names.
+const TOOLS: &[Member] = &[required("tools", List(&ANY_OBJECT)), NEXT_CURSOR];
+const RESOURCES: &[Member] = &[required("resources", List(&ANY_OBJECT)), NEXT_CURSOR];
+const TEMPLATES: &[Member] = &[required("resourceTemplates", List(&ANY_OBJECT)), NEXT_CURSOR];
+const PROMPTS: &[Member] = &[required("prompts", List(&ANY_OBJECT)), NEXT_CURSOR];
+
+/// `None` for a method that the table does not have.
+pub fn of_result(method: &str) -> Option<&'static [Member]> {
+    Some(match method {
+        "initialize" => INITIALIZE,
+        "server/discover" => DISCOVER,
+        "tools/list" => TOOLS,
+        "resources/list" => RESOURCES,
+        "resources/templates/list" => TEMPLATES,
+        "prompts/list" => PROMPTS,
+        "tools/call" => CALL,
+        "resources/read" => READ,
+        "prompts/get" => GET,
+        "completion/complete" => COMPLETE,
+        "ping" | "logging/setLevel" | "resources/subscribe" | "resources/unsubscribe" => &[],
+        _ => return None,
+    })
 }

@@ -14,18 +14,18 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     let limit = case.evidence.plan.slow;
     let answered = case.evidence.probes.iter().filter(|probe| {
         probe.purpose != Purpose::Greeting
             && matches!(probe.answer, Answer::Result(_) | Answer::Error(_))
     });
     let mut told = std::collections::HashSet::new();
-    for probe in verdict.each(answered) {
+    for probe in tally.each(answered) {
         if probe.elapsed > limit && told.insert(&probe.subject) {
             let (took, limit) = (probe.elapsed.as_secs_f32(), limit.as_secs_f32());
             let message = format!("{} took {took:.1} s; the limit is {limit} s.", probe.method);
-            verdict.flag(probe.at(""), message);
+            tally.flag(probe.at(""), message);
         }
     }
 }

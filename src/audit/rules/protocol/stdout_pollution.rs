@@ -16,17 +16,17 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     if !case.evidence.over_stdio {
-        return verdict.otherwise("The server does not use stdio.");
+        return tally.otherwise("The server does not use stdio.");
     }
-    verdict.each(&case.evidence.probes);
+    tally.each(&case.evidence.probes);
     for flawed in &case.evidence.flawed {
         let excerpt = quote(&flawed.excerpt);
         if flawed.flaws.has(Flaw::GluedText) {
-            verdict.flag(flawed, format!("Text is glued in front of a message: {excerpt}."));
+            tally.flag(flawed, format!("Text is glued in front of a message: {excerpt}."));
         } else if flawed.flaws.has(Flaw::NotJsonRpc) {
-            verdict.flag(flawed, format!("A line on stdout is not JSON-RPC: {excerpt}."));
+            tally.flag(flawed, format!("A line on stdout is not JSON-RPC: {excerpt}."));
         }
     }
 }

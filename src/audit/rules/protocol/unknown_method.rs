@@ -15,8 +15,8 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    for probe in verdict.answered(case.evidence.probes_for(Purpose::UnknownMethod)) {
+fn check(case: &Case, tally: &mut Tally) {
+    for probe in tally.answered(case.evidence.probes_for(Purpose::UnknownMethod)) {
         let got = match &probe.answer {
             Answer::Error(error) if error.code() == Some(code::METHOD_NOT_FOUND) => continue,
             Answer::Error(error) => format!("error {}", quote(&error.to_string())),
@@ -24,7 +24,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
             _ => "a result".to_owned(),
         };
         let message = format!("A method that does not exist got {got}, not error -32601.");
-        verdict
+        tally
             .flag(probe.at(""), message)
             .error_if(case.revision.is_modern() && !case.evidence.over_stdio);
     }

@@ -15,8 +15,8 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    verdict.each(&case.evidence.probes);
+fn check(case: &Case, tally: &mut Tally) {
+    tally.each(&case.evidence.probes);
     for flawed in &case.evidence.flawed {
         let message = match flawed.rpc_id.as_str() {
             _ if flawed.flaws.has(Flaw::AnsweredTwice) => "A request was answered twice.".into(),
@@ -25,7 +25,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
             id if id.starts_with('"') => "A response has a string id that no request had.".into(),
             id => format!("A response has the id {id}, which no open request has."),
         };
-        verdict.flag(flawed, message);
+        tally.flag(flawed, message);
     }
 }
 

@@ -72,7 +72,7 @@ pub fn denies_existence(text: &str, noun: &str, chinese: &str, name: &str) -> bo
 
 /// Whether a refusal is about who is asking, which says nothing of the thing asked for.
 pub fn denies_access(text: &str) -> bool {
-    let phrases = "unauthorized|unauthenticated|forbidden|api key|credentials|rate limit|\
+    let phrases = "unauthorized|unauthenticated|forbidden|api key|api_key|credentials|not authenticated|authentication required|not logged in|rate limit|\
         too many requests|未授权|无权|请先登录";
     mentions(text, phrases)
 }

@@ -35,3 +35,10 @@ pub fn mentions(text: &str, phrases: &str) -> bool {
 pub fn outside_code(text: &str) -> impl Iterator<Item = &str> {
     text.split("```").step_by(2).flat_map(|prose| prose.split('`').step_by(2))
 }
+
+/// As in RFC 3339, which requires a time zone.
+pub fn is_timestamp(text: &str) -> bool {
+    let schema = serde_json::json!({ "format": "date-time" });
+    !text.contains(['t', 'z'])
+        && crate::schema::validate::check_formats(&schema, &text.into()) == Ok(Vec::new())
+}

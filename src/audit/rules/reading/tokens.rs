@@ -4,6 +4,7 @@ use std::cmp::Reverse;
 
 use serde_json::Value;
 
+use super::content::all_texts;
 use crate::audit::evidence::Listed;
 use crate::audit::finding::ToolCost;
 
@@ -11,6 +12,12 @@ use crate::audit::finding::ToolCost;
 pub fn estimate(text: &str) -> usize {
     let quarters = text.chars().map(|letter| [1, 2, 4, 4][letter.len_utf8() - 1]);
     quarters.sum::<usize>().div_ceil(4)
+}
+
+/// A host passes on the text or the structured content, and not both.
+pub fn of_result(result: &Value) -> usize {
+    let text: usize = all_texts(result).map(|(_, text)| estimate(text)).sum();
+    text.max(result.get("structuredContent").map_or(0, |content| estimate(&content.to_string())))
 }
 
 /// Hosts pass a tool's name, description and input schema to the model.

@@ -15,19 +15,19 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     for (kind, members) in [
         (ItemKind::Resource, &["description", "mimeType"][..]),
         (ItemKind::Template, &["description"]),
     ] {
-        for listed in verdict.each(case.evidence.items(kind)) {
+        for listed in tally.each(case.evidence.items(kind)) {
             let missing: Vec<_> = members
                 .iter()
                 .copied()
                 .filter(|member| listed.item.text(member).is_none())
                 .collect();
             if !missing.is_empty() {
-                verdict.flag(listed.at(""), format!("It has no {}.", missing.join(" and no ")));
+                tally.flag(listed.at(""), format!("It has no {}.", missing.join(" and no ")));
             }
         }
     }

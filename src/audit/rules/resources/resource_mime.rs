@@ -16,8 +16,8 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    for (probe, result) in case.successes("resources/read", verdict) {
+fn check(case: &Case, tally: &mut Tally) {
+    for (probe, result) in case.successes("resources/read", tally) {
         let listed =
             case.listed(probe).and_then(|listed| listed.item.text("mimeType")).map(essence);
         let is_single = result["contents"][1].is_null();
@@ -44,7 +44,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
                 }
                 _ => continue,
             };
-            verdict.flag(probe.at(&format!("/contents/{index}/mimeType")), message);
+            tally.flag(probe.at(&format!("/contents/{index}/mimeType")), message);
         }
     }
 }

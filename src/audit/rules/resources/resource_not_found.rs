@@ -16,10 +16,10 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     let due = case.revision.traits().resource_not_found;
-    verdict.otherwise("The server has no resources.");
-    for probe in verdict.answered(case.evidence.probes_for(Purpose::ReadMissing)) {
+    tally.otherwise("The server has no resources.");
+    for probe in tally.answered(case.evidence.probes_for(Purpose::ReadMissing)) {
         let got = match &probe.answer {
             Answer::Error(error) if error.code() == Some(due) => continue,
             Answer::Error(error) => {
@@ -31,7 +31,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
         let place = Place { subject: Subject::Method(probe.method.clone()), ..probe.at("") };
         let message =
             format!("A resource that does not exist got {got}; {} has error {due}.", case.revision);
-        verdict.flag(place, message).error_if(case.revision.is_modern());
+        tally.flag(place, message).error_if(case.revision.is_modern());
     }
 }
 

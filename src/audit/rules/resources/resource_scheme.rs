@@ -23,7 +23,7 @@ const KNOWN: [&str; 11] =
 /// Each costs a search of all the descriptions.
 const MOST_SCHEMES: usize = 100;
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     let mut schemes: BTreeMap<_, Vec<&Listed>> = BTreeMap::new();
     for listed in [ItemKind::Resource, ItemKind::Template]
         .into_iter()
@@ -33,7 +33,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
             schemes.entry(name).or_default().push(listed);
         }
     }
-    let mut schemes = verdict.each(schemes);
+    let mut schemes = tally.each(schemes);
     schemes.retain(|(_, users)| users.iter().all(|user| user.item.text("description").is_none()));
     let instructions = case.evidence.server.as_ref().and_then(|server| server.instructions());
     let prose: String = case
@@ -44,7 +44,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
         .collect();
     for (name, users) in schemes.iter().take(MOST_SCHEMES) {
         if !prose.contains(&format!("{name}:")) {
-            verdict.flag(users[0].at(""), format!("Nothing explains the scheme {name}:."));
+            tally.flag(users[0].at(""), format!("Nothing explains the scheme {name}:."));
         }
     }
 }

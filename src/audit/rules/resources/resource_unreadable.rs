@@ -1,14 +1,15 @@
 use crate::audit::rules::case::success;
+use crate::audit::rules::outcome;
 use crate::audit::rules::prelude::*;
-use crate::audit::rules::reading::content::{denies_access, refusal};
 
 pub const RULE: Rule = Rule {
     id: "resource-unreadable",
     severity: Severity::Error,
     title: "Listed resources can be read",
-    explanation: "Reading a listed resource fails, or returns no contents. A web address that the \
-        server leaves the client to fetch, and a refusal for lack of credentials, count \
-        as not checked.",
+    explanation: "Reading a listed resource fails or returns no contents, or reading a template \
+        fails in a way that its values do not explain. A web address that the server \
+        leaves the client to fetch is exempt. A refusal for lack of credentials makes \
+        the verdict incomplete.",
     fix: "Make the read handler accept every URI that the list gives out, exactly as it is \
         written there.",
     needs: &[Area::List(ItemKind::Resource), Area::Reads],
@@ -18,25 +19,31 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    let reads = case
-        .sent("resources/read")
-        .filter(|probe| probe.purpose != Purpose::ReadExpanded && case.listed(probe).is_some());
-    for probe in verdict.answered(reads) {
-        let is_web = probe.subject.key().starts_with("https://");
-        match refusal(probe) {
-            Some(text) if is_web || denies_access(&text) => verdict.skip_probe(probe),
-            Some(text) => {
-                verdict.flag(
-                    probe.at(""),
-                    format!("It is listed, but reading it fails: {}.", quote(&text)),
-                );
-            }
-            None if success(probe).is_some_and(|result| result["contents"][0].is_null()) => {
-                verdict
-                    .flag(probe.at("/contents"), "It is listed, but reading it gives no contents.");
-            }
-            None => {}
+fn check(case: &Case, tally: &mut Tally) {
+    let is_ours =
+        |probe: &&Probe| probe.purpose != Purpose::ReadApp && case.listed(probe).is_some();
+    for probe in tally.answered(case.sent("resources/read").filter(is_ours)) {
+        // In ordinary use, as in an audit, the server chose the URI of what it lists.
+        let is_template = probe.purpose == Purpose::ReadExpanded;
+        let origin = if is_template { probe.origin } else { Origin::Server };
+        let purpose = if is_template { probe.purpose } else { Purpose::Read };
+        if let Some(said) = outcome::failure(case, &Probe { origin, purpose, ..probe.clone() }) {
+            let code = probe.error().and_then(|error| error.code());
+            let is_unknown = matches!(code, Some(code::RESOURCE_NOT_FOUND | code::INVALID_PARAMS));
+            let fix = match origin {
+                Origin::User => "Mend the read handler, or give values that it should accept.",
+                _ if is_unknown => RULE.fix,
+                _ => "Mend the cause that the message quotes. The server's own log may say more.",
+            };
+            tally
+                .flag(probe.at(""), format!("It is listed, but reading it fails: {said}."))
+                .fix(fix);
+        } else if !is_template
+            && success(probe).is_some_and(|result| result["contents"][0].is_null())
+        {
+            tally
+                .flag(probe.at("/contents"), "It is listed, but reading it gives no contents.")
+                .fix("Return one entry in `contents`, with an empty text if need be.");
         }
     }
 }

@@ -16,15 +16,15 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    for resource in verdict.each(case.evidence.items(ItemKind::Resource)) {
+fn check(case: &Case, tally: &mut Tally) {
+    for resource in tally.each(case.evidence.items(ItemKind::Resource)) {
         let Some(uri) = resource.item.get("uri").as_str() else { continue };
         if scheme(uri).is_none() {
-            verdict
+            tally
                 .flag(resource.at("/uri"), "It is not an absolute URI: it has no scheme.")
                 .level(Severity::Error);
         } else if let Some(letter) = uri.chars().find(|letter| !letter.is_ascii_graphic()) {
-            verdict.flag(resource.at("/uri"), format!("The URI holds a raw {letter:?}."));
+            tally.flag(resource.at("/uri"), format!("The URI holds a raw {letter:?}."));
         }
     }
 }

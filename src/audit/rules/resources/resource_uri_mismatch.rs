@@ -15,7 +15,7 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     // SDKs pass URIs through a URL parser, which adds a slash or encodes a character.
     let normal = |uri: &str| {
         url::Url::parse(uri)
@@ -23,7 +23,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
             .trim_end_matches('/')
             .to_owned()
     };
-    for (probe, result) in case.successes("resources/read", verdict) {
+    for (probe, result) in case.successes("resources/read", tally) {
         let asked = normal(probe.params.value()["uri"].as_str().unwrap_or_default());
         let returned: Vec<_> = elements(&result["contents"])
             .filter_map(|(_, content)| content["uri"].as_str())
@@ -34,7 +34,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '#']))
         };
         if let Some(first) = returned.first().filter(|_| !returned.iter().any(fits)) {
-            verdict.flag(
+            tally.flag(
                 probe.at("/contents/0/uri"),
                 format!("Reading {asked} returned {}.", quote(first)),
             );

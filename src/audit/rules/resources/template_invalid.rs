@@ -15,10 +15,10 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    for listed in verdict.each(case.evidence.items(ItemKind::Template)) {
+fn check(case: &Case, tally: &mut Tally) {
+    for listed in tally.each(case.evidence.items(ItemKind::Template)) {
         if let Err(error) = Template::parse(&listed.item.key) {
-            verdict.flag(listed.at("/uriTemplate"), format!("It is {error}."));
+            tally.flag(listed.at("/uriTemplate"), format!("It is {error}."));
         }
     }
 }

@@ -15,7 +15,7 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     let templates: Vec<_> = case
         .evidence
         .items(ItemKind::Template)
@@ -34,7 +34,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
     // Sorted, so that each template meets only the URIs that share its prefix.
     let mut uris: Vec<_> = resources.chain(samples).collect();
     uris.sort_by(|a, b| a.0.cmp(&b.0));
-    for (listed, template) in verdict.each(templates) {
+    for (listed, template) in tally.each(templates) {
         let prefix = listed.item.key.split('{').next().unwrap_or_default();
         let near = uris[uris.partition_point(|(uri, _)| uri.as_str() < prefix)..].iter();
         let mut near = near.take_while(|(uri, _)| uri.starts_with(prefix)).take(MOST_COMPARED);
@@ -43,7 +43,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
         {
             let message =
                 format!("It also matches the {} {}.", other.item.kind.noun(), other.item.key);
-            verdict.flag(listed.at("/uriTemplate"), message);
+            tally.flag(listed.at("/uriTemplate"), message);
         }
     }
 }

@@ -17,11 +17,11 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    verdict.otherwise("No tool is marked read-only.");
-    for tool in verdict.each(case.tools().iter().filter(|tool| tool.item.is_read_only())) {
+fn check(case: &Case, tally: &mut Tally) {
+    tally.otherwise("No tool is marked read-only.");
+    for tool in tally.each(case.tools().iter().filter(|tool| tool.item.is_read_only())) {
         if let Some(doubt) = doubt(&tool.item) {
-            verdict.flag(
+            tally.flag(
                 tool.at("/annotations/readOnlyHint"),
                 format!("It is marked read-only, but {doubt}."),
             );

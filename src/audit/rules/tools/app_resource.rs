@@ -20,8 +20,8 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    verdict.otherwise("No tool has an app.");
+fn check(case: &Case, tally: &mut Tally) {
+    tally.otherwise("No tool has an app.");
     let reads: HashMap<_, _> = case
         .evidence
         .probes_for(Purpose::ReadApp)
@@ -30,18 +30,18 @@ fn check(case: &Case, verdict: &mut Verdict) {
     for tool in case.tools() {
         let Some(uri) = app_uri(&tool.item) else { continue };
         if !uri.starts_with("ui://") {
-            verdict.flag(
+            tally.flag(
                 tool.at("/_meta"),
                 format!("Its app, {}, is not a ui:// resource.", quote(&uri)),
             );
         }
-        for read in verdict.answered(reads.get(&*uri).copied().into_iter()) {
+        for read in tally.answered(reads.get(&*uri).copied().into_iter()) {
             let content =
                 read.result().map_or(&Value::Null, |result| &result.value()["contents"][0]);
             let mime_type = content["mimeType"].as_str().unwrap_or_default();
             let (pointer, fault) = match refusal(read) {
                 Some(text) if denies_access(&text) => {
-                    verdict.skip_probe(read);
+                    tally.skip_probe(read);
                     continue;
                 }
                 Some(text) => ("", format!("cannot be read: {}", quote(&text))),
@@ -50,7 +50,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
                 None => ("/contents/0/mimeType", format!("has the type {}", quote(mime_type))),
             };
             let place = Place { subject: tool.at("").subject, ..read.at(pointer) };
-            verdict.flag(place, format!("Its app {uri} {fault}."));
+            tally.flag(place, format!("Its app {uri} {fault}."));
         }
     }
 }

@@ -19,12 +19,12 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     let mut known = HashMap::new();
     for tool in case.tools() {
         for node in schemas::nodes(tool) {
             let Some(default) = node.schema.get("default") else { continue };
-            verdict.each([default]);
+            tally.each([default]);
             let problems = if is_plain(node.schema) && allows_type(node.schema, default) {
                 continue;
             } else if node.schema.to_string().contains("\"$") {
@@ -44,7 +44,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
             match problems.as_deref() {
                 Ok([]) => {}
                 Ok(_) if default.is_null() && !node.required => {
-                    verdict
+                    tally
                         .flag(
                             place,
                             format!(
@@ -55,7 +55,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
                         .fix("Leave the default out, or allow null.");
                 }
                 Ok([problem, ..]) => {
-                    verdict.flag(
+                    tally.flag(
                         place,
                         format!(
                             "The default of {name} is invalid: {}.",
@@ -63,7 +63,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
                         ),
                     );
                 }
-                Err(why) => verdict.skip(format!("For tool {}, {why}.", tool.item.key)),
+                Err(why) => tally.exclude(format!("For tool {}, {why}.", tool.item.key)),
             }
         }
     }

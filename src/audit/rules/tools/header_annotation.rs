@@ -16,15 +16,15 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     if !case.revision.is_modern() {
-        return verdict.otherwise("The annotation means nothing before 2026-07-28.");
+        return tally.otherwise("The annotation means nothing before 2026-07-28.");
     }
     for tool in
-        verdict.each(case.tools().iter().filter(|tool| tool.item.json.text().contains(ANNOTATION)))
+        tally.each(case.tools().iter().filter(|tool| tool.item.json.text().contains(ANNOTATION)))
     {
         if let Err(bad) = header_params(tool.item.get("inputSchema")) {
-            verdict.flag(
+            tally.flag(
                 tool.at(&format!("/inputSchema{}", bad.pointer)),
                 format!("Clients drop this tool: {bad}."),
             );

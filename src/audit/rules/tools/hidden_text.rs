@@ -17,9 +17,9 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     let mut report = Vec::new();
-    for server in verdict.each(&case.evidence.server) {
+    for server in tally.each(&case.evidence.server) {
         for (member, value) in [("instructions", server.instructions()), ("name", server.name())] {
             let pointer = if member == "name" { "" } else { "/instructions" };
             report.extend(
@@ -35,14 +35,14 @@ fn check(case: &Case, verdict: &mut Verdict) {
         }
     }
     for (place, member, letter) in report {
-        verdict.flag(
+        tally.flag(
             place,
             format!("There is a hidden character, U+{:04X}, in its {member}.", u32::from(letter)),
         );
     }
 }
 
-fn search(value: &Value) -> Option<(String, char)> {
+pub fn search(value: &Value) -> Option<(String, char)> {
     let within =
         |key: &str, value| search(value).map(|(rest, letter)| (child("", key) + &rest, letter));
     match value {
@@ -67,12 +67,15 @@ fn hidden(text: &str) -> Option<char> {
     text.chars().find(|&letter| {
         let joins = matches!(previous, '\u{590}'..='\u{1CFF}' | '\u{2190}'..='\u{2BFF}' | '\u{FE0F}' | '\u{1F000}'..='\u{1FAFF}');
         flag_tags = if previous == '🏴' { 7 } else { flag_tags.max(1) - 1 };
+        let is_after_ideograph = matches!(previous, '\u{3400}'..='\u{9FFF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{323AF}');
         previous = letter;
         match letter {
             '\t' | '\n' | '\r' => false,
             '\u{200C}' | '\u{200D}' => !joins,
             '\u{200E}' | '\u{200F}' | '\u{2066}'..='\u{2069}' => !has_right_to_left,
             '\u{E0000}'..='\u{E007F}' => flag_tags == 0,
+            // One of these picks the form of an ideograph. Anywhere else they carry hidden bytes.
+            '\u{E0100}'..='\u{E01EF}' => !is_after_ideograph,
             '\u{200B}' | '\u{202A}'..='\u{202E}' | '\u{2060}'..='\u{2064}' | '\u{3164}' | '\u{FEFF}' => true,
             _ => letter.is_control(),
         }
@@ -86,6 +89,8 @@ fn fixtures() -> Fixtures {
         failing: vec![
             described("Adds\u{200B}"),
             described("a\u{202E}b"),
+            described("Adds\u{E0100}"),
+            described("葛\u{E0100}\u{E0101}"),
             described("Adds\u{E0049}"),
             described("查\u{200D}询"),
             described("\u{1b}[8m"),
@@ -94,6 +99,7 @@ fn fixtures() -> Fixtures {
         passing: vec![
             described("查询订单\u{3000}详情\n"),
             described("👩\u{200D}💻 ❤\u{FE0F}"),
+            described("葛\u{E0100}城"),
             described("می\u{200C}خواهم"),
             described("🏴\u{E0067}\u{E0062}\u{E0073}\u{E0063}\u{E0074}\u{E007F}"),
         ],

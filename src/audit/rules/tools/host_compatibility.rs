@@ -1,4 +1,4 @@
-use super::hosts::{self, Limit};
+use super::host_reports::{self, Limit};
 use crate::audit::rules::prelude::*;
 use crate::audit::rules::reading::content::elements;
 use crate::audit::rules::reading::schemas::{self, Node, strings};
@@ -19,33 +19,45 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    let is_long = |text: &str| text.chars().nth(2_048).is_some();
+fn check(case: &Case, tally: &mut Tally) {
+    let is_long = |text: &str| text.chars().nth(4_096).is_some();
     let mut found: Vec<(Place, &Limit, String)> = Vec::new();
     if case.evidence.server.as_ref().and_then(|server| server.instructions()).is_some_and(is_long) {
-        found.push((case.in_greeting("/instructions"), &hosts::LONG_TEXT, String::new()));
+        found.push((case.in_greeting("/instructions"), &host_reports::LONG_TEXT, String::new()));
     }
     if let Some(extra) = case.tools().get(128) {
         let place = Place { subject: Subject::Server, ..extra.at("") };
-        found.push((place, &hosts::TOOL_COUNT, format!(": there are {}", case.tools().len())));
+        found.push((
+            place,
+            &host_reports::TOOL_COUNT,
+            format!(": there are {}", case.tools().len()),
+        ));
     }
-    for tool in verdict.each(case.tools()) {
+    for tool in tally.each(case.tools()) {
         let (item, root) = (&tool.item, tool.item.get("inputSchema"));
         let combinator =
             ["oneOf", "anyOf", "allOf"].into_iter().find(|name| root.get(name).is_some());
         let dialect = item.get("outputSchema")["$schema"].as_str().unwrap_or_default();
         let whole = [
-            (!item.key.is_empty() && !is_simple(&item.key, "_-"), "/name", &hosts::TOOL_NAME),
-            (item.text("description").is_some_and(is_long), "/description", &hosts::LONG_TEXT),
-            (combinator.is_some(), "/inputSchema", &hosts::ROOT_COMBINATOR),
+            (
+                !item.key.is_empty() && !is_simple(&item.key, "_-"),
+                "/name",
+                &host_reports::TOOL_NAME,
+            ),
+            (
+                item.text("description").is_some_and(is_long),
+                "/description",
+                &host_reports::LONG_TEXT,
+            ),
+            (combinator.is_some(), "/inputSchema", &host_reports::ROOT_COMBINATOR),
             (
                 root["type"] == "object"
                     && root.get("properties").is_none()
                     && combinator.is_none(),
                 "/inputSchema",
-                &hosts::NO_PROPERTIES,
+                &host_reports::NO_PROPERTIES,
             ),
-            (dialect.contains("draft-07"), "/outputSchema/$schema", &hosts::OUTPUT_DRAFT_7),
+            (dialect.contains("draft-07"), "/outputSchema/$schema", &host_reports::OUTPUT_DRAFT_7),
         ];
         let broken = whole.into_iter().filter(|(holds, ..)| *holds);
         found.extend(broken.map(|(_, pointer, limit)| (tool.at(pointer), limit, String::new())));
@@ -56,9 +68,13 @@ fn check(case: &Case, verdict: &mut Verdict) {
         }
     }
     for (place, limit, detail) in found {
-        let message =
-            format!("{}{detail} ({}; read on {}).", limit.shape, limit.source(), hosts::READ_ON);
-        verdict.flag(place, message).level(limit.severity).fix(limit.fix);
+        let message = format!(
+            "{}{detail} ({}; read on {}).",
+            limit.shape,
+            limit.source(),
+            host_reports::READ_ON
+        );
+        tally.flag(place, message).level(limit.severity).fix(limit.fix);
     }
 }
 
@@ -72,18 +88,18 @@ fn limits_broken(node: &Node) -> impl Iterator<Item = &'static Limit> {
     let is_parameter = node.is_property() && node.pointer.matches('/').count() == 3;
     let is_array = strings(&schema["type"]).any(|name| name == "array");
     let limits = [
-        (is_parameter && !is_simple(node.name, "_.-"), &hosts::PARAMETER_NAME),
-        (is_array && schema.get("items").is_none(), &hosts::NO_ITEMS),
-        (node.is_property() && schema.is_boolean(), &hosts::BOOLEAN_SCHEMA),
+        (is_parameter && !is_simple(node.name, "_.-"), &host_reports::PARAMETER_NAME),
+        (is_array && schema.get("items").is_none(), &host_reports::NO_ITEMS),
+        (node.is_property() && schema.is_boolean(), &host_reports::BOOLEAN_SCHEMA),
         (
             schema["pattern"].as_str().is_some_and(|text| text.contains("\\p{")),
-            &hosts::UNICODE_CLASS,
+            &host_reports::UNICODE_CLASS,
         ),
         (
             elements(&schema["enum"]).any(|(_, value)| value.as_str().is_none_or(str::is_empty)),
-            &hosts::ENUM_VALUE,
+            &host_reports::ENUM_VALUE,
         ),
-        (schema["type"].is_array(), &hosts::TYPE_LIST),
+        (schema["type"].is_array(), &host_reports::TYPE_LIST),
     ];
     limits.into_iter().filter_map(|(holds, limit)| holds.then_some(limit))
 }
@@ -94,7 +110,7 @@ fn fixtures() -> Fixtures {
     Fixtures {
         failing: vec![
             tool(json!({ "name": "orders.get" })),
-            tool(json!({ "name": "a", "description": "文".repeat(2_049) })),
+            tool(json!({ "name": "a", "description": "文".repeat(4_097) })),
             tool(
                 json!({ "name": "a", "outputSchema": { "$schema": "http://json-schema.org/draft-07/schema#" } }),
             ),
@@ -112,7 +128,7 @@ fn fixtures() -> Fixtures {
             parameter(
                 json!({ "anyOf": [{ "type": "array", "items": {} }], "additionalProperties": false }),
             ),
-            tool(json!({ "name": "a", "description": "文".repeat(2_048) })),
+            tool(json!({ "name": "a", "description": "文".repeat(4_096) })),
             many(128),
         ],
     }

@@ -5,9 +5,10 @@ mod app_resource;
 mod context_cost;
 mod default_invalid;
 mod header_annotation;
-mod hidden_text;
+pub mod hidden_text;
 mod host_compatibility;
-pub mod hosts;
+pub mod host_reports;
+mod host_requirement;
 mod parameter_description;
 mod parameter_type;
 mod required_undefined;
@@ -29,6 +30,7 @@ pub const RULES: &[super::Rule] = &[
     header_annotation::RULE,
     hidden_text::RULE,
     host_compatibility::RULE,
+    host_requirement::RULE,
     context_cost::RULE,
     app_resource::RULE,
 ];

@@ -15,14 +15,13 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     for tool in case.tools() {
-        let mut bare = verdict.each(schemas::parameters(tool));
+        let mut bare = tally.each(schemas::parameters(tool));
         bare.retain(|parameter| !is_described(parameter.schema, tool.item.get("inputSchema")));
         if let Some(first) = bare.first() {
             let names: Vec<_> = bare.iter().map(|parameter| parameter.name).collect();
-            verdict
-                .flag(tool.at(&first.pointer), format!("No description for {}.", some_of(&names)));
+            tally.flag(tool.at(&first.pointer), format!("No description for {}.", some_of(&names)));
         }
     }
 }

@@ -1,3 +1,4 @@
+use crate::audit::consent::words;
 use crate::audit::rules::prelude::*;
 use crate::audit::rules::reading::content::elements;
 use crate::audit::rules::reading::schemas::{self, allows_type, is_composed};
@@ -6,8 +7,8 @@ pub const RULE: Rule = Rule {
     id: "parameter-type",
     severity: Severity::Info,
     title: "Each parameter has a believable type",
-    explanation: "A parameter has no type, so hosts send everything as a string, or its examples \
-        or description speak of another type than it has.",
+    explanation: "A parameter has no type, so hosts send everything as a string, or its \
+        examples, description or name speak of another type than it has.",
     fix: "Give the parameter the `type` that the handler expects.",
     needs: &[Area::List(ItemKind::Tool)],
     passive: true,
@@ -16,9 +17,9 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     for tool in case.tools() {
-        for parameter in verdict.each(schemas::parameters(tool)) {
+        for parameter in tally.each(schemas::parameters(tool)) {
             let schema = parameter.schema;
             let is_typed = is_composed(schema)
                 || ["type", "enum", "const"].iter().any(|keyword| schema.get(keyword).is_some());
@@ -30,12 +31,20 @@ fn check(case: &Case, verdict: &mut Verdict) {
                 "has an example of another type".to_owned()
             } else if let Some(kind) = described_type(schema) {
                 format!("is a string, but is described as {kind}")
+            } else if is_count_as_string(parameter.name, schema) {
+                "is a string, but is named like a count".to_owned()
             } else {
                 continue;
             };
-            verdict.flag(tool.at(&parameter.pointer), format!("{} {fault}.", parameter.name));
+            tally.flag(tool.at(&parameter.pointer), format!("{} {fault}.", parameter.name));
         }
     }
+}
+
+fn is_count_as_string(name: &str, schema: &Value) -> bool {
+    let counts = ["count", "limit", "quantity", "max results", "page size", "per page", "top k"];
+    let is_spelt_out = ["enum", "pattern", "format"].iter().any(|it| schema.get(it).is_some());
+    schema["type"] == "string" && !is_spelt_out && counts.contains(&&*words(name).join(" "))
 }
 
 fn described_type(schema: &Value) -> Option<&'static str> {
@@ -64,6 +73,7 @@ fn fixtures() -> Fixtures {
             parameter(json!({ "description": "Anything" })),
             parameter(json!({ "type": "integer", "examples": ["7"] })),
             string("Number of rows"),
+            input(json!({ "properties": { "maxResults": { "type": "string" } } })),
             string("是否包含详情"),
         ],
         passing: vec![

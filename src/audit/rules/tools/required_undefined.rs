@@ -16,8 +16,8 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    for tool in verdict.each(case.tools()) {
+fn check(case: &Case, tally: &mut Tally) {
+    for tool in tally.each(case.tools()) {
         let nodes = schemas::nodes(tool);
         // A definition may be half of an `allOf`.
         let has_mixins = nodes.iter().any(|node| node.keyword == "allOf");
@@ -38,7 +38,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
                 .collect();
             if !undefined.is_empty() {
                 let place = tool.at(&format!("{}/required", node.pointer));
-                verdict.flag(place, format!("Required but not defined: {}.", some_of(&undefined)));
+                tally.flag(place, format!("Required but not defined: {}.", some_of(&undefined)));
             }
         }
     }

@@ -17,8 +17,8 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    for tool in verdict.each(case.tools()) {
+fn check(case: &Case, tally: &mut Tally) {
+    for tool in tally.each(case.tools()) {
         for parameter in schemas::parameters(tool).iter().filter(|parameter| parameter.required) {
             let (member, fault) = if parameter.schema.get("default").is_some() {
                 ("default", "has a default")
@@ -28,7 +28,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
                 continue;
             };
             let place = tool.at(&format!("{}/{member}", parameter.pointer));
-            verdict.flag(place, format!("{} is required, yet {fault}.", parameter.name));
+            tally.flag(place, format!("{} is required, yet {fault}.", parameter.name));
         }
     }
 }

@@ -19,10 +19,10 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
+fn check(case: &Case, tally: &mut Tally) {
     // Generated tools often share a schema.
     let mut known = HashMap::new();
-    for tool in verdict.each(case.tools()) {
+    for tool in tally.each(case.tools()) {
         for member in ["inputSchema", "outputSchema"] {
             let (schema, is_input) = (tool.item.get(member), member == "inputSchema");
             if !schema.is_object() || !is_input && !case.revision.traits().structured_output {
@@ -30,7 +30,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
             }
             if schema["type"] != "object" && (is_input || !case.revision.is_modern()) {
                 let message = format!("The {member} does not have \"type\": \"object\".");
-                verdict
+                tally
                     .flag(tool.at(&format!("/{member}/type")), message)
                     .fix("Make the root an object, and move the value into a property.");
                 continue;
@@ -43,14 +43,13 @@ fn check(case: &Case, verdict: &mut Verdict) {
                 |problem: &Problem, what| format!("At {member}{}: {what}.", problem.pointer);
             for problem in patterns.into_iter().take(3) {
                 let what = "the pattern is invalid, or only some validators accept it";
-                verdict
+                tally
                     .flag(place(problem), message(problem, what))
                     .fix("Keep to the syntax that engines share: `[\\s\\S]` for `[^]`, and `-` last in a class.")
                     .level(Severity::Warning);
             }
             for problem in problems.into_iter().take(3) {
-                verdict
-                    .flag(place(problem), message(problem, problem.message.trim_end_matches('.')));
+                tally.flag(place(problem), message(problem, problem.message.trim_end_matches('.')));
             }
         }
     }

@@ -15,8 +15,8 @@ pub const RULE: Rule = Rule {
     fixtures,
 };
 
-fn check(case: &Case, verdict: &mut Verdict) {
-    for tool in verdict.each(case.tools()) {
+fn check(case: &Case, tally: &mut Tally) {
+    for tool in tally.each(case.tools()) {
         let Some(name) = tool.item.get("name").as_str() else { continue };
         let odd =
             name.chars().find(|letter| !letter.is_ascii_alphanumeric() && !"_-.".contains(*letter));
@@ -27,7 +27,7 @@ fn check(case: &Case, verdict: &mut Verdict) {
             None if (1..=128).contains(&name.len()) => continue,
             None => format!("The name has {} characters; it should have 1 to 128.", name.len()),
         };
-        verdict.flag(tool.at("/name"), message);
+        tally.flag(tool.at("/name"), message);
     }
 }
 

@@ -2,7 +2,6 @@
 
 mod echo;
 mod request;
-mod typing;
 
 use std::rc::Rc;
 use std::time::Duration;

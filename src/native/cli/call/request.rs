@@ -2,10 +2,10 @@
 
 use serde_json::{Map, Value, json};
 
-use super::typing;
 use crate::config::command_line::parse_pair;
 use crate::protocol::LOG_LEVELS;
 use crate::protocol::item::Item;
+use crate::schema::typing;
 
 type Object = Map<String, Value>;
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::evidence::{Answer, Evidence, List, Listed, Probe, Purpose, without_items};
+use super::evidence::{Answer, Evidence, List, Listed, Origin, Probe, Purpose, without_items};
 use super::finding::{Finding, Severity, Subject};
 use super::judge::judge_passively;
 use crate::log::frame::FrameId;
@@ -48,7 +48,7 @@ pub fn findings(mut evidence: Evidence, dialogues: &[Dialogue]) -> Vec<Finding> 
     let is_shown = |finding: &Finding| {
         finding.severity > Severity::Info && finding.frame.is_some_and(|frame| frame != UNJUDGED)
     };
-    judge_passively(&evidence).filter(is_shown).collect()
+    judge_passively(&evidence).into_iter().filter(is_shown).collect()
 }
 
 fn probe(dialogue: &Dialogue) -> Option<Probe> {
@@ -58,6 +58,7 @@ fn probe(dialogue: &Dialogue) -> Option<Probe> {
     let subject = Subject::of_request(&dialogue.method, params.value());
     Some(Probe {
         purpose: if subject == Subject::Server { Purpose::Greeting } else { Purpose::Ordinary },
+        origin: Origin::Invented,
         subject,
         method: dialogue.method.clone(),
         params,

@@ -1,10 +1,11 @@
-//! Gives each `--tool-arg` the type that the tool's schema asks for.
+//! Gives a value that was typed as text the type that a tool's schema asks for.
 
 use serde_json::Value;
 
 const MAX_SCHEMAS: usize = 200;
 
 /// Text that is no JSON is a string whatever the schema says, so it needs no list of tools.
+#[cfg(not(target_arch = "wasm32"))]
 pub fn depends_on_schema(text: &str) -> bool {
     as_json(text).is_some()
 }

@@ -3,14 +3,16 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::reading::{content, text::quote};
+use super::reading::content;
+use super::reading::text::quote;
 use super::{Case, Rule};
-use crate::audit::evidence::{Answer, FlawedFrame, HttpProbe, Listed, Probe};
+use crate::audit::evidence::{Answer, FlawedFrame, Gap, HttpProbe, Listed, Probe};
 use crate::audit::finding::{Check, Finding, Group, Outcome, Severity, Subject};
 use crate::log::frame::FrameId;
 use crate::wire::seam::HttpHead;
 
 /// What a finding is about, and the value that shows it.
+#[derive(Clone)]
 pub struct Place {
     pub subject: Subject,
     pub frame: Option<FrameId>,
@@ -51,6 +53,13 @@ impl From<&HttpProbe> for Place {
     }
 }
 
+/// Something that the server as a whole did, in a frame.
+impl From<Option<FrameId>> for Place {
+    fn from(frame: Option<FrameId>) -> Self {
+        Self { subject: Subject::Server, frame, pointer: None }
+    }
+}
+
 impl From<&FlawedFrame> for Place {
     fn from(flawed: &FlawedFrame) -> Self {
         let subject = match flawed.method.as_str() {
@@ -78,24 +87,36 @@ impl Finding {
     }
 }
 
-pub struct Verdict {
+pub struct Tally {
     rule: &'static Rule,
     examined: usize,
     findings: Vec<Finding>,
-    skipped: Vec<String>,
+    /// What the scope asked for and the rule could not judge.
+    unseen: Vec<String>,
+    /// Those of them that only the rule knows of.
+    undecided: Vec<String>,
+    /// What lies outside the scope.
+    excluded: Vec<String>,
     inapplicable: &'static str,
 }
 
-impl Verdict {
-    pub fn reach(group: Group, rule: &'static Rule, case: &Case) -> Check {
+impl Tally {
+    /// The check, and sentences on what the rule had before it and could not decide.
+    pub fn reach(group: Group, rule: &'static Rule, case: &Case) -> (Check, Vec<String>) {
+        let mut tally = Self {
+            rule,
+            examined: 0,
+            findings: Vec::new(),
+            unseen: Vec::new(),
+            undecided: Vec::new(),
+            excluded: Vec::new(),
+            inapplicable: "The server has nothing of this kind.",
+        };
         let gaps = case.evidence.gaps.iter().filter(|gap| rule.needs.contains(&gap.area));
-        let mut skipped: Vec<_> = gaps.map(|gap| gap.reason.clone()).collect();
-        skipped.dedup();
-        let inapplicable = "The server has nothing of this kind.";
-        let mut verdict = Self { rule, examined: 0, findings: Vec::new(), skipped, inapplicable };
-        (rule.check)(case, &mut verdict);
+        gaps.for_each(|gap| tally.note_gap(gap));
+        (rule.check)(case, &mut tally);
 
-        let mut findings = std::mem::take(&mut verdict.findings);
+        let mut findings = std::mem::take(&mut tally.findings);
         // Lists are read twice and tools called thrice, so one fault shows several times.
         let mut seen = HashSet::new();
         findings.retain(|one| seen.insert((one.subject.clone(), one.message.clone())));
@@ -103,19 +124,29 @@ impl Verdict {
         let ignore = &case.evidence.plan.ignore;
         findings.retain(|one| !ignore.iter().any(|ignore| ignore.covers(rule.id, &one.subject)));
         findings.sort_by(|a, b| (Reverse(a.severity), &a.fix).cmp(&(Reverse(b.severity), &b.fix)));
-        let outcome = match (findings.len(), found) {
-            (0, 0) => verdict.outcome_without_findings(),
-            (0, _) => Outcome::NotChecked("Its findings are ignored.".into()),
-            _ => Outcome::Failed,
+        findings.iter_mut().for_each(|one| one.fix = case.evidence.plan.controls.adapt(&one.fix));
+        if ignore.iter().any(|ignore| ignore.rule == rule.id && ignore.subject.is_none()) {
+            tally.undecided.clear();
+        }
+        let outcome = match findings.first() {
+            Some(gravest) if gravest.severity > Severity::Info => Outcome::Failed,
+            None if found > 0 => Outcome::NotChecked("Its findings are ignored.".into()),
+            _ => tally.outcome_without_faults(found),
         };
         let (id, title) = (rule.id.to_owned(), rule.title.to_owned());
-        Check { rule: id, group, title, outcome, ignored: found - findings.len(), findings }
+        let ignored = found - findings.len();
+        let is_left_out = tally.unseen.is_empty() && found == 0;
+        (Check { rule: id, group, title, outcome, is_left_out, ignored, findings }, tally.undecided)
     }
 
-    fn outcome_without_findings(&self) -> Outcome {
-        match self.skipped.as_slice() {
-            [] if self.examined == 0 => Outcome::NotApplicable(self.inapplicable.to_owned()),
-            [] => Outcome::Passed,
+    fn outcome_without_faults(&self, advice: usize) -> Outcome {
+        let reasons = match self.examined + advice {
+            _ if !self.unseen.is_empty() => &self.unseen,
+            0 => &self.excluded,
+            _ => return Outcome::Passed,
+        };
+        match reasons.as_slice() {
+            [] => Outcome::NotApplicable(self.inapplicable.to_owned()),
             [only] => Outcome::NotChecked(only.clone()),
             [first, rest @ ..] => {
                 Outcome::NotChecked(format!("{first} (And {} more.)", rest.len()))
@@ -132,8 +163,9 @@ impl Verdict {
 
     /// The probes that the server replied to. The others are recorded as not checked.
     pub fn answered<'a>(&mut self, probes: impl Iterator<Item = &'a Probe>) -> Vec<&'a Probe> {
-        let (silent, answered): (Vec<_>, Vec<_>) = probes
-            .partition(|probe| matches!(probe.answer, Answer::Silence(_) | Answer::Unobserved(_)));
+        let (silent, answered): (Vec<_>, Vec<_>) = probes.partition(|probe| {
+            matches!(probe.answer, Answer::Silence(_) | Answer::Unobserved(_) | Answer::Question)
+        });
         silent.into_iter().for_each(|probe| self.skip_probe(probe));
         self.each(answered)
     }
@@ -145,7 +177,7 @@ impl Verdict {
     ) -> Vec<(&'a HttpProbe, &'a HttpHead)> {
         let heads: Vec<_> = probes
             .filter_map(|probe| {
-                let head = probe.head.as_ref().inspect_err(|why| self.skip((*why).clone()));
+                let head = probe.head.as_ref().inspect_err(|gap| self.note_gap(gap));
                 Some((probe, head.ok()?))
             })
             .collect();
@@ -165,24 +197,47 @@ impl Verdict {
         })
     }
 
-    /// Records, in a whole sentence, that something could not be judged.
-    pub fn skip(&mut self, reason: String) {
-        if self.skipped.last() != Some(&reason) {
-            self.skipped.push(reason);
-        }
+    /// Records, in a whole sentence, that the rule could not decide something. There is no pass then.
+    pub fn undecided(&mut self, reason: String) {
+        push_new(&mut self.undecided, reason.clone());
+        push_new(&mut self.unseen, reason);
     }
 
+    /// Records, in a whole sentence, that something lies outside the scope.
+    pub fn exclude(&mut self, reason: String) {
+        push_new(&mut self.excluded, reason);
+    }
+
+    pub fn note_gap(&mut self, gap: &Gap) {
+        let reasons = if gap.in_scope { &mut self.unseen } else { &mut self.excluded };
+        push_new(reasons, gap.reason.clone());
+    }
+
+    /// The probe gave this rule nothing to judge. What that means for the verdict is its outcome.
     pub fn skip_probe(&mut self, probe: &Probe) {
         let subject = &probe.subject;
-        self.skip(match (&probe.answer, content::refusal(probe)) {
-            (Answer::Silence(why) | Answer::Unobserved(why), _) => format!("For {subject}, {why}."),
-            (_, Some(text)) => format!("The request for {subject} was refused: {}.", quote(&text)),
-            _ => format!("The {subject} gave nothing to judge."),
-        });
+        match (&probe.answer, content::refusal(probe)) {
+            (Answer::Silence(why) | Answer::Unobserved(why), _) => {
+                push_new(&mut self.unseen, format!("For {subject}, {why}."));
+            }
+            (Answer::Question, _) => {
+                self.exclude(format!("For {subject}, the server asks the user a question first."));
+            }
+            (_, Some(text)) => {
+                self.exclude(format!("The {subject} answered with an error: {}.", quote(&text)));
+            }
+            _ => self.exclude(format!("The {subject} gave nothing to judge.")),
+        }
     }
 
     /// Why the rule does not apply, should it examine nothing.
     pub fn otherwise(&mut self, reason: &'static str) {
         self.inapplicable = reason;
+    }
+}
+
+fn push_new(reasons: &mut Vec<String>, reason: String) {
+    if reasons.last() != Some(&reason) {
+        reasons.push(reason);
     }
 }

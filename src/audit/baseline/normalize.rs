@@ -1,5 +1,6 @@
 //! Takes out of a server's answers whatever changes while the server does not.
 
+use std::ops::Range;
 use std::time::Duration;
 
 use serde_json::Value;
@@ -25,19 +26,51 @@ const TIME_ENDINGS: [&[&str]; 3] = [
 ];
 const RANDOM_ID: &str = "%%%%%%%%-%%%%-4%%%-%%%%-%%%%%%%%%%%%";
 
+/// Every time zone is a multiple of this many seconds from UTC.
+const ZONE_STEP: u64 = 900;
+/// How many seconds a server's clock may be off.
+const SKEW: u64 = 5;
+
 /// Replaces timestamps, random ids and today's date. Other dates are content, and stay.
 pub struct Clock {
     /// Today, in any time zone.
     days: [String; 3],
+    /// When the server was asked, in seconds since the Unix epoch.
+    span: Range<u64>,
 }
 
 impl Clock {
-    pub fn at(now: Duration) -> Self {
-        let day = Duration::from_secs(86_400);
-        Self { days: [now.saturating_sub(day), now, now + day].map(date) }
+    pub fn during(span: &Range<Duration>) -> Self {
+        let (day, now) = (Duration::from_secs(86_400), span.end);
+        Self {
+            days: [now.saturating_sub(day), now, now + day].map(date),
+            span: span.start.as_secs().saturating_sub(SKEW)..now.as_secs() + SKEW,
+        }
     }
 
-    pub fn stopped(&self, text: &str) -> String {
+    /// Whether a time tells when it was written, as against being content such as opening hours.
+    fn is_now(&self, time: &str) -> bool {
+        let numbers = time.split(|it: char| !it.is_ascii_digit()).filter_map(|it| it.parse().ok());
+        match numbers.take(3).collect::<Vec<u64>>()[..] {
+            [millis] => (millis / 1000).abs_diff(self.span.end) < 86_400,
+            [seconds, _] => seconds.abs_diff(self.span.end) < 86_400,
+            [year, ..] if year > 24 => {
+                self.days.iter().any(|day| time.replace('/', "-").starts_with(day))
+            }
+            // An uptime, or how long something took.
+            [0, minutes, seconds] if minutes + seconds > 0 => true,
+            [_, minutes, seconds] => {
+                let of_hour = minutes * 60 + seconds;
+                let since_start = (of_hour + ZONE_STEP - self.span.start % ZONE_STEP) % ZONE_STEP;
+                // A round time is more likely content that happens to be now.
+                of_hour % 300 != 0 && since_start <= self.span.end - self.span.start
+            }
+            _ => true,
+        }
+    }
+
+    /// Each time that it replaces is added to `times`: as it was written, or `None` for now.
+    pub fn stopped(&self, text: &str, times: &mut Vec<Option<String>>) -> String {
         let bytes = text.as_bytes();
         let (mut steady, mut copied, mut at) = (String::new(), 0, 0);
         while at < bytes.len() {
@@ -46,6 +79,10 @@ impl Clock {
             match is_candidate.then(|| self.passing(&bytes[at..])).flatten() {
                 Some((length, stand_in)) => {
                     steady.extend([&text[copied..at], stand_in]);
+                    if stand_in == "<time>" {
+                        let time = &text[at..at + length];
+                        times.push((!self.is_now(time)).then(|| time.to_owned()));
+                    }
                     at += length;
                     copied = at;
                 }
@@ -114,9 +151,31 @@ pub fn sort_list(list: &mut [Value]) {
 mod tests {
     use super::*;
 
+    fn at(seconds: u64) -> Clock {
+        Clock::during(&(Duration::from_secs(seconds)..Duration::from_secs(seconds + 1)))
+    }
+
+    #[test]
+    fn only_a_time_that_is_not_now_is_kept() {
+        // 2026-12-25T12:01:40Z
+        let clock = at(1_798_200_100);
+        let kept = |text| {
+            let mut times = Vec::new();
+            clock.stopped(text, &mut times);
+            times.into_iter().flatten().collect::<Vec<_>>()
+        };
+        assert_eq!(kept("Open 09:00:00 to 17:00:00"), ["09:00:00", "17:00:00"]);
+        assert_eq!(
+            kept("Due 2031-01-02T03:04:05Z, or 11:12:13"),
+            ["2031-01-02T03:04:05Z", "11:12:13"]
+        );
+        let now = "12:01:41, 5:31:40 PM, 2026/12/25 20:01, 1798200100123, 1798200100.5, up 0:00:07";
+        assert_eq!(kept(now), [""; 0]);
+    }
+
     #[test]
     fn what_passes_is_replaced_and_the_rest_stays() {
-        let clock = Clock::at(Duration::from_secs(1_798_200_000));
+        let clock = at(1_798_200_000);
         for (text, steady) in [
             ("at 2031-01-02T03:04:05.678Z.", "at <time>."),
             ("于2031-01-02 03:04:05+08:00生成", "于<time>生成"),
@@ -125,20 +184,23 @@ mod tests {
             ("id 9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d", "id <uuid>"),
             ("Today is 2026-12-25, not 2026-11-25", "Today is <today>, not 2026-11-25"),
         ] {
-            assert_eq!(clock.stopped(text), steady);
+            assert_eq!(clock.stopped(text, &mut Vec::new()), steady);
         }
         let content = "open 9:30 to 17:00, call 13912345678, order 17982000001234, v12:00:00";
-        assert_eq!(clock.stopped(content), content);
+        assert_eq!(clock.stopped(content, &mut Vec::new()), content);
     }
 
     #[test]
     fn the_text_around_a_time_is_never_cut() {
-        let (clock, mut rng) = (Clock::at(Duration::ZERO), fastrand::Rng::with_seed(4));
+        let (clock, mut rng) = (at(0), fastrand::Rng::with_seed(4));
         let parts = ["12", ":", "00", "é", " ", "PM", "\u{202f}", ".", "-", "T", "12:00:00"];
         for _ in 0..5_000 {
             let text: String =
                 (0..rng.usize(..9)).map(|_| parts[rng.usize(..parts.len())]).collect();
-            assert_eq!(clock.stopped(&text).matches('é').count(), text.matches('é').count());
+            assert_eq!(
+                clock.stopped(&text, &mut Vec::new()).matches('é').count(),
+                text.matches('é').count()
+            );
         }
     }
 }

@@ -1,0 +1,182 @@
+//! Pairs the answers that two snapshots have to the same request, and says what has no partner.
+
+use serde_json::Value;
+
+use super::answers;
+use super::change::{Change, Class, Comparison};
+use super::scope::Scope;
+use super::snapshot::Snapshot;
+use crate::audit::plan::{Controls, Level};
+use crate::config::words::shell_quote;
+use crate::protocol::item::ItemKind;
+
+/// How many answers without a partner are named.
+const MOST_NAMED: usize = 10;
+
+pub struct Pairs<'a> {
+    pub old: &'a Snapshot,
+    pub new: &'a Snapshot,
+    pub controls: Controls,
+    pub kind: ItemKind,
+    pub compared: usize,
+    /// A sentence for each answer that only the old snapshot has.
+    pub unrepeated: Vec<String>,
+    pub only_new: usize,
+}
+
+impl Pairs<'_> {
+    /// For an item that both lists have. `item` is its new definition.
+    pub fn compare(&mut self, changes: &mut Vec<Change>, key: &str, item: &Value) {
+        let subject = format!("{} {key}", self.kind.noun());
+        let (before, mut after) = (kept(self.old, self.kind, key), kept(self.new, self.kind, key));
+        for was in before {
+            let Some(at) = self.partner(was, &after) else {
+                self.unrepeated.push(self.lacks(&subject, key, was));
+                continue;
+            };
+            let is = after.remove(at);
+            if let Some(name) = self.other_value(item).filter(|_| was.get("arguments").is_none()) {
+                let hint = self.controls.adapt("Give the same with `--value`.");
+                self.unrepeated.push(format!(
+                    "In the baseline, {subject} had another value for {name}. {hint}"
+                ));
+                continue;
+            }
+            self.compared += 1;
+            let mut found = answers::compare(&subject, &bare(was), &bare(is));
+            if let Some(arguments) = was.get("arguments") {
+                found.iter_mut().for_each(|it| it.message += &format!(" Called with {arguments}."));
+            }
+            if found.is_empty() {
+                let (method, class) = match self.kind {
+                    ItemKind::Resource => ("resources/read", Class::Review),
+                    ItemKind::Prompt => ("prompts/get", Class::Wording),
+                    _ => continue,
+                };
+                found.extend(times(
+                    self.old,
+                    self.new,
+                    &format!("{method} {key}"),
+                    &subject,
+                    class,
+                ));
+            }
+            changes.extend(found);
+        }
+        self.only_new += after.len();
+    }
+
+    fn partner(&self, was: &Value, after: &[&Value]) -> Option<usize> {
+        let same = after.iter().position(|is| is.get("arguments") == was.get("arguments"));
+        if same.is_some() || self.old.scope.is_some() && self.new.scope.is_some() {
+            return same;
+        }
+        // A file without a scope does not say what its call was given.
+        after.iter().position(|is| bare(is) == bare(was)).or(after.len().checked_sub(1))
+    }
+
+    /// The name of an argument for which the two snapshots were given different values.
+    fn other_value<'a>(&self, item: &'a Value) -> Option<&'a str> {
+        let (old, new) = self.old.scope.as_ref().zip(self.new.scope.as_ref())?;
+        let of_prompt = item["arguments"].as_array().into_iter().flatten();
+        let of_tool = item["inputSchema"]["properties"].as_object().into_iter().flatten();
+        let mut names =
+            of_prompt.filter_map(|it| it["name"].as_str()).chain(of_tool.map(|it| &**it.0));
+        names.find(|name| old.values.get(*name) != new.values.get(*name))
+    }
+
+    fn lacks(&self, subject: &str, key: &str, was: &Value) -> String {
+        let start = format!("The baseline has an answer of {subject}, and the new side has none.");
+        let is_named = |scope: &Scope| scope.calls.iter().any(|name| name == key);
+        let (old, new) = (self.old.scope.as_ref(), self.new.scope.as_ref());
+        let call = match was.get("arguments") {
+            _ if self.kind != ItemKind::Tool => return start,
+            Some(arguments) => format!("{key}={arguments}"),
+            None if new.is_some_and(is_named) => return start,
+            None if old.is_some_and(is_named)
+                || new.is_some_and(|it| it.level == Level::CallReadOnly) =>
+            {
+                key.to_owned()
+            }
+            None if old.is_some() => {
+                return format!("{start} {}", self.controls.adapt("Use `--call-read-only`."));
+            }
+            None => {
+                return format!(
+                    "{start} {}",
+                    self.controls.adapt("Use `--call-read-only` or `--call`.")
+                );
+            }
+        };
+        match self.controls {
+            Controls::Flags => format!("{start} Add --call {}", shell_quote(&call)),
+            Controls::Page => format!("{start} Under \"Also call\", add {call}"),
+        }
+    }
+
+    pub fn conclude(mut self, comparison: &mut Comparison) {
+        let (noun, count) = (self.kind.noun(), self.unrepeated.len());
+        let counted = |count| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        if self.compared > 0 {
+            let plural = if self.compared == 1 { "" } else { "s" };
+            let what = match self.kind {
+                ItemKind::Tool => "call",
+                ItemKind::Prompt => "rendered prompt",
+                _ => "read",
+            };
+            comparison.compared.push(format!("{} {what}{plural}", self.compared));
+        }
+        let is_narrowed = self.new.scope.as_ref().is_some_and(|it| it.level == Level::ListsOnly);
+        if is_narrowed && count > 0 {
+            let sentence = format!("Only the baseline has the answers of {}.", counted(count));
+            comparison.not_compared.push(sentence);
+        } else {
+            self.unrepeated.truncate(MOST_NAMED);
+            comparison.incomplete.append(&mut self.unrepeated);
+            if count > MOST_NAMED {
+                comparison
+                    .incomplete
+                    .push(format!("The same holds for {} more.", counted(count - MOST_NAMED)));
+            }
+        }
+        if self.only_new > 0 {
+            let sentence = format!("The baseline lacks the answers of {}.", counted(self.only_new));
+            comparison.not_compared.push(sentence);
+        }
+    }
+}
+
+fn kept<'a>(snapshot: &'a Snapshot, kind: ItemKind, key: &str) -> Vec<&'a Value> {
+    let first = match kind {
+        ItemKind::Tool => snapshot.calls.get(key),
+        ItemKind::Resource => snapshot.reads.get(key),
+        ItemKind::Prompt => snapshot.renders.get(key),
+        ItemKind::Template => None,
+    };
+    let others = first.and_then(|it| it["others"].as_array()).into_iter().flatten();
+    first.into_iter().chain(others).collect()
+}
+
+/// An answer without what says which request it belongs to.
+fn bare(answer: &Value) -> Value {
+    let members = answer.as_object().into_iter().flatten();
+    let members = members.filter(|(name, _)| !matches!(name.as_str(), "arguments" | "others"));
+    members.map(|(name, value)| (name.clone(), value.clone())).collect()
+}
+
+/// A change in the times that a text names, other than the time of asking.
+pub fn times(
+    old: &Snapshot,
+    new: &Snapshot,
+    key: &str,
+    subject: &str,
+    class: Class,
+) -> Option<Change> {
+    let (before, after) = old.times.get(key).zip(new.times.get(key))?;
+    let pairs = before.iter().zip(after).filter_map(|(was, is)| was.as_deref().zip(is.as_deref()));
+    let (was, is): (Vec<_>, Vec<_>) = pairs.filter(|(was, is)| was != is).unzip();
+    (before.len() == after.len() && !was.is_empty()).then(|| {
+        let message = "A time in its text changed.".to_owned();
+        Change::new(class, subject, message, &was.join(", ").into(), &is.join(", ").into())
+    })
+}

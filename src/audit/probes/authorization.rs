@@ -1,0 +1,72 @@
+//! Asks once without the user's credentials, and follows the refusal as a new client would.
+
+use serde_json::json;
+use url::Url;
+
+use super::http::{self, judged_part};
+use super::prober::{Prober, Stop};
+use crate::audit::evidence::{Area, HttpProbe, HttpPurpose};
+use crate::config::target::Address;
+use crate::log::redact::is_secret_name;
+use crate::oauth::{Survey, survey};
+use crate::protocol::item::ItemKind;
+use crate::protocol::server::Binding;
+use crate::wire::host::Route;
+
+const AREA: Area = Area::Authorization;
+
+pub async fn probe(prober: &mut Prober<'_>) -> Result<(), Stop> {
+    ask_anonymously(prober).await?;
+    prober.finish(AREA);
+    Ok(())
+}
+
+async fn ask_anonymously(prober: &mut Prober<'_>) -> Result<(), Stop> {
+    let client = prober.client;
+    let (Address::Url(endpoint), Some(server)) = (&client.target().address, client.server()) else {
+        return Ok(());
+    };
+    let usual = if prober.is_modern() { "server/discover" } else { "ping" };
+    let declared = ItemKind::ALL.into_iter().find(|kind| server.declares(*kind));
+    let method = declared.map_or(usual, ItemKind::list_method);
+    let Some((mut request, mut body)) = http::preview(prober, method, json!({})) else {
+        return Ok(());
+    };
+    let is_credential = |name: &str| {
+        name.eq_ignore_ascii_case("authorization")
+            || endpoint.headers.get(name).is_some() && is_secret_name(name)
+    };
+    let before = request.headers.0.len();
+    request.headers.0.retain(|(name, _)| !is_credential(name));
+    if request.headers.0.len() == before {
+        return Ok(());
+    }
+    // The address to post to is only known to a client that was let into the stream.
+    if server.binding == Binding::Sse {
+        (request.method, request.url, body) = ("GET".into(), endpoint.url.clone(), String::new());
+        request.headers.remove("content-type");
+        request.headers.set("Accept", "text/event-stream");
+    }
+    let (frame, reply) = http::send(prober, AREA, request, &body).await?;
+    prober.evidence.http.push(HttpProbe {
+        purpose: HttpPurpose::Anonymous,
+        method: method.to_owned(),
+        frame,
+        head: reply.as_ref().map(|reply| judged_part(&reply.head)).map_err(Clone::clone),
+        error: reply.as_ref().ok().and_then(|reply| reply.error.clone()),
+    });
+    let (Ok(reply), Ok(url)) = (reply, Url::parse(&endpoint.url)) else { return Ok(()) };
+    if !matches!(reply.head.status, 401 | 403) || prober.is_other_era {
+        return Ok(());
+    }
+    match prober.within(prober.longest_wait(), survey(client, url, &reply.head)).await? {
+        None => prober.miss(AREA, "The authorization metadata did not come in time.".into()),
+        // A browser reports a missing CORS header and a dead host alike.
+        Some(Survey::Unanswered(why)) if client.route() == Route::Direct => {
+            prober.leave_out(AREA, why);
+        }
+        Some(Survey::Unanswered(why)) => prober.miss(AREA, why),
+        found => prober.evidence.authorization = found,
+    }
+    Ok(())
+}

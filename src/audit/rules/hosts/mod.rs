@@ -1,0 +1,69 @@
+//! A verdict for each host, by what its vendor publishes.
+
+mod checks;
+mod requirements;
+
+pub use requirements::REQUIREMENTS;
+
+use super::Case;
+use super::reading::text::some_of;
+use super::tally::Place;
+use crate::audit::evidence::Gap;
+use crate::audit::host::{Checked, Host, HostReport, Standing};
+
+pub struct Requirement {
+    pub host: Host,
+    pub for_directory: bool,
+    /// What must hold, as a clause.
+    pub text: &'static str,
+    /// The vendor's document, and the date of the copy that was read.
+    pub source: (&'static str, &'static str),
+    pub fix: &'static str,
+    pub check: fn(&Case) -> Seen,
+}
+
+pub enum Seen {
+    /// Where the requirement is broken. With none, it is met.
+    Places(Vec<Place>),
+    Gap(Gap),
+    /// The server has nothing that it applies to.
+    Nothing,
+}
+
+pub fn reports(case: &Case, other_era: Option<&Case>) -> Vec<HostReport> {
+    let checked = |requirement: &Requirement| {
+        let own = standing((requirement.check)(case));
+        let other = other_era.map(|case| standing((requirement.check)(case)));
+        let is_worse = |other: &Standing| match own {
+            Standing::Broken(_) => false,
+            _ => matches!(other, Standing::Broken(_) | Standing::Unknown(_)),
+        };
+        Checked {
+            requirement: requirement.text.to_owned(),
+            for_directory: requirement.for_directory,
+            source: requirement.source.0.to_owned(),
+            date: requirement.source.1.to_owned(),
+            standing: other.filter(is_worse).unwrap_or(own),
+        }
+    };
+    let report = |host| HostReport {
+        host,
+        is_required: case.evidence.plan.hosts.contains(&host),
+        checked: REQUIREMENTS.iter().filter(|it| it.host == host).map(checked).collect(),
+    };
+    Host::ALL.map(report).into()
+}
+
+fn standing(seen: Seen) -> Standing {
+    match seen {
+        Seen::Places(places) if places.is_empty() => Standing::Met,
+        Seen::Places(places) => {
+            let mut subjects: Vec<_> = places.iter().map(|it| it.subject.to_string()).collect();
+            subjects.dedup();
+            Standing::Broken(some_of(&subjects))
+        }
+        Seen::Gap(gap) if gap.in_scope => Standing::Unknown(gap.reason),
+        Seen::Gap(gap) => Standing::NotChecked(gap.reason),
+        Seen::Nothing => Standing::NotApplicable,
+    }
+}
