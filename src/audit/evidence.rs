@@ -264,6 +264,8 @@ pub enum HttpPurpose {
     Get,
     UnknownSession,
     ForeignOrigin,
+    /// The same with a foreign `Host`, as after DNS rebinding.
+    ForeignHost,
     Preflight,
     /// A request as a page on this machine would send it.
     LocalOrigin,

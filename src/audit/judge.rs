@@ -36,6 +36,8 @@ pub fn judge(evidence: &Evidence) -> Report {
         gaps.map(|gap| gap.reason.clone()).collect()
     };
     let server = evidence.server.as_ref();
+    let hosts =
+        server.map(|_| hosts::reports(&case, other.as_ref(), &checks, &gaps)).unwrap_or_default();
     Report {
         server_name: server.and_then(|server| server.name()).map(str::to_owned),
         server_version: server.and_then(|server| server.version()).map(str::to_owned),
@@ -50,7 +52,7 @@ pub fn judge(evidence: &Evidence) -> Report {
         incomplete: reasons(true),
         left_out: reasons(false),
         tried,
-        hosts: server.map(|_| hosts::reports(&case, other.as_ref())).unwrap_or_default(),
+        hosts,
         costs: rules::tool_costs(evidence.items(ItemKind::Tool)),
     }
 }

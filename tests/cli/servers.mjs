@@ -21,6 +21,10 @@ export const tool = (name, properties = {}) => ({
   inputSchema: { type: "object", properties },
 });
 
+export const readOnly = (...parts) => ({ ...tool(...parts), annotations: { readOnlyHint: true } });
+export const saying = (text) => ({ content: [{ type: "text", text }] });
+export const failing = (text) => ({ ...saying(text), isError: true });
+
 /** Runs mcp-loupe, which must end with this exit code. */
 export async function exits(code, args, options) {
   const run = await loupe(args, options);

@@ -36,13 +36,7 @@ function library() {
 async function serveFirstVersion() {
   const { StreamableHTTPServerTransport } = await import("@modelcontextprotocol/sdk/server/streamableHttp.js");
   const { createMcpExpressApp } = await import("@modelcontextprotocol/sdk/server/express.js");
-  const { default: cors } = await import("cors");
   const [app, sessions] = [createMcpExpressApp(), new Map()];
-  // This version leaves the check of Origin to the application.
-  app.use((request, response, next) =>
-    /^https:/.test(request.headers.origin ?? "") ? response.sendStatus(403) : next(),
-  );
-  app.use(cors({ origin: true, exposedHeaders: "*" }));
   app.all("/mcp", async (request, response) => {
     let transport = sessions.get(request.headers["mcp-session-id"]);
     if (!transport && request.headers["mcp-session-id"]) return response.sendStatus(404);

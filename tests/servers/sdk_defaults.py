@@ -48,11 +48,12 @@ def review(title: str, words: int = 100) -> str:
 if transport == "stdio":
     server.run()
 else:
-    if framework == "fastmcp":
-        app = server.http_app(transport=transport)
-    else:
-        app = server.sse_app() if transport == "sse" else server.streamable_http_app()
     listener = socket.create_server(("127.0.0.1", 0))
     path = "sse" if transport == "sse" else "mcp"
     print(f"http://127.0.0.1:{listener.getsockname()[1]}/{path}", flush=True)
-    uvicorn.Server(uvicorn.Config(app, timeout_graceful_shutdown=1)).run(sockets=[listener])
+    if framework == "fastmcp":
+        server.run(transport, sockets=[listener], show_banner=False)
+    else:
+        app = server.sse_app() if transport == "sse" else server.streamable_http_app()
+        config = uvicorn.Config(app, timeout_graceful_shutdown=1)
+        uvicorn.Server(config).run(sockets=[listener])

@@ -74,6 +74,23 @@ pub async fn probe(prober: &mut Prober<'_>) -> Result<(), Stop> {
         let method = String::new();
         prober.evidence.http.push(HttpProbe { purpose, method, frame, head, error: None });
     }
+    let mut foreign =
+        prober.evidence.http.iter().filter(|it| it.purpose == HttpPurpose::ForeignOrigin);
+    if prober.evidence.is_loopback
+        && foreign.any(|it| it.head.as_ref().is_ok_and(HttpHead::is_success))
+    {
+        let rebound = with("Origin", FOREIGN_ORIGIN).with("Host", "loupe.invalid");
+        if let (frame, Ok(reply)) = send(prober, Area::Http, rebound, &body).await? {
+            let (purpose, head) = (HttpPurpose::ForeignHost, Ok(judged_part(&reply.head)));
+            prober.evidence.http.push(HttpProbe {
+                purpose,
+                method: String::new(),
+                frame,
+                head,
+                error: None,
+            });
+        }
+    }
     prober.finish(Area::Http);
     Ok(())
 }

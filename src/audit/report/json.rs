@@ -144,8 +144,8 @@ fn host(report: &HostReport) -> Value {
     };
     json!({
         "host": report.host,
-        "verdict": report.verdict(),
-        "directoryVerdict": report.directory_verdict(),
+        "inHost": report.verdict(),
+        "inDirectory": report.directory_verdict(),
         "required": report.is_required,
         "requirements": report.checked.iter().map(requirement).collect::<Value>(),
     })

@@ -3,12 +3,15 @@
 mod checks;
 mod requirements;
 
+use std::iter::once;
+
 pub use requirements::REQUIREMENTS;
 
 use super::Case;
 use super::reading::text::some_of;
 use super::tally::Place;
 use crate::audit::evidence::Gap;
+use crate::audit::finding::{Check, Severity};
 use crate::audit::host::{Checked, Host, HostReport, Standing};
 
 pub struct Requirement {
@@ -30,7 +33,13 @@ pub enum Seen {
     Nothing,
 }
 
-pub fn reports(case: &Case, other_era: Option<&Case>) -> Vec<HostReport> {
+/// `checks` and `gaps` are the audit's own, on which every host depends too.
+pub fn reports(
+    case: &Case,
+    other_era: Option<&Case>,
+    checks: &[Check],
+    gaps: &[Gap],
+) -> Vec<HostReport> {
     let checked = |requirement: &Requirement| {
         let own = standing((requirement.check)(case));
         let other = other_era.map(|case| standing((requirement.check)(case)));
@@ -46,12 +55,39 @@ pub fn reports(case: &Case, other_era: Option<&Case>) -> Vec<HostReport> {
             standing: other.filter(is_worse).unwrap_or(own),
         }
     };
+    let common = Checked {
+        requirement: "the server keeps to the protocol, and works".to_owned(),
+        for_directory: false,
+        source: format!("https://modelcontextprotocol.io/specification/{}", case.revision),
+        date: case.revision.name().to_owned(),
+        standing: conformance(checks, gaps),
+    };
     let report = |host| HostReport {
         host,
         is_required: case.evidence.plan.hosts.contains(&host),
-        checked: REQUIREMENTS.iter().filter(|it| it.host == host).map(checked).collect(),
+        checked: once(common.clone())
+            .chain(REQUIREMENTS.iter().filter(|it| it.host == host).map(checked))
+            .collect(),
     };
     Host::ALL.map(report).into()
+}
+
+fn conformance(checks: &[Check], gaps: &[Gap]) -> Standing {
+    let has_gap = gaps.iter().any(|gap| gap.in_scope);
+    // The first two are the user's own demands.
+    let counts = |check: &&Check| match check.rule.as_str() {
+        "host-requirement" | "inventory" => false,
+        "no-response" if has_gap => false,
+        _ => check.severity() == Some(Severity::Error),
+    };
+    let broken: Vec<_> = checks.iter().filter(counts).map(|check| &check.rule).collect();
+    if !broken.is_empty() {
+        Standing::Broken(some_of(&broken))
+    } else if has_gap {
+        Standing::Unknown("The audit is incomplete.".to_owned())
+    } else {
+        Standing::Met
+    }
 }
 
 fn standing(seen: Seen) -> Standing {

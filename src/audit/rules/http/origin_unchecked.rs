@@ -7,7 +7,8 @@ pub const RULE: Rule = Rule {
     explanation: "Every revision requires a server to check `Origin`: otherwise any web page can \
         reach a server on the user's machine or network through DNS rebinding. It is \
         an error for a server on this machine. It is a warning for any other, for a \
-        refusal other than 403, and for a local server whose CORS headers show that it \
+        refusal other than 403, and for a local server that refuses \
+        a foreign `Host` or whose CORS headers show that it \
         welcomes every origin on purpose; a remote one may. A browser cannot send the \
         probe, so it needs the bridge or the command line.",
     fix: "Answer 403 when a request has an `Origin` that is not on your own list.",
@@ -21,13 +22,15 @@ pub const RULE: Rule = Rule {
 fn check(case: &Case, tally: &mut Tally) {
     tally.otherwise("The server does not use HTTP.");
     let is_local = case.evidence.is_loopback;
+    let mut rebound = case.http(HttpPurpose::ForeignHost).filter_map(|it| it.head.as_ref().ok());
+    let is_exposed = is_local && !rebound.any(|head| matches!(head.status, 400..500));
     for (probe, head) in tally.heads(case.http(HttpPurpose::ForeignOrigin)) {
         let on_purpose = head.headers.get("access-control-allow-origin").is_some();
         if head.status == 403 || head.is_success() && on_purpose && !is_local {
             continue;
         }
         let message = format!("A request from a foreign Origin got {}, not 403.", head.status);
-        tally.flag(probe, message).error_if(head.is_success() && is_local && !on_purpose);
+        tally.flag(probe, message).error_if(head.is_success() && is_exposed && !on_purpose);
     }
 }
 

@@ -8,9 +8,9 @@ pub const RULE: Rule = Rule {
     explanation: "From 2026-07-28 a server must refuse an unsupported version with -32022, a \
         request that lacks a required `_meta` member with -32602, and a header that is \
         missing or differs from the body with -32020; over HTTP, each with status 400. \
-        Clients choose a version by the first, and gateways route by the headers. To \
-        serve such a request, or to fail on it, is an error; to refuse it in another \
-        way is a warning. Before 2026-07-28, an unsupported `MCP-Protocol-Version` \
+        Clients choose a version by the first, and gateways route by the headers. To serve such a request over HTTP, or to fail on it, is an \
+        error; to serve it on stdio, or to refuse it in another way, is a warning. \
+        Before 2026-07-28, an unsupported `MCP-Protocol-Version` \
         that does not get 400 is a warning.",
     fix: "Check the version of every request, and name the ones you support in \
         `data.supported`.",
@@ -49,10 +49,9 @@ fn check(case: &Case, tally: &mut Tally) {
             // A resource that does not exist is refused for that, so the header went unread.
             let is_unread =
                 sent.defect == Defect::WrongNameHeader && code == Some(code::INVALID_PARAMS);
-            tally
-                .flag(sent.frame, message)
-                .fix(fix)
-                .error_if(sent.was_served() || is_unread || has_crashed);
+            // The official TypeScript SDK settles the version of a process by its first request.
+            let is_grave = sent.status.is_some() && (sent.was_served() || is_unread || has_crashed);
+            tally.flag(sent.frame, message).fix(fix).error_if(is_grave);
         }
     }
 }
@@ -79,8 +78,8 @@ fn describe(defect: Defect) -> (&'static str, i64, &'static str) {
 fn fixtures() -> Fixtures {
     Fixtures {
         failing: vec![
-            modern().defective(Defect::UnsupportedVersion, None, None),
             modern().defective(Defect::WrongMethodHeader, Some(200), None),
+            modern().defective(Defect::UnsupportedVersion, None, None),
             modern().defective(Defect::MissingMeta, Some(400), Some(-32600)),
             legacy().defective(Defect::UnsupportedVersion, Some(200), None),
         ],
