@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { readFile } from "node:fs/promises";
 import { test } from "node:test";
+import { startConforming } from "../servers/conforming.mjs";
 import { audit, patient, planted, recorded } from "../servers/planted/support.mjs";
 import {
   assertAccessible,
@@ -18,6 +19,7 @@ import {
 } from "../support/index.mjs";
 
 const findings = (page) => region(page, "Findings");
+const verdict = (page) => region(page, "Verdict");
 const check = (page, rule) => page.locator(`#check-${rule}`);
 const finding = (page, rule) => findings(page).getByRole("listitem").filter({ hasText: rule });
 const finished = (page) => seeText(page.locator(".audit-status"), /\d+ errors?/);
@@ -74,7 +76,14 @@ test("the flawed demo's findings lead to their subjects, frames and costs", asyn
 test("page and command line find the same, over stdio and the relay", async (t) => {
   const faults = ["stdout-pollution", "invalid-jsonrpc", "hidden-text", "ghost-tool", "prompt-role"];
   const http = planted(["origin-unchecked", "http-status", "resource-mime"], "--modern", "--http");
-  const essence = (report) => [report.checks, report.findings.map((it) => ({ ...it, frame: 0 }))];
+  // The reasons name the page's controls in one, and flags in the other.
+  const essence = (report) => [
+    report.verdict,
+    report.checks.map((it) => ({ ...it, reason: 0 })),
+    report.findings.map((it) => ({ ...it, frame: 0 })),
+    report.tried.map((it) => ({ ...it, frame: 0, ms: 0 })),
+    report.hosts,
+  ];
   for (const server of [planted(faults), (await startServer(t, http)).url]) {
     const page = await openAudit(t, [server].flat());
     await setOption(page, "Slow after", "600");
@@ -102,7 +111,8 @@ test("only the tools that were shown are called, and the lock holds", async (t) 
   assert.deepEqual(called(), []);
 
   await runAudit(page, { calls: true });
-  await seeText(findings(page), "note_order was not called: the read-only lock is on");
+  await seeText(verdict(page), "note_order was not called: the read-only lock is on");
+  assert.deepEqual(JSON.parse(await download(page, "JSON")).called, ["get_order"]);
   assert.deepEqual(called(), ["get_order"]);
 });
 
@@ -113,9 +123,10 @@ test("the checklist fills in while a server hangs, and Cancel keeps what was lea
   await seeText(check(page, "tool-name"), "passed");
   await seeText(check(page, "prompt-role"), "waiting");
   await button(page, "Cancel").click();
-  await seeText(findings(page), /The audit was cancelled.*says no more than the name/s);
+  await seeText(verdict(page), /^Incomplete.*The audit was cancelled/s);
+  await seeText(findings(page), "says no more than the name");
   await seeText(check(page, "prompt-role"), "not checked");
-  assert.match(await download(page, "HTML"), /^<!doctype html>.*tool-description/is);
+  assert.match(await download(page, "HTML"), /^<!doctype html>.*<b>Incomplete<.*tool-description/is);
 });
 
 test("ordinary use marks the lists and the frames, with no audit", async (t) => {
@@ -153,4 +164,53 @@ test("an ignored finding is remembered for the server, in a format with a versio
   await assertAccessible(page);
   await button(page, "Run audit").click();
   await until(() => page.getByText(/option "Expected counts"/).isVisible());
+});
+
+test("the verdict, what was tried and the hosts are shown in the page's own words", async (t) => {
+  const page = await openAudit(t, planted(["tool-failure"]));
+  await runAudit(page);
+  await seeText(verdict(page), /^Pass.*No tool was called/);
+  await seeText(findings(page), 'the option "Also call"');
+  assert.doesNotMatch(await page.getByRole("tabpanel").first().innerText(), /--[a-z]/);
+
+  await runAudit(page, { calls: true });
+  await seeText(verdict(page), /^Fail 1 error/);
+  await openTab(page, "Tried");
+  const first = region(page, "Tried").getByRole("row").nth(1);
+  await seeText(first, /failed\s+tool get_order \{"id":"A-1"\}\s+"no such table: items"/);
+  await assertAccessible(page);
+  await openTab(page, "Hosts");
+  await seeText(region(page, "Hosts"), /No real host was run.*Claude\s+fail.*tool-failure.*as of 20/s);
+  await assertAccessible(page);
+
+  await setOption(page, "Ignore", "tool-failure:get_order");
+  await seeText(verdict(page), /^Pass/);
+  await setOption(page, "Their requirements are errors", "claude");
+  await seeText(verdict(page), /^Fail/);
+});
+
+test("both eras are audited, and a second audit is not blamed for the first one's probes", async (t) => {
+  using server = await startConforming();
+  const page = await openAudit(t, [server.url]);
+  for (const round of [1, 2]) {
+    await runAudit(page, { calls: true });
+    await until(() => server.heard.filter((it) => it.method === "initialize").length === round);
+    await seeText(verdict(page), /^Pass.*with 2026-07-28 and 2025-11-25/);
+    await seeText(page.locator(".audit-status"), /0 errors\s+0 warnings/);
+  }
+});
+
+test("a failing read saves no snapshot, and the next try asks again", async (t) => {
+  let isDown = true;
+  const hook = (exchange) => {
+    if (isDown && exchange.method === "resources/read") exchange.reply = { status: 503, headers: {} };
+  };
+  using server = await startConforming({ hook });
+  const page = await openAudit(t, [server.url]);
+  await openTab(page, "Baseline");
+  await button(page, "Save snapshot").click();
+  await seeText(page.getByRole("tabpanel").first(), /There is no snapshot.*HTTP 503/);
+  isDown = false;
+  await button(page, "Save snapshot").click();
+  await page.getByText("Snapshot saved in this browser").waitFor();
 });

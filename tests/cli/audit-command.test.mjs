@@ -30,7 +30,7 @@ test("JSON has the promised members, and the output's name picks the format", as
   );
   assert.deepEqual([severity, subject, Boolean(message && fix)], ["error", "tool count", true]);
   const dir = tempDir(t);
-  const starts = { "a.html": "<!doctype html>", "a.md": "# Audit of canned", "a.xml": "<?xml" };
+  const starts = { "a.html": "<!doctype html>", "a.md": "# Fail: audit of canned", "a.xml": "<?xml" };
   for (const [name, start] of Object.entries(starts)) {
     assert.equal((await exits(6, ["audit", ...args, "--output", join(dir, name)])).stdout, "");
     assert.ok(readFileSync(join(dir, name), "utf8").startsWith(start), name);

@@ -53,24 +53,17 @@ test("a list that breaks off shows no removal", async (t) => {
     t,
     canned(t, { ...first, "tools/list p2": { tools: [tool("b")] } }).args,
   );
-  const { changes } = await json(0, [
-    "diff",
-    "--format",
-    "json",
-    whole,
-    await saved(t, canned(t, first).args),
-  ]);
-  assert.deepEqual(
-    changes.map((it) => it.class),
-    ["review"],
-  );
+  const args = ["audit", "--format", "json", "--baseline", whole, ...canned(t, first).args];
+  const { changes, incomplete } = await json(6, args);
+  assert.deepEqual(changes, []);
+  assert.match(incomplete.join(), /new list of tools was not read whole/);
 });
 
 test("a server that exits on the way leaves the old snapshot alone", async (t) => {
   const file = await saved(t, canned(t, { "tools/list": { tools: [tool("a")] } }).args);
   const before = readFileSync(file, "utf8");
   const { stderr } = await exits(6, ["snapshot", "--output", file, ...canned(t, { "tools/list": false }).args]);
-  assert.match(stderr, /no snapshot was written.*exited/);
+  assert.match(stderr, /no snapshot was written.*exited/s);
   assert.equal(readFileSync(file, "utf8"), before);
 });
 
@@ -99,9 +92,9 @@ test("settings, data and the time of day make no change", async (t) => {
     const settings = ["-e", `REGION=${region}`, "-e", `PGPASSWORD=${password}`];
     return (await exits(0, ["snapshot", "--call", "postgres_query", ...settings, ...server.args])).stdout;
   };
-  const first = await snapshot("us-east-1", "postgres", "a", "10:00:00");
+  const first = await snapshot("us-east-1", "postgres", "a", new Date().toISOString());
   assert.deepEqual(JSON.parse(first).calls.postgres_query.shape, { users: "object" });
-  assert.equal(await snapshot("eu-west-1", "other", "b", "11:30:00"), first);
+  assert.equal(await snapshot("eu-west-1", "other", "b", new Date().toISOString()), first);
 });
 
 test("a damaged or newer file is refused before the server starts, and a failure keeps the old file", async (t) => {

@@ -101,5 +101,5 @@ test("bash completes a flag", async () => {
   const run = await runProcess(["bash"], {
     input: `${stdout}\n${complete}; echo "\${COMPREPLY[@]}"`,
   });
-  assert.equal(run.stdout, "--fail-on\n");
+  assert.equal(run.stdout, "--fail-on --fail-on-change\n");
 });

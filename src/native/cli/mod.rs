@@ -39,7 +39,7 @@ Exit codes:
   3  The server wants authorization
   4  The server cannot be reached or started
   5  The tool returned an error
-  6  Findings at or above --fail-on, or a breaking change";
+  6  The verdict is fail or incomplete, or a snapshot would not be whole";
 
 /// Audits, compares and calls MCP servers.
 #[derive(Parser)]

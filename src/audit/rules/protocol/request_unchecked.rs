@@ -9,7 +9,8 @@ pub const RULE: Rule = Rule {
         request that lacks a required `_meta` member with -32602, and a header that is \
         missing or differs from the body with -32020; over HTTP, each with status 400. \
         Clients choose a version by the first, and gateways route by the headers. To serve such a request over HTTP, or to fail on it, is an \
-        error; to serve it on stdio, or to refuse it in another way, is a warning. \
+        error; to serve it on stdio, or to refuse it in another way, is a warning. A process \
+        that keeps to the version of its first request gets only advice. \
         Before 2026-07-28, an unsupported `MCP-Protocol-Version` \
         that does not get 400 is a warning.",
     fix: "Check the version of every request, and name the ones you support in \
@@ -49,9 +50,13 @@ fn check(case: &Case, tally: &mut Tally) {
             // A resource that does not exist is refused for that, so the header went unread.
             let is_unread =
                 sent.defect == Defect::WrongNameHeader && code == Some(code::INVALID_PARAMS);
+            let is_grave = sent.was_served() || is_unread || has_crashed;
+            let finding = tally.flag(sent.frame, message).fix(fix).error_if(is_grave);
             // The official TypeScript SDK settles the version of a process by its first request.
-            let is_grave = sent.status.is_some() && (sent.was_served() || is_unread || has_crashed);
-            tally.flag(sent.frame, message).fix(fix).error_if(is_grave);
+            if sent.status.is_none() && sent.was_served() {
+                let is_settled = sent.defect == Defect::UnsupportedVersion;
+                finding.level(if is_settled { Severity::Info } else { Severity::Warning });
+            }
         }
     }
 }
