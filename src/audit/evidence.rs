@@ -212,6 +212,8 @@ pub struct Probe {
     /// The response, or the request if there was none.
     pub frame: Option<FrameId>,
     pub elapsed: Duration,
+    /// The server asked the user or a model something before it answered.
+    pub was_questioned: bool,
     /// Of the HTTP response that carried the answer.
     pub status: Option<u16>,
 }

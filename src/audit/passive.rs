@@ -65,6 +65,7 @@ fn probe(dialogue: &Dialogue) -> Option<Probe> {
         answer: response.member("result").map(Answer::Result).or_else(error)?,
         frame: Some(dialogue.frame),
         elapsed: Duration::ZERO,
+        was_questioned: false,
         status: None,
     })
 }

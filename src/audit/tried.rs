@@ -11,7 +11,7 @@ use crate::log::frame::FrameId;
 use crate::protocol::revision::Revision;
 use crate::wire::json::Json;
 
-/// From the worst to the best.
+/// In the order in which they deserve a look.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Outcome {
     Failed,
@@ -19,14 +19,14 @@ pub enum Outcome {
     Unknown,
     /// The server asked the user a question, and the audit went no further.
     Asked,
+    Succeeded,
     /// The server turned down a value that the audit made up, or a request that it spoiled.
     Refused,
-    Succeeded,
 }
 
 impl Outcome {
     pub const ALL: [Self; 5] =
-        [Self::Failed, Self::Unknown, Self::Asked, Self::Refused, Self::Succeeded];
+        [Self::Failed, Self::Unknown, Self::Asked, Self::Succeeded, Self::Refused];
 
     pub fn name(self) -> &'static str {
         match self {
@@ -53,6 +53,8 @@ pub struct Tried {
     pub method: String,
     pub params: Json,
     pub outcome: Outcome,
+    /// The request was wrong on purpose.
+    pub is_spoiled: bool,
     /// Why it did not succeed, or how the request was spoiled.
     pub detail: String,
     pub elapsed: Duration,

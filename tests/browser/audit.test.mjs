@@ -208,9 +208,9 @@ test("a failing read saves no snapshot, and the next try asks again", async (t) 
   using server = await startConforming({ hook });
   const page = await openAudit(t, [server.url]);
   await openTab(page, "Baseline");
-  await button(page, "Save snapshot").click();
+  await button(page, "Save in browser").click();
   await seeText(page.getByRole("tabpanel").first(), /There is no snapshot.*HTTP 503/);
   isDown = false;
-  await button(page, "Save snapshot").click();
+  await button(page, "Save in browser").click();
   await page.getByText("Snapshot saved in this browser").waitFor();
 });

@@ -24,7 +24,7 @@ for (const era of [[], ["--modern"]]) {
       await audit(command, "--lists-only", ...patient);
       const methods = ["tools/call", "resources/read", "prompts/get", "completion/complete"];
       assert.deepEqual(methods.flatMap(received), []);
-      assert.equal(received("tools/list").filter((it) => it.cursor === "2").length, 2, "each page twice");
+      assert.equal(received("tools/list").filter((it) => it?.cursor === "2").length, 2, "each page twice");
     });
 
     test("--call-read-only spares the unmarked, the doubtful and the open-world", async (t) => {

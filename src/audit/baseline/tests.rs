@@ -75,6 +75,7 @@ fn snapshot(server: &Value) -> Snapshot {
         },
         frame: None,
         elapsed: Duration::ZERO,
+        was_questioned: false,
         status: None,
     };
     let probes = [

@@ -37,6 +37,7 @@ pub fn probe(
         answer,
         frame: outcome.response.or(outcome.request),
         elapsed: outcome.elapsed,
+        was_questioned: false,
         status: outcome.status,
     }
 }

@@ -225,12 +225,9 @@ impl<'a> Prober<'a> {
         let failure = outcome.result.as_ref().err().cloned();
         let (index, was_questioned) = (self.evidence.probes.len(), self.was_questioned(first));
         let probe = self.record(purpose, method, params, outcome);
-        if was_questioned {
-            // The wait was for the user.
-            probe.elapsed = Duration::ZERO;
-            if matches!(failure, Some(Error::TimedOut(_))) {
-                probe.answer = Answer::Question;
-            }
+        probe.was_questioned = was_questioned;
+        if was_questioned && matches!(failure, Some(Error::TimedOut(_))) {
+            probe.answer = Answer::Question;
         }
         self.bytes += probe.result().map_or(0, |result| result.text().len());
         if let Some(error) = failure {
@@ -270,7 +267,7 @@ impl<'a> Prober<'a> {
         self.client.log().borrow().frames_from(since).any(|(_, frame)| {
             frame.direction == Direction::In
                 && frame.kind == Kind::Request
-                && frame.method != "ping"
+                && matches!(frame.method, "elicitation/create" | "sampling/createMessage")
         })
     }
 

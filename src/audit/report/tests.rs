@@ -68,6 +68,7 @@ fn records(text: &str) -> Vec<Record> {
             method: "tools/call".into(),
             params: serde_json::json!({ "name": text, "arguments": { "a": text } }).into(),
             outcome: tried::Outcome::Failed,
+            is_spoiled: false,
             detail: own(),
             elapsed: Duration::ZERO,
             tokens: 1,

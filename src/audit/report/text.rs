@@ -166,8 +166,11 @@ impl Page {
         }
         self.heading("Tried", &tried::summary(&report.tried));
         let urgent = report.tried.iter().filter(|row| row.outcome.needs_attention()).count();
-        let shown = urgent.max(SHOWN_ROWS);
-        for row in report.tried.iter().take(shown) {
+        let plain =
+            report.tried.iter().filter(|row| !row.is_spoiled || row.outcome.needs_attention());
+        let rows: Vec<_> = plain.take(urgent.max(SHOWN_ROWS)).collect();
+        let shown = rows.len();
+        for row in rows {
             let colour = match row.outcome {
                 Outcome::Failed => RED,
                 Outcome::Unknown => YELLOW,

@@ -161,6 +161,7 @@ pub fn tried(case: &Case, checks: &[Check], in_other_era: bool) -> Vec<Tried> {
             method: probe.method.clone(),
             params: probe.params.clone(),
             outcome,
+            is_spoiled: !spoiled.is_empty(),
             detail: parts.collect::<Vec<_>>().join(": "),
             elapsed: probe.elapsed,
             tokens: probe.result().map_or(0, |result| tokens::of_result(result.value())),

@@ -116,6 +116,7 @@ impl Evidence {
             answer,
             frame: Some(FrameId(2)),
             elapsed: Duration::from_millis(5),
+            was_questioned: false,
             status: None,
         });
         self

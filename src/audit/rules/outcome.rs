@@ -76,6 +76,10 @@ fn of_refusal(case: &Case, probe: &Probe, text: &str) -> Outcome {
     if is_about_request || is_denial(probe, text) || is_about_output(text) {
         return Outcome::Failed;
     }
+    // It probably needed the answer that nobody gave.
+    if probe.was_questioned {
+        return Outcome::Asked;
+    }
     if denies_access(text) {
         return Outcome::Unknown;
     }

@@ -18,6 +18,7 @@ fn check(case: &Case, tally: &mut Tally) {
     let limit = case.evidence.plan.slow;
     let answered = case.evidence.probes.iter().filter(|probe| {
         probe.purpose != Purpose::Greeting
+            && !probe.was_questioned
             && matches!(probe.answer, Answer::Result(_) | Answer::Error(_))
     });
     let mut told = std::collections::HashSet::new();
