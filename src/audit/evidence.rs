@@ -344,6 +344,8 @@ pub enum Area {
     Http,
     Authorization,
     OtherEra,
+    /// The values that the user gave.
+    Values,
     Calls,
     Apps,
     Reads,

@@ -1,6 +1,6 @@
 //! What the user asks of an audit: what it may send, and what counts as a finding.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -72,6 +72,8 @@ pub struct Plan {
     pub calls: Vec<NamedCall>,
     /// Values for template variables and the arguments of tools and prompts, by name.
     pub values: BTreeMap<String, String>,
+    /// The names among them that the server need not know.
+    pub spare_values: BTreeSet<String>,
     /// The most resources to read, and the most templates and prompts to try.
     pub max_reads: usize,
     /// How long to wait for one answer.
@@ -102,6 +104,7 @@ impl Default for Plan {
             level: Level::Default,
             calls: Vec::new(),
             values: BTreeMap::new(),
+            spare_values: BTreeSet::new(),
             max_reads: 200,
             timeout: Duration::from_secs(15),
             slow: Duration::from_secs(2),

@@ -11,11 +11,13 @@ use crate::oauth::Refusal;
 use crate::protocol::headers::SESSION_ID;
 use crate::protocol::item::ItemKind;
 use crate::protocol::rpc_error::code;
-use crate::session::{Barred, Patience, Session, Ticket};
+use crate::session::{Barred, Patience, Policy, Session, Ticket};
 use crate::wire::seam::{Headers, HttpHead, HttpRequest};
 
 /// How often one request may be refused and sent again with new credentials.
 const AUTHORIZATIONS: u32 = 4;
+/// The same, after a 429 that names a short wait.
+const RATE_LIMITS: u32 = 2;
 
 pub trait Authorizer {
     /// The value of the `Authorization` header.
@@ -81,11 +83,24 @@ impl Client {
             let text = self.write_next(draft, session.revision);
             session.send(ticket, text.into(), &extra, patience);
         };
-        let outcome = self.authorized(on_update, &begin).await;
+        let mut outcome = self.authorized(on_update.clone(), &begin).await;
+        for _ in 0..RATE_LIMITS {
+            let Some(wait) = self.wait_for_rate_limit(&outcome) else { break };
+            self.0.runtime.sleep(wait).await;
+            outcome = self.authorized(on_update.clone(), &begin).await;
+        }
         if self.has_lost_session(&outcome) {
             self.0.state.borrow_mut().lost_sessions.extend(outcome.request);
         }
         outcome
+    }
+
+    /// Only an audit waits: it sends faster than a person would, and a person wants to see the 429.
+    fn wait_for_rate_limit(&self, outcome: &Outcome) -> Option<std::time::Duration> {
+        if self.0.session.borrow().audit_policy == Policy::Open {
+            return None;
+        }
+        self.0.log.borrow().exchange(outcome.request?)?.head.as_ref()?.retry_after()
     }
 
     /// Many servers say so with 400, where the specification has 404.

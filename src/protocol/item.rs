@@ -96,6 +96,14 @@ impl Item {
         self.text("title").or_else(|| self.get("annotations")["title"].as_str())
     }
 
+    /// Of a tool's parameters or a prompt's arguments.
+    pub fn parameter_names(&self) -> Vec<&str> {
+        let of_tool = self.get("inputSchema")["properties"].as_object().into_iter().flatten();
+        let of_prompt = self.get("arguments").as_array().into_iter().flatten();
+        let of_prompt = of_prompt.filter_map(|argument| argument["name"].as_str());
+        of_tool.map(|(name, _)| name.as_str()).chain(of_prompt).collect()
+    }
+
     pub fn is_read_only(&self) -> bool {
         self.hints.read_only == Some(true)
     }

@@ -79,6 +79,12 @@ impl HttpHead {
         (200..300).contains(&self.status)
     }
 
+    /// The wait that a 429 asks for, if it is short enough to sit out.
+    pub fn retry_after(&self) -> Option<std::time::Duration> {
+        let seconds = self.headers.get("retry-after")?.trim().parse().ok()?;
+        (self.status == 429 && seconds <= 5).then(|| std::time::Duration::from_secs(seconds))
+    }
+
     pub fn is_redirect(&self) -> bool {
         (300..400).contains(&self.status)
     }

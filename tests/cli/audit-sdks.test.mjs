@@ -35,6 +35,8 @@ for (const [name, [start, versions]] of Object.entries(libraries)) {
     assertPass(await audit(server, "--call-read-only", ...patient), versions);
     const given = await audit(server, "--call-read-only", "--value", "id=7", ...patient);
     assertPass(given, versions);
+    // Nobody can mend what the SDK itself answers, so the probes must draw no warning.
+    assert.deepEqual(given.findings.filter((it) => it.rule === "request-unchecked" && it.severity !== "info"), []);
     const worked = given.tried.filter(({ outcome }) => outcome === "succeeded");
     assert.equal(worked.length, 4 * versions.length, JSON.stringify(given.tried));
   });

@@ -29,6 +29,7 @@ describe("a baseline", { concurrency: 3 }, () => {
     const file = await snapshot(t, "--", ...planted());
     const before = readFileSync(file, "utf8");
     await exits(1, ["audit", "--baseline", file, "--output", file, "--", ...planted()]);
+    await exits(1, ["audit", "--output", file, "--", ...planted()]);
     assert.equal(readFileSync(file, "utf8"), before);
   });
 
@@ -80,7 +81,7 @@ describe("a baseline", { concurrency: 3 }, () => {
       const report = await compare(6, file, "--", ...server.command);
       assert.deepEqual([report.verdict, report.changes, server.called()], ["incomplete", [], []]);
       assert.match(report.incomplete.join(), hint);
-      assert.match((await compare(0, file, ...flags, "--", ...planted())).compared, /1 call, /);
+      assert.match((await compare(0, file, ...flags, "--", ...planted())).compared, /1 call, .*1 template read/);
     }
   });
 

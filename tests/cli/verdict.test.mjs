@@ -6,7 +6,7 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 import { startConforming } from "../servers/conforming.mjs";
 import { audit, patient, planted, recorded } from "../servers/planted/support.mjs";
-import { loupe, runProcess, program, serve, tempDir } from "../support/index.mjs";
+import { loupe, runProcess, program, serve, startServer, tempDir } from "../support/index.mjs";
 import { canned, exits, failing, readOnly, saying, tool } from "./servers.mjs";
 
 const auditCanned = async (t, answers, ...flags) => {
@@ -135,6 +135,28 @@ describe("the verdict", { concurrency: 3 }, () => {
     const report = await audit(planted(), "--call", "get_ordr");
     assert.deepEqual([...ending(report), report.called], ["incomplete", 6, []]);
     assert.match(report.incomplete[0], /get_ordr.*nearest name is get_order/);
+  });
+
+  test("a value that nothing takes is incomplete, with the nearest name", async () => {
+    const report = await audit(planted(), "--value", "idd=A-1");
+    assert.deepEqual(ending(report), ["incomplete", 6]);
+    assert.match(report.incomplete[0], /idd; the nearest name is id/);
+  });
+
+  test("an outage that is returned as a result fails", async (t) => {
+    const report = await calling(t, needsId(), saying("Error: connect ECONNREFUSED 127.0.0.1:5432"));
+    assert.deepEqual(ending(report), ["fail", 6, "tool-failure"]);
+  });
+
+  test("a redirect within the origin, and a short rate limit, still pass", async (t) => {
+    const { url } = await startServer(t, planted(["http-redirect"], "--http"));
+    assert.deepEqual(ending(await audit(url)), ["pass", 0]);
+    let requests = 0;
+    const hook = (exchange) => {
+      if (++requests > 3 && requests % 3 === 0) exchange.reply = { status: 429, headers: { "retry-after": "0" } };
+    };
+    using server = await startConforming({ hook, eras: ["modern"] });
+    assert.deepEqual(ending(await audit(server.url, "--protocol-era", "modern")), ["pass", 0]);
   });
 
   test("an entry of a file that cannot be used keeps the exit code from 0", async (t) => {

@@ -133,7 +133,8 @@ pub fn compare(subject: &str, old: &Value, new: &Value) -> Vec<Change> {
         (None, Some(_)) => {
             let what =
                 if was_read { "It can no longer be read" } else { "It now answers with an error" };
-            let said = new["message"].as_str().map(|text| format!(": {text}")).unwrap_or_default();
+            let said =
+                new["message"].as_str().map(|text| format!(": \"{text}\"")).unwrap_or_default();
             change(Class::Breaking, &format!("{what}{said}."), old, new)
         }
         (Some(_), None) => {

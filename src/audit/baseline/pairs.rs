@@ -8,7 +8,8 @@ use super::scope::Scope;
 use super::snapshot::Snapshot;
 use crate::audit::plan::{Controls, Level};
 use crate::config::words::shell_quote;
-use crate::protocol::item::ItemKind;
+use crate::protocol::item::{Item, ItemKind};
+use crate::schema::template::Template;
 
 /// How many answers without a partner are named.
 const MOST_NAMED: usize = 10;
@@ -49,7 +50,7 @@ impl Pairs<'_> {
             }
             if found.is_empty() {
                 let (method, class) = match self.kind {
-                    ItemKind::Resource => ("resources/read", Class::Review),
+                    ItemKind::Resource | ItemKind::Template => ("resources/read", Class::Review),
                     ItemKind::Prompt => ("prompts/get", Class::Wording),
                     _ => continue,
                 };
@@ -76,13 +77,16 @@ impl Pairs<'_> {
     }
 
     /// The name of an argument for which the two snapshots were given different values.
-    fn other_value<'a>(&self, item: &'a Value) -> Option<&'a str> {
+    fn other_value(&self, item: &Value) -> Option<String> {
         let (old, new) = self.old.scope.as_ref().zip(self.new.scope.as_ref())?;
-        let of_prompt = item["arguments"].as_array().into_iter().flatten();
-        let of_tool = item["inputSchema"]["properties"].as_object().into_iter().flatten();
-        let mut names =
-            of_prompt.filter_map(|it| it["name"].as_str()).chain(of_tool.map(|it| &**it.0));
-        names.find(|name| old.values.get(*name) != new.values.get(*name))
+        if old.values == new.values {
+            return None;
+        }
+        let item = Item::new(self.kind, item.clone().into());
+        let template = Template::parse(&item.key).ok().filter(|_| self.kind == ItemKind::Template);
+        let variables = template.into_iter().flat_map(Template::variables).map(|it| it.name);
+        let mut names = item.parameter_names().into_iter().chain(variables);
+        names.find(|name| old.values.get(*name) != new.values.get(*name)).map(str::to_owned)
     }
 
     fn lacks(&self, subject: &str, key: &str, was: &Value) -> String {
@@ -122,7 +126,8 @@ impl Pairs<'_> {
             let what = match self.kind {
                 ItemKind::Tool => "call",
                 ItemKind::Prompt => "rendered prompt",
-                _ => "read",
+                ItemKind::Template => "template read",
+                ItemKind::Resource => "read",
             };
             comparison.compared.push(format!("{} {what}{plural}", self.compared));
         }
@@ -149,9 +154,8 @@ impl Pairs<'_> {
 fn kept<'a>(snapshot: &'a Snapshot, kind: ItemKind, key: &str) -> Vec<&'a Value> {
     let first = match kind {
         ItemKind::Tool => snapshot.calls.get(key),
-        ItemKind::Resource => snapshot.reads.get(key),
+        ItemKind::Resource | ItemKind::Template => snapshot.reads.get(key),
         ItemKind::Prompt => snapshot.renders.get(key),
-        ItemKind::Template => None,
     };
     let others = first.and_then(|it| it["others"].as_array()).into_iter().flatten();
     first.into_iter().chain(others).collect()

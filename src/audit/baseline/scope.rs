@@ -27,6 +27,7 @@ impl Scope {
 
         for (name, value) in self.values.iter().filter(|(_, value)| !value.contains(MASK)) {
             plan.values.entry(name.clone()).or_insert_with(|| value.clone());
+            plan.spare_values.insert(name.clone());
         }
         if plan.max_reads == Plan::default().max_reads {
             plan.max_reads = self.max_reads;

@@ -10,7 +10,7 @@ use super::answers;
 use super::normalize::{Clock, sort_list, sort_schema};
 use super::scope::Scope;
 use super::snapshot::{FORMAT, Snapshot, key_of};
-use crate::audit::evidence::{Answer, Evidence, Probe, Purpose};
+use crate::audit::evidence::{Answer, Evidence, Origin, Probe, Purpose};
 use crate::audit::rules::{coverage, failure_text};
 use crate::log::redact::{MASK, Secrets, is_commonplace, is_secret_name};
 use crate::protocol::item::{Item, ItemKind};
@@ -43,8 +43,8 @@ impl Snapshot {
         let instructions = server.instructions().map(|text| taker.prose(text));
         taker.file_times("server".to_owned());
         let incomplete = ItemKind::ALL.into_iter().filter(|kind| !evidence.is_whole(*kind));
-        let answers = |purpose| {
-            let answered = evidence.probes_for(purpose).filter_map(|probe| {
+        let answers = |is_kept: fn(&&Probe) -> bool| {
+            let answered = evidence.probes.iter().filter(is_kept).filter_map(|probe| {
                 Some((taker.in_names.words(probe.subject.key()), taker.answer(probe)?))
             });
             answered.collect()
@@ -61,8 +61,11 @@ impl Snapshot {
             resources,
             resource_templates,
             prompts,
-            reads: answers(Purpose::Read),
-            renders: answers(Purpose::Render),
+            reads: answers(|it| {
+                it.purpose == Purpose::Read
+                    || it.purpose == Purpose::ReadExpanded && it.origin == Origin::User
+            }),
+            renders: answers(|it| it.purpose == Purpose::Render),
             calls: taker.calls(evidence),
             times: taker.times.take(),
         })
@@ -119,19 +122,21 @@ impl Taker {
     fn answer(&self, probe: &Probe) -> Option<Value> {
         let prose = |text: &str| self.prose(text);
         let mut kept = match (&probe.answer, probe.purpose) {
-            (Answer::Result(result), Purpose::Read) => answers::read(result.value(), &prose),
+            (Answer::Result(result), Purpose::Read | Purpose::ReadExpanded) => {
+                answers::read(result.value(), &prose)
+            }
             (Answer::Result(result), Purpose::Render) => answers::render(result.value(), &prose),
             (Answer::Result(result), _) => answers::call(result.value(), &prose),
             (Answer::Error(error), _) => json!({ "error": error.code() }),
             (Answer::Unusable(_), _) => json!({ "error": "unusable" }),
             _ => return None,
         };
-        if matches!(probe.purpose, Purpose::Read | Purpose::Render) {
+        if matches!(probe.purpose, Purpose::Read | Purpose::ReadExpanded | Purpose::Render) {
             let key = self.in_names.words(probe.subject.key());
             self.file_times(format!("{} {key}", probe.method));
         }
         if let Some(text) = failure_text(probe) {
-            kept["message"] = prose(&text).into();
+            kept["message"] = prose(&text[1..text.len() - 1]).into();
         }
         if probe.purpose == Purpose::CallGiven {
             let mut arguments = probe.params.value()["arguments"].clone();

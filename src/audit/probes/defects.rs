@@ -10,7 +10,6 @@ use crate::audit::evidence::{Area, Defect, Defective};
 use crate::audit::plan::Level;
 use crate::client::Error;
 use crate::protocol::item::ItemKind;
-use crate::protocol::revision::{Era, Revision};
 use crate::protocol::server::Binding;
 use crate::protocol::{headers, meta};
 
@@ -55,7 +54,7 @@ async fn send(
     message["id"] = format!("loupe-{}", prober.next_frame().0).into();
     if let Some(meta) = message.pointer_mut("/params/_meta").and_then(Value::as_object_mut) {
         match defect {
-            Defect::UnsupportedVersion => {
+            Defect::UnsupportedVersion | Defect::WrongVersionHeader => {
                 meta.insert(meta::PROTOCOL_VERSION.to_owned(), NO_SUCH_VERSION.into())
             }
             // Without the version too, it would be a request of the older era.
@@ -66,14 +65,12 @@ async fn send(
     let Some((mut post, _)) = http::preview(prober, method, params) else {
         return send_on_stdio(prober, defect, method, message.to_string()).await;
     };
-    let older = Revision::latest(Era::Legacy).name();
     match defect {
         Defect::UnsupportedVersion => post.headers.set(headers::PROTOCOL_VERSION, NO_SUCH_VERSION),
-        Defect::MissingMeta => {}
+        Defect::MissingMeta | Defect::WrongVersionHeader => {}
         Defect::MissingMethodHeader => post.headers.remove(headers::METHOD),
         Defect::WrongMethodHeader => post.headers.set(headers::METHOD, "completion/complete"),
         Defect::WrongNameHeader => post.headers.set(headers::NAME, "loupe-audit://another"),
-        Defect::WrongVersionHeader => post.headers.set(headers::PROTOCOL_VERSION, older),
     }
     match http::send(prober, Area::Conformance, post, &message.to_string()).await? {
         (_, Err(gap)) => prober.evidence.gaps.push(gap),

@@ -3,7 +3,7 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use futures_util::future::{Either, select};
+use futures_util::future::{Either, pending, select};
 use serde_json::{Value, json};
 use url::Url;
 
@@ -23,6 +23,7 @@ const FOREIGN_ORIGIN: &str = "https://loupe.invalid";
 const LOCAL_ORIGIN: &str = "http://localhost:6274";
 /// A well-formed id that no server has issued.
 const UNKNOWN_SESSION: &str = "00000000-0000-4000-8000-000000000000";
+const RETRIES: usize = 3;
 const LOOK_AGAIN: Duration = Duration::from_millis(25);
 
 pub async fn probe(prober: &mut Prober<'_>) -> Result<(), Stop> {
@@ -98,15 +99,7 @@ pub async fn probe(prober: &mut Prober<'_>) -> Result<(), Stop> {
 /// A request as the session would post it. `None` on stdio.
 pub fn preview(prober: &Prober, method: &str, params: Value) -> Option<(HttpRequest, String)> {
     let outgoing = prober.client.preview(method, params);
-    let mut post = HttpRequest { no_redirect: true, ..outgoing.http? };
-    // Many frameworks redirect `/mcp` to `/mcp/`, and the session has followed that.
-    let origin = |url: &str| Url::parse(url).ok().map(|url| url.origin());
-    let sent = prober.evidence.http.iter().filter(|it| it.purpose == HttpPurpose::Request);
-    let followed = sent.filter_map(|it| it.head.as_ref().ok()?.followed_to.as_ref()).next();
-    if let Some(url) = followed.filter(|url| origin(url) == origin(&post.url)) {
-        post.url.clone_from(url);
-    }
-    Some((post, outgoing.body))
+    Some((HttpRequest { no_redirect: true, ..outgoing.http? }, outgoing.body))
 }
 
 pub struct Reply {
@@ -116,6 +109,43 @@ pub struct Reply {
 
 /// Sends one request outside the session, and gives its frame and what came back.
 pub async fn send(
+    prober: &mut Prober<'_>,
+    area: Area,
+    mut request: HttpRequest,
+    body: &str,
+) -> Result<(Option<FrameId>, Result<Reply, Gap>), Stop> {
+    let mut tries = 0;
+    loop {
+        let (frame, reply) = send_once(prober, area, request.clone(), body).await?;
+        let Ok(Reply { head, .. }) = &reply else { return Ok((frame, reply)) };
+        let is_redirected = head.is_redirect() && request.method != "OPTIONS";
+        tries += 1;
+        let why = match (head.retry_after(), same_origin_target(&request, head)) {
+            (Some(wait), _) if tries <= RETRIES => {
+                prober.within(wait, pending::<()>()).await?;
+                continue;
+            }
+            // Many frameworks redirect `/mcp` to `/mcp/`.
+            (_, Some(url)) if is_redirected && tries <= RETRIES => {
+                request.url = url.into();
+                continue;
+            }
+            _ if head.status == 429 => "was turned away with 429",
+            _ if is_redirected => "was redirected. Audit the URL that it leads to",
+            _ => return Ok((frame, reply)),
+        };
+        // A browser hides where a redirect leads.
+        let in_scope = head.status != 0;
+        return Ok((frame, Err(Gap { area, reason: format!("An HTTP probe {why}."), in_scope })));
+    }
+}
+
+fn same_origin_target(request: &HttpRequest, head: &HttpHead) -> Option<Url> {
+    let own = Url::parse(&request.url).ok()?;
+    own.join(head.headers.get("location")?).ok().filter(|url| url.origin() == own.origin())
+}
+
+async fn send_once(
     prober: &mut Prober<'_>,
     area: Area,
     request: HttpRequest,
@@ -128,7 +158,7 @@ pub async fn send(
         return Ok((None, Err(Gap::left_out(area, reason))));
     }
     prober.traffic.probes.push(id);
-    let (is_post, is_preflight) = (request.method == "POST", request.method == "OPTIONS");
+    let is_post = request.method == "POST";
     // Only the head of a GET matters, and its body may be a stream that never ends.
     let head_in_log = async {
         loop {
@@ -153,10 +183,6 @@ pub async fn send(
             Err(Gap::left_out(area, reason))
         }
         Some(Err(error)) => missed(&format!("failed: {}", clause(&error))),
-        Some(Ok((head, _))) if head.status == 429 => missed("was turned away with 429"),
-        Some(Ok((head, _))) if head.is_redirect() && !is_preflight => {
-            missed("was redirected. Audit the URL that it leads to")
-        }
         Some(Ok((head, body))) => Ok(Reply { head, error: error_in(&body) }),
     };
     Ok((Some(id), reply))

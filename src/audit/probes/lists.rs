@@ -1,5 +1,7 @@
 //! Reads every page of a list, twice, whether the server declares it or not.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::answer::clause;
@@ -9,6 +11,7 @@ use crate::client::{Error, Incomplete, Listing, Page};
 use crate::log::frame::{FrameId, Kind};
 use crate::protocol::item::ItemKind;
 use crate::protocol::rpc_error::code;
+use crate::schema::template::Template;
 
 pub async fn read(prober: &mut Prober<'_>, kind: ItemKind) -> Result<(), Stop> {
     prober.step(format!("Listing {}s", kind.noun()));
@@ -38,6 +41,31 @@ pub async fn read(prober: &mut Prober<'_>, kind: ItemKind) -> Result<(), Stop> {
     match first.incomplete {
         Some(why) => survive(prober, kind, why).await,
         None => Ok(()),
+    }
+}
+
+/// A misspelt name would quietly leave an invented value in the place of the user's.
+pub fn find_unused_values(prober: &mut Prober) {
+    let (evidence, plan) = (&prober.evidence, &prober.evidence.plan);
+    let wanted = plan.values.keys().filter(|name| !plan.spare_values.contains(*name));
+    let wanted: Vec<_> = wanted.cloned().collect();
+    if wanted.is_empty() || !ItemKind::ALL.into_iter().all(|kind| evidence.is_whole(kind)) {
+        return;
+    }
+    let mut known = BTreeSet::new();
+    for Listed { item, .. } in evidence.lists.iter().flat_map(|list| &list.items) {
+        known.extend(item.parameter_names().into_iter().map(str::to_owned));
+        if let (ItemKind::Template, Ok(template)) = (item.kind, Template::parse(&item.key)) {
+            known.extend(template.variables().into_iter().map(|it| it.name.to_owned()));
+        }
+    }
+    for name in wanted.into_iter().filter(|name| !known.contains(name)) {
+        let nearest = known.iter().min_by_key(|it| strsim::levenshtein(it, &name));
+        let hint = nearest.map(|it| format!("; the nearest name is {it}")).unwrap_or_default();
+        prober.miss(
+            Area::Values,
+            format!("No tool, prompt or template takes the value {name}{hint}."),
+        );
     }
 }
 

@@ -34,9 +34,9 @@ use crate::protocol::item::ItemKind;
 
 const UNKNOWN_METHOD: &str = "loupe/no-such-method";
 /// Beside the lists.
-const KEPT_AREAS: [Area; 3] = [Area::Calls, Area::Reads, Area::Renders];
+const KEPT_AREAS: [Area; 4] = [Area::Calls, Area::Reads, Area::Expansions, Area::Renders];
 /// What only an audit gathers.
-const JUDGED_AREAS: [Area; 10] = [
+const JUDGED_AREAS: [Area; 9] = [
     Area::Whole,
     Area::Rereads,
     Area::Conformance,
@@ -45,7 +45,6 @@ const JUDGED_AREAS: [Area; 10] = [
     Area::Authorization,
     Area::OtherEra,
     Area::Apps,
-    Area::Expansions,
     Area::MissingResource,
 ];
 
@@ -120,6 +119,7 @@ async fn run(prober: &mut Prober<'_>) -> Result<(), Stop> {
     for kind in ItemKind::ALL {
         lists::read(prober, kind).await?;
     }
+    lists::find_unused_values(prober);
     let evidence = &prober.evidence;
     let tools: Vec<_> = evidence.items(ItemKind::Tool).iter().map(|tool| &tool.item).collect();
     let mut consent = Consent::new(&evidence.plan, &tools, false);

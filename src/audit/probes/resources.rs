@@ -24,11 +24,11 @@ pub async fn read(prober: &mut Prober<'_>) -> Result<(), Stop> {
         prober.ask(Purpose::Read, READ, json!({ "uri": resource.key })).await?;
     }
     prober.finish(Area::Reads);
+    read_expansions(prober).await?;
+    prober.finish(Area::Expansions);
     if prober.evidence.plan.is_snapshot {
         return Ok(());
     }
-    read_expansions(prober).await?;
-    prober.finish(Area::Expansions);
     read_apps(prober).await?;
     prober.finish(Area::Apps);
     read_missing(prober).await?;
@@ -49,6 +49,8 @@ async fn read_expansions(prober: &mut Prober<'_>) -> Result<(), Stop> {
             let name = variable.name;
             let value = match prober.evidence.plan.values.get(name) {
                 None if variable.optional => continue,
+                // What the server offers may differ from one day to the next.
+                None if prober.evidence.plan.is_snapshot => continue 'templates,
                 None => {
                     origin = Origin::Invented;
                     completions(prober, &reference, name, &values).await?.into_iter().next()

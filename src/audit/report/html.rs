@@ -166,7 +166,7 @@ fn hosts(report: &Report) -> String {
             _ => "",
         };
         format!(
-            "<tr><td>{}</td><td>{}{} <b>{}</b><br><span class=\"muted\">{}, as of {}</span></td></tr>\n",
+            "<tr><td>{}</td><td>{}{}<div>{}</div><span class=\"muted\">{}, as of {}</span></td></tr>\n",
             badge(tone, it.standing.label()),
             if it.for_directory { "For the directory: " } else { "" },
             sentence(&it.requirement),

@@ -147,7 +147,8 @@ impl Record {
     fn incomplete(&self) -> Vec<&str> {
         let of_report = self.report.iter().flat_map(|report| &report.incomplete);
         let of_changes = self.comparison.iter().flat_map(|comparison| &comparison.incomplete);
-        of_report.chain(of_changes).map(String::as_str).collect()
+        let unreached = self.report.as_ref().err().and_then(|why| why.lines().next());
+        unreached.into_iter().chain(of_report.chain(of_changes).map(String::as_str)).collect()
     }
 
     /// One line: `Fail: depot 3.1: 1 error, 0 warnings, 2 info.`

@@ -184,7 +184,11 @@ impl Page {
             let era =
                 report.other_revision.map(|_| format!(", {}", row.revision)).unwrap_or_default();
             let what = format!("{} {arguments}", row.subject);
-            let cost = format!("  {}, {} tokens{era}", milliseconds(row.elapsed), row.tokens);
+            let cost = format!(
+                "  {}, {}{era}",
+                milliseconds(row.elapsed),
+                super::counted(row.tokens, "token")
+            );
             self.write(
                 2,
                 &[

@@ -106,7 +106,16 @@ fn reason(evidence: &Evidence, probe: &Probe, outcome: Outcome, detail: &str) ->
 /// Why a snapshot of the evidence would lack something, or keep a failure as the right answer.
 pub fn unfit_for_snapshot(evidence: &Evidence) -> Vec<String> {
     let is_kept = |area| {
-        matches!(area, Area::Handshake | Area::List(_) | Area::Calls | Area::Reads | Area::Renders)
+        matches!(
+            area,
+            Area::Handshake
+                | Area::Values
+                | Area::List(_)
+                | Area::Calls
+                | Area::Reads
+                | Area::Expansions
+                | Area::Renders
+        )
     };
     let gaps = evidence.gaps.iter().filter(|gap| gap.in_scope && is_kept(gap.area));
     let mut reasons: Vec<_> = gaps.map(|gap| gap.reason.clone()).collect();
@@ -119,6 +128,7 @@ pub fn unfit_for_snapshot(evidence: &Evidence) -> Vec<String> {
         let is_kept = match probe.purpose {
             Purpose::Read | Purpose::Render | Purpose::Call | Purpose::CallGiven => true,
             Purpose::CallMinimal | Purpose::Initialized | Purpose::Completion => true,
+            Purpose::ReadExpanded => probe.origin == Origin::User,
             // A list that is declared and unknown would be kept as empty.
             Purpose::Page => ItemKind::ALL.into_iter().any(|kind| {
                 kind != ItemKind::Template

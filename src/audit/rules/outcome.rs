@@ -1,37 +1,16 @@
 //! What one answer shows: that the thing works, that it is broken, or neither.
 
-use serde_json::Value;
-
 use super::Case;
+use super::calls::error_unflagged::error_text;
 use super::case::success;
 use super::reading::content::{denies_access, denies_existence, refusal};
+use super::reading::failures::{self, Cause};
 use super::reading::text::{mentions, quote};
 use crate::audit::evidence::{Answer, Origin, Probe, Purpose};
 use crate::audit::finding::Subject;
 use crate::audit::tried::Outcome;
 use crate::protocol::item::ItemKind;
 use crate::protocol::rpc_error::{RpcError, code};
-
-/// No value of an argument causes these.
-const OUTAGES: &str = "database is down|database is locked|database is unavailable|\
-    unable to open database|service unavailable|out of memory|no module named|cannot find module|\
-    too many connections|数据库连接|服务不可用";
-/// These may be about a host that the audit made up.
-const NETWORK: &str = "econnrefused|econnreset|enotfound|eai_again|etimedout|connection refused|\
-    connection error|connecterror|could not connect|failed to connect|fetch failed|getaddrinfo|\
-    name or service not known|name resolution|no such host|timed out|连接失败";
-const MADE_UP_HOSTS: &str = "loupe.invalid|192.0.2.1|2001:db8::1";
-/// The SDKs send any exception as an internal error, a deliberate refusal too.
-const CRASHES: &str = "internal error|internal server error|is not defined|is not a function|\
-    cannot read propert|typeerror|referenceerror|nameerror|attributeerror|has no attribute|\
-    not implemented|notimplemented|nonetype|traceback|nullpointer|nil pointer|panic|内部错误";
-const MISSING_STORAGE: &str = "no such table|no such column|undefinedtable|unknown column";
-const ABOUT_VALUES: &str = "valid|must |should |expected|unknown|unsupported|not supported|\
-    not found|notfound|no such|not exist|n't exist|not a |not an |not allowed|not in |cannot find|\
-    could not find|no match|no result|convert|parse|format|range|too long|too short|outside|\
-    enoent|keyerror|无效|必须|不支持|不存在|未知|未找到|找不到|格式";
-const ABOUT_ARGUMENTS: &str = "required|missing|provide|specify|either|one of|at least|empty|\
-    缺少|必填|至少|不能为空|请提供";
 
 /// The outcome, and the server's words or the reason.
 pub fn of(case: &Case, probe: &Probe) -> (Outcome, String) {
@@ -44,7 +23,12 @@ pub fn of(case: &Case, probe: &Probe) -> (Outcome, String) {
         }
         (Answer::Unusable(what), _) => return (Outcome::Failed, what.clone()),
         (_, Some(text)) => text,
-        (_, None) if is_usable(probe) => return (Outcome::Succeeded, String::new()),
+        (_, None) if is_usable(probe) => {
+            return match unflagged_outage(case, probe) {
+                Some(text) => (Outcome::Failed, quote(text)),
+                None => (Outcome::Succeeded, String::new()),
+            };
+        }
         (_, None) => return (Outcome::Failed, "its result is malformed".into()),
     };
     (of_refusal(case, probe, &text), quote(&text))
@@ -53,7 +37,30 @@ pub fn of(case: &Case, probe: &Probe) -> (Outcome, String) {
 /// The server's words, if they show that the thing is broken.
 pub fn failure(case: &Case, probe: &Probe) -> Option<String> {
     let (outcome, detail) = of(case, probe);
-    (outcome == Outcome::Failed && refusal(probe).is_some()).then_some(detail)
+    (outcome == Outcome::Failed && (refusal(probe).is_some() || is_usable(probe))).then_some(detail)
+}
+
+/// A tool that catches its own exceptions may return one as if it were a result.
+fn unflagged_outage<'a>(case: &Case, probe: &'a Probe) -> Option<&'a str> {
+    if probe.method != "tools/call" || probe.purpose.invites_refusal() {
+        return None;
+    }
+    let (_, text) = error_text(probe)?;
+    (cause(case, probe, text) == Cause::Server).then_some(text)
+}
+
+/// The names that the tool or prompt takes.
+fn parameters<'a>(case: &Case<'a>, probe: &Probe) -> Vec<&'a str> {
+    case.listed(probe).map(|listed| listed.item.parameter_names()).unwrap_or_default()
+}
+
+fn cause(case: &Case, probe: &Probe, text: &str) -> Cause {
+    let params = probe.params.value();
+    // The name of the tool or prompt may hold any of the words.
+    let text = text.replace(&format!("tool {}", probe.subject.key()), "tool");
+    let text = text.replace(&format!("'{}'", probe.subject.key()), "");
+    let sent = params.get("arguments").or(params.get("uri")).unwrap_or(params);
+    failures::cause(&text, sent, &parameters(case, probe))
 }
 
 fn is_usable(probe: &Probe) -> bool {
@@ -113,53 +120,20 @@ pub fn is_about_output(text: &str) -> bool {
 
 /// "Give either an id or a name" is beyond most schemas.
 fn wants_an_optional_argument(case: &Case, probe: &Probe, text: &str) -> bool {
-    let Some(tool) = case.listed(probe) else { return false };
     let sent = &probe.params.value()["arguments"];
-    let mut parameters =
-        tool.item.get("inputSchema")["properties"].as_object().into_iter().flatten();
-    parameters.any(|(name, _)| sent.get(name).is_none())
-        && mentions(text, ABOUT_ARGUMENTS)
-        && !mentions(text, CRASHES)
+    let mut left_out = parameters(case, probe);
+    left_out.retain(|name| sent.get(name).is_none());
+    !left_out.is_empty() && failures::asks_for(text, &left_out)
 }
 
 fn of_invented(case: &Case, probe: &Probe, text: &str) -> Outcome {
-    let params = probe.params.value();
     let code = probe.error().and_then(|error| error.code());
-    // The name of the tool or prompt may hold any of the words.
-    let text = text.replace(probe.subject.key(), " ").to_lowercase();
-    let text = text.replace("unknown error", "").replace("unexpected", "");
-    if mentions(&text, NETWORK) && mentions(probe.params.text(), MADE_UP_HOSTS) {
-        return Outcome::Refused;
-    }
-    if mentions(&text, OUTAGES) || mentions(&text, NETWORK) {
-        return Outcome::Failed;
-    }
-    if text.contains("loupe") || quotes(&text, &params["arguments"]) {
-        return Outcome::Refused;
-    }
-    if mentions(&text, MISSING_STORAGE) {
-        return Outcome::Failed;
-    }
-    let is_about_values = matches!(code, Some(code::INVALID_PARAMS | code::RESOURCE_NOT_FOUND))
-        || mentions(&text, ABOUT_VALUES)
-        || mentions(&text, ABOUT_ARGUMENTS)
-        || text.starts_with("no ")
-        || text.contains(": no ");
-    if is_about_values || case.has_worked(&probe.subject) {
-        Outcome::Refused
-    } else if mentions(&text, CRASHES) {
-        Outcome::Failed
-    } else {
-        Outcome::Unknown
-    }
-}
-
-fn quotes(text: &str, value: &Value) -> bool {
-    match value {
-        Value::String(own) => own.len() > 3 && text.contains(&own.to_lowercase()),
-        Value::Array(values) => values.iter().any(|value| quotes(text, value)),
-        Value::Object(members) => members.values().any(|value| quotes(text, value)),
-        _ => false,
+    let has_refusing_code = matches!(code, Some(code::INVALID_PARAMS | code::RESOURCE_NOT_FOUND));
+    match cause(case, probe, text) {
+        Cause::Server => Outcome::Failed,
+        Cause::Arguments => Outcome::Refused,
+        _ if has_refusing_code || case.has_worked(&probe.subject) => Outcome::Refused,
+        Cause::Elsewhere | Cause::Unclear => Outcome::Unknown,
     }
 }
 
@@ -195,10 +169,17 @@ mod tests {
             ("Unknown tool: find", Failed),
             ("Unknown error", Unknown),
             ("Error executing tool find", Unknown),
+            ("Internal server error", Unknown),
+            ("spawn git ENOENT", Unknown),
             ("Invalid API key", Unknown),
         ] {
             assert_eq!(outcome(&called(text_result(text, true))), due, "{text}");
         }
+        assert_eq!(outcome(&called(text_result("Error: connect ECONNREFUSED", false))), Failed);
+        assert_eq!(
+            outcome(&called(text_result("Error: no such order", false))),
+            Outcome::Succeeded
+        );
         let url = json!({ "a": "https://loupe.invalid/sample" });
         assert_eq!(
             outcome(&legacy().call(Purpose::Call, url, text_result("fetch failed", true))),

@@ -102,13 +102,17 @@ impl Args {
 
 pub async fn run(args: Args) -> Result<Exit, Failure> {
     let (mut plan, thresholds) = (args.plan(), args.judging.thresholds());
-    args.report.output.check()?;
+    args.report.check()?;
+    args.connect.config().iter().try_for_each(|path| args.report.output.spare(path))?;
     args.judging.baseline.iter().try_for_each(|path| args.report.output.spare(path))?;
     let baseline = args.judging.baseline.as_deref().map(baseline::read).transpose()?;
     baseline.iter().filter_map(|it| it.scope.as_ref()).for_each(|scope| scope.lend_to(&mut plan));
     let (connections, skipped) = args.connect.connections(Some(plan.timeout))?;
     if baseline.is_some() && connections.len() > 1 {
         return Err("--baseline is for one server; choose it with --server".into());
+    }
+    if connections.len() > 1 {
+        plan.spare_values.extend(plan.values.keys().cloned());
     }
 
     // Judging waits until all are gathered, or its time would count as another server's slowness.

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::connection::ConnectArgs;
 use super::failure::{Exit, Failure};
-use super::output::{Output, ReportArgs};
+use super::output::{self, Output, ReportArgs};
 use super::plan_args::PlanArgs;
 use super::progress::Progress;
 use super::visit::Visit;
@@ -60,6 +60,7 @@ impl FailOnChange {
 
 pub async fn snapshot(args: SnapshotArgs) -> Result<Exit, Failure> {
     args.output.check()?;
+    args.connect.config().iter().try_for_each(|path| args.output.spare(path))?;
     let plan = Plan { is_snapshot: true, ..args.plan.plan() };
     let connection = args.connect.only_connection(Some(plan.timeout))?;
     let progress = Progress::new(args.connect.quiet);
@@ -79,10 +80,25 @@ pub async fn snapshot(args: SnapshotArgs) -> Result<Exit, Failure> {
         let message = format!("no snapshot was written, since it would not be whole:{lines}{more}");
         Failure { exit: Exit::Findings, message }
     })?;
+    if let Some(Ok(old)) = args.output.file().filter(|path| path.is_file()).map(read) {
+        let comparison = diff::compare(&old, &snapshot, Controls::Flags);
+        let lost = comparison
+            .of_class(Class::Breaking)
+            .map(|it| format!("{}: {}", it.subject, it.message));
+        let lost =
+            lost.chain(comparison.incomplete.iter().chain(&comparison.not_compared).cloned());
+        for sentence in lost.take(MOST_REASONS) {
+            output::tell(&format!(
+                "Against the file that it replaces: {}",
+                escape::line(&sentence)
+            ));
+        }
+    }
     args.output.write(snapshot.to_text().as_bytes()).map(|()| Exit::Fine)
 }
 
 pub fn diff(args: &DiffArgs) -> Result<Exit, Failure> {
+    args.report.check()?;
     [&args.old, &args.new].into_iter().try_for_each(|path| args.report.output.spare(path))?;
     let comparison = diff::compare(&read(&args.old)?, &read(&args.new)?, Controls::Flags);
     let thresholds = Thresholds { change: args.fail_on_change.class(), ..Thresholds::default() };

@@ -76,6 +76,10 @@ impl ConnectArgs {
         })
     }
 
+    pub fn config(&self) -> Option<&std::path::Path> {
+        self.server.config()
+    }
+
     /// The words that name a connection's server to another command, without credentials.
     pub fn words_for(&self, connection: &Connection) -> Vec<String> {
         let words = match self.server.config().zip(connection.name.as_ref()) {

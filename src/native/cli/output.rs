@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use anstream::{AutoStream, ColorChoice};
 use terminal_size::terminal_size_of;
 
+use super::baseline;
 use super::failure::Failure;
 use crate::audit::report::{Format, Style, escape};
 
@@ -76,6 +77,17 @@ enum FormatFlag {
 }
 
 impl ReportArgs {
+    /// As [`Output::check`], and a report never takes the place of a baseline.
+    pub fn check(&self) -> Result<(), Failure> {
+        self.output.check()?;
+        match self.output.file().filter(|path| path.is_file() && baseline::read(path).is_ok()) {
+            Some(path) => {
+                Err(Failure::about(path, "--output would replace this snapshot with a report"))
+            }
+            None => Ok(()),
+        }
+    }
+
     pub fn format(&self) -> Format {
         let extension = self.output.file().and_then(Path::extension).and_then(|it| it.to_str());
         match (self.format, extension) {

@@ -91,7 +91,7 @@ export const faults = {
   "tool-required-argument": (s) => assign(s, { call: () => text("Total: 12") }),
   "empty-content": answering({ content: [] }),
   "output-schema": (s) => assign(s.order, { outputSchema: { type: "object" } }),
-  "error-unflagged": answering(text("错误：数据库连接失败")),
+  "error-unflagged": answering(text("错误：订单不存在")),
   "binary-content": answering({
     content: [{ type: "image", data: "iVBORw0KGgo=", mimeType: "image/jpeg" }],
   }),

@@ -1,5 +1,5 @@
 use crate::audit::rules::prelude::*;
-use crate::oauth::Challenge;
+use crate::oauth::{Challenge, Survey};
 
 pub const RULE: Rule = Rule {
     id: "auth-challenge",
@@ -18,6 +18,9 @@ pub const RULE: Rule = Rule {
 
 fn check(case: &Case, tally: &mut Tally) {
     tally.otherwise(super::NO_CREDENTIAL);
+    if matches!(case.evidence.authorization, Some(Survey::NothingPublished)) {
+        return tally.otherwise("The server takes a fixed key.");
+    }
     for (probe, head) in tally.heads(case.http(HttpPurpose::Anonymous)) {
         let is_refused = matches!(head.status, 400..500) || probe.error.is_some();
         if is_refused && head.status != 401 {

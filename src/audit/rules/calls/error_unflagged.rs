@@ -24,21 +24,23 @@ const OPENINGS: &str = "traceback (most recent call last)|exception in thread|\
 
 fn check(case: &Case, tally: &mut Tally) {
     for probe in tally.answered(case.sent("tools/call")) {
-        let Some((pointer, text)) = success(probe).and_then(|result| own_texts(result).next())
-        else {
-            continue;
-        };
-        let first_line = text.trim().lines().next().unwrap_or_default();
-        // A tool may be echoing what it was given, or showing an error because it was told to.
-        let is_asked_for =
-            [first_line, ":\"error\""].iter().any(|it| probe.params.text().contains(it));
-        if is_error(text.trim(), first_line) && !is_asked_for {
+        if let Some((pointer, text)) = error_text(probe) {
+            let first_line = quote(text.lines().next().unwrap_or_default());
             tally.flag(
                 probe.at(&pointer),
-                format!("The result reads {}, but isError is not set.", quote(first_line)),
+                format!("The result reads {first_line}, but isError is not set."),
             );
         }
     }
+}
+
+/// The text of a success that is plainly an error, with its pointer.
+pub fn error_text(probe: &Probe) -> Option<(String, &str)> {
+    let (pointer, text) = own_texts(success(probe)?).next()?;
+    let first_line = text.trim().lines().next().unwrap_or_default();
+    // A tool may be echoing what it was given, or showing an error because it was told to.
+    let is_asked_for = [first_line, ":\"error\""].iter().any(|it| probe.params.text().contains(it));
+    (is_error(text.trim(), first_line) && !is_asked_for).then(|| (pointer, text.trim()))
 }
 
 fn is_error(text: &str, first_line: &str) -> bool {

@@ -2,7 +2,7 @@
 
 mod binary_content;
 mod empty_content;
-mod error_unflagged;
+pub mod error_unflagged;
 mod ghost_tool;
 mod output_schema;
 mod oversized;

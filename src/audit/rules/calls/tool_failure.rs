@@ -26,9 +26,8 @@ fn check(case: &Case, tally: &mut Tally) {
     let mut told = HashSet::new();
     for probe in tally.answered(case.sent("tools/call").filter(|it| !it.purpose.invites_refusal()))
     {
-        let (Some(said), Some(text)) = (outcome::failure(case, probe), refusal(probe)) else {
-            continue;
-        };
+        let Some(said) = outcome::failure(case, probe) else { continue };
+        let text = refusal(probe).unwrap_or_default();
         let is_ghost = (outcome::is_denial(probe, &text) || mentions(&text, UNFINISHED))
             && text.len() < 400
             && !case.has_worked(&probe.subject);

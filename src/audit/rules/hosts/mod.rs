@@ -10,7 +10,7 @@ pub use requirements::REQUIREMENTS;
 use super::Case;
 use super::reading::text::some_of;
 use super::tally::Place;
-use crate::audit::evidence::Gap;
+use crate::audit::evidence::{Area, Gap};
 use crate::audit::finding::{Check, Severity};
 use crate::audit::host::{Checked, Host, HostReport, Standing};
 
@@ -98,7 +98,8 @@ fn standing(seen: Seen) -> Standing {
             subjects.dedup();
             Standing::Broken(some_of(&subjects))
         }
-        Seen::Gap(gap) if gap.in_scope => Standing::Unknown(gap.reason),
+        // No host can be said to reach an address that the audit has not seen.
+        Seen::Gap(gap) if gap.in_scope || gap.area == Area::Http => Standing::Unknown(gap.reason),
         Seen::Gap(gap) => Standing::NotChecked(gap.reason),
         Seen::Nothing => Standing::NotApplicable,
     }

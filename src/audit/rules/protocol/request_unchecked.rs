@@ -35,16 +35,20 @@ fn check(case: &Case, tally: &mut Tally) {
             [sent.status.map(|it| format!("HTTP {it}")), code.map(|it| format!("error {it}"))];
         let got = parts.into_iter().flatten().collect::<Vec<_>>().join(" and ");
         let got = if sent.was_served() { "was served".to_owned() } else { format!("got {got}") };
+        // The body of that request names an unsupported version.
+        let is_also_right =
+            sent.defect == Defect::WrongVersionHeader && code == Some(code::UNSUPPORTED_VERSION);
         let has_crashed = sent.status.is_some_and(|status| status >= 500);
         if !case.revision.is_modern() {
-            if !has_status {
+            let is_lost = !case.evidence.lost_sessions.is_empty() && sent.status == Some(404);
+            if !has_status && !is_lost {
                 let message = format!(
                     "A request with an unsupported MCP-Protocol-Version {got}; 400 is due."
                 );
                 let fix = "Answer 400 when that header names a version that you do not support.";
                 tally.flag(sent.frame, message).fix(fix).error_if(has_crashed);
             }
-        } else if !has_status || code != Some(due) {
+        } else if !has_status || code != Some(due) && !is_also_right {
             let status = if sent.status.is_some() { "400 and " } else { "" };
             let message = format!("A request with {what} {got}; {status}error {due} is due.");
             // A resource that does not exist is refused for that, so the header went unread.

@@ -1,6 +1,7 @@
 //! How rules read prose, content, schemas and sizes.
 
 pub mod content;
+pub mod failures;
 pub mod schemas;
 pub mod text;
 pub mod tokens;
