@@ -12,7 +12,7 @@ use crate::wire::envelope::{Envelope, Shape};
 use crate::wire::flaw::Flaw;
 use crate::wire::json::Json;
 use crate::wire::seam::{Command, Ending, Event, HttpHead, RouteError, StreamId};
-use crate::wire::sse::Blocks;
+use crate::wire::sse::{Blocks, SseEvent};
 use crate::wire::{limits, lines};
 
 /// How long a response may stay open once it has served. A browser has only six connections.
@@ -186,7 +186,10 @@ impl Session {
         body: &[u8],
     ) -> (Error, Option<FrameId>) {
         let request = self.request_of(stream.ticket).filter(|_| stream.role != Role::Listen);
-        let envelope = str::from_utf8(body.trim_ascii()).ok().and_then(Envelope::scan);
+        // The C# SDK sends its errors as an event, whatever the status.
+        let message =
+            if is_event_stream(stream) { SseEvent::parse(body).data } else { body.into() };
+        let envelope = str::from_utf8(message.trim_ascii()).ok().and_then(Envelope::scan);
         let envelope = envelope.filter(|envelope| envelope.shape == Shape::Error);
         let frame = match envelope.as_ref().zip(request) {
             Some((envelope, _)) => self.record_response(envelope, body, stream.arrival(), request),
@@ -234,7 +237,7 @@ fn is_event_stream(stream: &HttpStream) -> bool {
 /// A priming event or a comment does not count.
 fn holds_an_event(body: &[u8]) -> bool {
     let is_whole = body.ends_with(b"\n\n") || body.ends_with(b"\r\n\r\n");
-    is_whole && !crate::wire::sse::SseEvent::parse(body).data.trim_ascii().is_empty()
+    is_whole && !SseEvent::parse(body).data.trim_ascii().is_empty()
 }
 
 fn excerpt(body: &[u8]) -> String {

@@ -159,6 +159,18 @@ describe("the verdict", { concurrency: 3 }, () => {
     assert.deepEqual(ending(await audit(server.url, "--protocol-era", "modern")), ["pass", 0]);
   });
 
+  test("an error in an event stream counts, whatever its status", async () => {
+    const hook = (exchange) => {
+      const { status, body } = exchange.reply;
+      if (!body?.error) return;
+      exchange.reply = null;
+      exchange.response.writeHead(status, { "content-type": "text/event-stream" });
+      exchange.response.end(`event: message\ndata: ${JSON.stringify(body)}\n\n`);
+    };
+    using server = await startConforming({ hook });
+    assert.deepEqual(ending(await audit(server.url, "--protocol-era", "modern")), ["pass", 0]);
+  });
+
   test("an entry of a file that cannot be used keeps the exit code from 0", async (t) => {
     const [command, ...args] = planted();
     const file = join(tempDir(t), "mcp.json");

@@ -83,7 +83,11 @@ async fn listen(prober: &mut Prober<'_>, uri: Option<String>) -> Result<(), Stop
     }
     let (client, request) = (prober.client, prober.next_frame());
     let (params, timeout) = (json!({ "notifications": filter }), prober.evidence.plan.timeout);
-    let call = client.request(LISTEN, params.clone()).once().without_timeout().into_future();
+    // The Ruby SDK keeps one stream for each id, across all its clients.
+    let mut message: Value =
+        serde_json::from_str(&client.preview(LISTEN, params.clone()).body).unwrap_or_default();
+    message["id"] = format!("loupe-{}", client.runtime().now().as_micros()).into();
+    let call = client.send_raw(message.to_string().into()).without_timeout().into_future();
     let heard = async {
         loop {
             client.runtime().sleep(LOOK_AGAIN).await;

@@ -4,6 +4,7 @@ use super::http::judged_part;
 use super::prober::Prober;
 use super::unasked::Unasked;
 use crate::audit::evidence::{FlawedFrame, HttpProbe, HttpPurpose};
+use crate::config::target::ProtocolChoice;
 use crate::log::frame::{Direction, Frame, FrameId, Kind};
 use crate::log::store::Log;
 
@@ -95,6 +96,8 @@ pub async fn read(prober: &mut Prober<'_>) {
 
 fn scan(prober: &mut Prober, log: &Log, end: FrameId) {
     let is_legacy = prober.evidence.server.as_ref().is_some_and(|it| !it.revision.is_modern());
+    let has_probed = prober.client.target().protocol == ProtocolChoice::Auto;
+    let greeting = prober.client.greeting().and_then(|(_, it)| it.response).filter(|_| has_probed);
     let traffic = &mut prober.traffic;
     let start = std::mem::replace(&mut traffic.next, end);
     for (id, frame) in log.frames_from(start).take_while(|(id, _)| *id < end).take(CHUNK) {
@@ -105,7 +108,12 @@ fn scan(prober: &mut Prober, log: &Log, end: FrameId) {
                 || is_legacy && log.get(opener).is_some_and(|it| it.method == "server/discover")
         };
         let is_earlier = prober.watch.earlier.iter().any(|frames| frames.contains(&id));
-        if is_earlier || frame.exchange.is_some_and(is_foreign) {
+        // On stdio, only its place shows that an error with no usable id answers that probe.
+        let refuses_discovery = is_legacy
+            && frame.kind == Kind::Error
+            && frame.partner.is_none()
+            && greeting.is_some_and(|greeting| id < greeting);
+        if is_earlier || refuses_discovery || frame.exchange.is_some_and(is_foreign) {
             continue;
         }
         traffic.flawed.consider(id, &frame);

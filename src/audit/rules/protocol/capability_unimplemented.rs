@@ -82,7 +82,10 @@ fn check(case: &Case, tally: &mut Tally) {
 /// The probe gives the notification the id of its request.
 fn names_subscription(message: &Value) -> bool {
     let params = &message["params"];
-    params["notifications"].is_object() && params["_meta"][meta::SUBSCRIPTION_ID] == message["id"]
+    let uris = &params["notifications"]["resourceSubscriptions"];
+    (uris.is_null() || uris.as_array().is_some_and(|all| all.iter().all(Value::is_string)))
+        && params["notifications"].is_object()
+        && params["_meta"][meta::SUBSCRIPTION_ID] == message["id"]
 }
 
 #[cfg(test)]

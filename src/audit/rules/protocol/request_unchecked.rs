@@ -56,8 +56,8 @@ fn check(case: &Case, tally: &mut Tally) {
                 sent.defect == Defect::WrongNameHeader && code == Some(code::INVALID_PARAMS);
             let is_grave = sent.was_served() || is_unread || has_crashed;
             let finding = tally.flag(sent.frame, message).fix(fix).error_if(is_grave);
-            // The official TypeScript SDK settles the version of a process by its first request.
-            if sent.status.is_none() && sent.was_served() {
+            // The official SDKs settle the version of a process by its first request.
+            if sent.status.is_none() {
                 let is_settled = sent.defect == Defect::UnsupportedVersion;
                 finding.level(if is_settled { Severity::Info } else { Severity::Warning });
             }

@@ -9,7 +9,8 @@ pub const RULE: Rule = Rule {
     title: "Tool schemas are valid",
     explanation: "An input or output schema fails the meta-schema of its dialect (2020-12 unless \
         it names another), or has a `$ref` that does not resolve. An input schema must \
-        have `\"type\": \"object\"`, and before 2026-07-28 so must an output schema. A \
+        have `\"type\": \"object\"`, and before 2026-07-28 so must an output schema, whose \
+        dialect must be draft-06 or later. A \
         `pattern` that Loupe cannot compile is a warning, because engines differ.",
     fix: "Correct the schema at that place, and keep every `$ref` inside it.",
     needs: &[Area::List(ItemKind::Tool)],
@@ -18,6 +19,8 @@ pub const RULE: Rule = Rule {
     #[cfg(test)]
     fixtures,
 };
+
+const DIALECTS: &str = "/draft/2020-12/|/draft/2019-09/|/draft-07/|/draft-06/";
 
 fn check(case: &Case, tally: &mut Tally) {
     // Generated tools often share a schema.
@@ -33,6 +36,12 @@ fn check(case: &Case, tally: &mut Tally) {
                 tally
                     .flag(tool.at(&format!("/{member}/type")), message)
                     .fix("Make the root an object, and move the value into a property.");
+                continue;
+            }
+            if !is_input && schema["$schema"].as_str().is_some_and(|it| !mentions(it, DIALECTS)) {
+                tally
+                    .flag(tool.at("/outputSchema/$schema"), "The official TypeScript client does not know the dialect of the outputSchema.")
+                    .fix("Leave `$schema` out, or name 2020-12.");
                 continue;
             }
             let problems = known.entry(schema).or_insert_with(|| schema_problems(schema));
@@ -65,6 +74,7 @@ fn fixtures() -> Fixtures {
             parameter(json!({ "type": "string", "required": true })),
             input(json!({ "type": "array" })),
             tool(list_output.clone()),
+            tool(json!({ "name": "a", "outputSchema": { "type": "object", "$schema": "" } })),
         ],
         passing: vec![
             parameter(json!({ "type": "string", "pattern": "^(?!x)" })),
