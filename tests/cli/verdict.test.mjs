@@ -174,7 +174,6 @@ describe("the verdict", { concurrency: 3 }, () => {
   test("an entry of a file that cannot be used keeps the exit code from 0", async (t) => {
     const [command, ...args] = planted();
     const file = join(tempDir(t), "mcp.json");
-    // biome-ignore lint/suspicious/noTemplateCurlyInString: a host's own syntax for variables
     for (const bad of [{ command: "${LOUPE_NOT_SET}" }, { comand: "node" }]) {
       writeFileSync(file, JSON.stringify({ mcpServers: { good: { command, args }, bad } }));
       const report = JSON.parse((await exits(1, ["audit", "--format", "json", "--config", file])).stdout);
