@@ -83,12 +83,7 @@ impl Client {
             let text = self.write_next(draft, session.revision);
             session.send(ticket, text.into(), &extra, patience);
         };
-        let mut outcome = self.authorized(on_update.clone(), &begin).await;
-        for _ in 0..RATE_LIMITS {
-            let Some(wait) = self.wait_for_rate_limit(&outcome) else { break };
-            self.0.runtime.sleep(wait).await;
-            outcome = self.authorized(on_update.clone(), &begin).await;
-        }
+        let outcome = self.authorized(on_update, &begin).await;
         if self.has_lost_session(&outcome) {
             self.0.state.borrow_mut().lost_sessions.extend(outcome.request);
         }
@@ -158,11 +153,16 @@ impl Client {
         begin: &dyn Fn(&mut Session, Ticket),
     ) -> Outcome {
         let authorizer = self.0.state.borrow().authorizer.clone();
-        let mut attempt = 0;
+        let (mut attempt, mut waits) = (0, 0);
         loop {
             let sent = authorizer.as_ref().and_then(|authorizer| authorizer.authorization());
             self.0.session.borrow_mut().authorization.clone_from(&sent);
             let (outcome, _) = self.wait(on_update.clone(), begin).await;
+            if let Some(wait) = self.wait_for_rate_limit(&outcome).filter(|_| waits < RATE_LIMITS) {
+                waits += 1;
+                self.0.runtime.sleep(wait).await;
+                continue;
+            }
             let (Some(authorizer), Err(error @ Error::Http { head, .. })) =
                 (&authorizer, &outcome.result)
             else {

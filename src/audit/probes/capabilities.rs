@@ -118,7 +118,10 @@ async fn listen(prober: &mut Prober<'_>, uri: Option<String>) -> Result<(), Stop
 fn first_notification(client: &Client, since: FrameId) -> Option<Outcome> {
     let log = client.log();
     let log = log.borrow();
-    let (request, opener) = log.frames_from(since).find(|(_, frame)| frame.method == LISTEN)?;
+    let (request, opener) = log
+        .frames_from(since)
+        .filter(|(_, frame)| frame.kind == Kind::Request && frame.method == LISTEN)
+        .last()?;
     log.frames_from(request).find_map(|(id, frame)| {
         if frame.direction != Direction::In || frame.kind != Kind::Notification {
             return None;
