@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use super::phrases::nearest_name;
 use super::plan::{Level, Plan};
 use crate::protocol::item::Item;
 
@@ -67,9 +68,7 @@ impl Consent {
             let objection = if listed.contains(name) {
                 (is_locked && unmarked.contains(name)).then(|| "the read-only lock is on".into())
             } else {
-                let nearest = listed.iter().min_by_key(|known| strsim::levenshtein(known, name));
-                let hint = nearest.map(|known| format!("; the nearest name is {known}"));
-                Some(format!("the server does not list it{}", hint.unwrap_or_default()))
+                Some(format!("the server does not list it{}", nearest_name(name, &listed)))
             };
             consent.decide(name, objection);
         }

@@ -1,5 +1,6 @@
 //! What an audit concludes: findings, the checks that hold them, and the report.
 
+use std::cmp::{Ordering, Reverse};
 use std::fmt;
 use std::time::Duration;
 
@@ -113,6 +114,13 @@ pub struct Finding {
     pub frame: Option<FrameId>,
     /// To the offending value, from the root of the frame's message.
     pub pointer: Option<String>,
+}
+
+impl Finding {
+    /// The gravest first, and those with one fix together, so that they fold into one row.
+    pub fn order(&self, other: &Self) -> Ordering {
+        (Reverse(self.severity), &self.fix).cmp(&(Reverse(other.severity), &other.fix))
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -1,6 +1,5 @@
 //! Runs the rules over the evidence. In the page, only the worker does.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::evidence::{Area, Evidence, Gap};
@@ -105,7 +104,7 @@ fn merge(own: &mut Check, revision: Revision, other: Check, other_revision: Revi
     let new = other.findings.into_iter().filter(|finding| !in_own.contains(&key(finding)));
     own.findings
         .extend(new.map(|it| Finding { message: marked(other_revision, &it.message), ..it }));
-    own.findings.sort_by(|a, b| (Reverse(a.severity), &a.fix).cmp(&(Reverse(b.severity), &b.fix)));
+    own.findings.sort_by(Finding::order);
     own.ignored = own.ignored.max(other.ignored);
     if takes_over {
         (own.outcome, own.is_left_out) = (other.outcome, other.is_left_out);

@@ -74,6 +74,15 @@ impl Tried {
         }
     }
 
+    /// The arguments, cut after `most` characters.
+    pub fn short_arguments(&self, most: usize) -> String {
+        let mut arguments = self.arguments();
+        if let Some((end, _)) = arguments.char_indices().nth(most) {
+            arguments.replace_range(end.., "…");
+        }
+        arguments
+    }
+
     /// The line for a shell that sends it again. `server` is the words that name the server.
     pub fn command(&self, server: &[String]) -> String {
         let mut words = vec!["mcp-loupe".to_owned(), "call".to_owned()];

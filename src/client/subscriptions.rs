@@ -117,12 +117,7 @@ impl Client {
     }
 
     fn filter(&self, server: &Server) -> Map<String, Value> {
-        let mut filter = Map::new();
-        for list in ["tools", "prompts", "resources"] {
-            if server.supports(&format!("/{list}/listChanged")) {
-                filter.insert(format!("{list}ListChanged"), true.into());
-            }
-        }
+        let mut filter = server.list_changes_filter();
         let subscribed = &self.0.state.borrow().subscribed;
         if !subscribed.is_empty() {
             filter.insert("resourceSubscriptions".to_owned(), json!(subscribed));

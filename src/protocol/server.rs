@@ -1,7 +1,7 @@
 //! What a server says of itself, in either era.
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::{item::ItemKind, meta, revision::Revision};
 use crate::wire::json::Json;
@@ -66,5 +66,21 @@ impl Server {
 
     pub fn declares(&self, kind: ItemKind) -> bool {
         self.supports(&format!("/{}", kind.capability()))
+    }
+
+    /// The method of the first list that it declares.
+    pub fn first_list_method(&self) -> Option<&'static str> {
+        ItemKind::ALL.into_iter().find(|kind| self.declares(*kind)).map(ItemKind::list_method)
+    }
+
+    /// The filter of `subscriptions/listen` for each list change that it declares.
+    pub fn list_changes_filter(&self) -> Map<String, Value> {
+        let mut filter = Map::new();
+        for list in ["tools", "prompts", "resources"] {
+            if self.supports(&format!("/{list}/listChanged")) {
+                filter.insert(format!("{list}ListChanged"), true.into());
+            }
+        }
+        filter
     }
 }

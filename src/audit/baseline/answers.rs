@@ -40,11 +40,15 @@ fn digest(part: &Value, steady: Steady) -> Value {
         None => STANDARD.decode(encoded).unwrap_or_else(|_| encoded.into()),
     };
     let hash = match str::from_utf8(&bytes) {
-        Ok(text) => Sha256::digest(steady(text)),
-        Err(_) => Sha256::digest(&bytes),
+        Ok(text) => sha256(steady(text)),
+        Err(_) => sha256(&bytes),
     };
-    let hash: String = hash.iter().map(|byte| format!("{byte:02x}")).collect();
     json!({ "mimeType": part["mimeType"], "sha256": hash })
+}
+
+/// In hexadecimal.
+pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
+    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Each message's text, or a digest of what it carries in place of text.

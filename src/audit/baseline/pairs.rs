@@ -6,6 +6,7 @@ use super::answers;
 use super::change::{Change, Class, Comparison};
 use super::scope::Scope;
 use super::snapshot::Snapshot;
+use crate::audit::phrases::counted;
 use crate::audit::plan::{Controls, Level};
 use crate::config::words::shell_quote;
 use crate::protocol::item::{Item, ItemKind};
@@ -120,32 +121,33 @@ impl Pairs<'_> {
 
     pub fn conclude(mut self, comparison: &mut Comparison) {
         let (noun, count) = (self.kind.noun(), self.unrepeated.len());
-        let counted = |count| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
         if self.compared > 0 {
-            let plural = if self.compared == 1 { "" } else { "s" };
             let what = match self.kind {
                 ItemKind::Tool => "call",
                 ItemKind::Prompt => "rendered prompt",
                 ItemKind::Template => "template read",
                 ItemKind::Resource => "read",
             };
-            comparison.compared.push(format!("{} {what}{plural}", self.compared));
+            comparison.compared.push(counted(self.compared, what));
         }
         let is_narrowed = self.new.scope.as_ref().is_some_and(|it| it.level == Level::ListsOnly);
         if is_narrowed && count > 0 {
-            let sentence = format!("Only the baseline has the answers of {}.", counted(count));
+            let sentence =
+                format!("Only the baseline has the answers of {}.", counted(count, noun));
             comparison.not_compared.push(sentence);
         } else {
             self.unrepeated.truncate(MOST_NAMED);
             comparison.incomplete.append(&mut self.unrepeated);
             if count > MOST_NAMED {
-                comparison
-                    .incomplete
-                    .push(format!("The same holds for {} more.", counted(count - MOST_NAMED)));
+                comparison.incomplete.push(format!(
+                    "The same holds for {} more.",
+                    counted(count - MOST_NAMED, noun)
+                ));
             }
         }
         if self.only_new > 0 {
-            let sentence = format!("The baseline lacks the answers of {}.", counted(self.only_new));
+            let sentence =
+                format!("The baseline lacks the answers of {}.", counted(self.only_new, noun));
             comparison.not_compared.push(sentence);
         }
     }

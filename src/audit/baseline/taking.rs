@@ -4,7 +4,6 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use sha2::{Digest, Sha256};
 
 use super::answers;
 use super::normalize::{Clock, sort_list, sort_schema};
@@ -94,8 +93,8 @@ impl Taker {
             return;
         }
         if times.len() > MOST_TIMES {
-            let digest = Sha256::digest(times.into_iter().flatten().collect::<Vec<_>>().join(" "));
-            times = vec![Some(digest.iter().map(|byte| format!("{byte:02x}")).collect())];
+            let digest = answers::sha256(times.into_iter().flatten().collect::<Vec<_>>().join(" "));
+            times = vec![Some(digest)];
         }
         self.times.borrow_mut().insert(subject, times);
     }

@@ -9,7 +9,6 @@ use crate::audit::evidence::{Area, HttpProbe, HttpPurpose};
 use crate::config::target::Address;
 use crate::log::redact::is_secret_name;
 use crate::oauth::{Survey, survey};
-use crate::protocol::item::ItemKind;
 use crate::protocol::server::Binding;
 use crate::wire::host::Route;
 
@@ -27,8 +26,7 @@ async fn ask_anonymously(prober: &mut Prober<'_>) -> Result<(), Stop> {
         return Ok(());
     };
     let usual = if prober.is_modern() { "server/discover" } else { "ping" };
-    let declared = ItemKind::ALL.into_iter().find(|kind| server.declares(*kind));
-    let method = declared.map_or(usual, ItemKind::list_method);
+    let method = server.first_list_method().unwrap_or(usual);
     let Some((mut request, mut body)) = http::preview(prober, method, json!({})) else {
         return Ok(());
     };

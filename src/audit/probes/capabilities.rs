@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use futures_util::future::{Either, select};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::prober::{Prober, Stop};
 use super::resources::completions;
@@ -71,12 +71,8 @@ async fn complete_something(prober: &mut Prober<'_>) -> Result<(), Stop> {
 }
 
 async fn listen(prober: &mut Prober<'_>, uri: Option<String>) -> Result<(), Stop> {
-    let mut filter = Map::new();
-    for list in ["tools", "prompts", "resources"] {
-        if prober.supports(&format!("/{list}/listChanged")) {
-            filter.insert(format!("{list}ListChanged"), true.into());
-        }
-    }
+    let Some(server) = &prober.evidence.server else { return Ok(()) };
+    let mut filter = server.list_changes_filter();
     filter.extend(uri.map(|uri| ("resourceSubscriptions".to_owned(), json!([uri]))));
     if filter.is_empty() {
         return Ok(());

@@ -24,8 +24,7 @@ pub async fn probe(prober: &mut Prober<'_>) -> Result<(), Stop> {
         }
         return Ok(());
     }
-    let declared = ItemKind::ALL.into_iter().find(|kind| server.declares(*kind));
-    let method = declared.map_or("server/discover", ItemKind::list_method);
+    let method = server.first_list_method().unwrap_or("server/discover");
     for defect in [Defect::UnsupportedVersion, Defect::MissingMeta] {
         send(prober, defect, method, json!({})).await?;
     }

@@ -1,4 +1,4 @@
-//! Reads every page of a list, twice, whether the server declares it or not.
+//! Reads every page of each list, declared or not, and of a declared list a second time.
 
 use std::collections::BTreeSet;
 
@@ -7,6 +7,7 @@ use serde_json::json;
 use super::answer::clause;
 use super::prober::{Prober, Stop};
 use crate::audit::evidence::{Answer, Area, List, Listed, Probe, Purpose, without_items};
+use crate::audit::phrases::nearest_name;
 use crate::client::{Error, Incomplete, Listing, Page};
 use crate::log::frame::{FrameId, Kind};
 use crate::protocol::item::ItemKind;
@@ -60,8 +61,7 @@ pub fn find_unused_values(prober: &mut Prober) {
         }
     }
     for name in wanted.into_iter().filter(|name| !known.contains(name)) {
-        let nearest = known.iter().min_by_key(|it| strsim::levenshtein(it, &name));
-        let hint = nearest.map(|it| format!("; the nearest name is {it}")).unwrap_or_default();
+        let hint = nearest_name(&name, &known);
         prober.miss(
             Area::Values,
             format!("No tool, prompt or template takes the value {name}{hint}."),

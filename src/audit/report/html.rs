@@ -32,8 +32,7 @@ pub fn audits(records: &[Record], thresholds: Thresholds) -> String {
 
 pub fn changes(comparison: &Comparison, thresholds: Thresholds) -> String {
     let verdict = Verdict::of_comparison(comparison, thresholds);
-    let incomplete: Vec<_> = comparison.incomplete.iter().map(String::as_str).collect();
-    let first = banner(verdict, &format!("{}.", comparison.summary()), &incomplete);
+    let first = banner(verdict, &format!("{}.", comparison.summary()), &comparison.incomplete);
     document(&format!("{}: changes", verdict.title()), &(first + &differences(comparison, 1)))
 }
 
@@ -72,8 +71,9 @@ fn tone(verdict: Verdict) -> &'static str {
     }
 }
 
-fn banner(verdict: Verdict, grounds: &str, lines: &[&str]) -> String {
-    let lines: String = lines.iter().map(|it| format!("<li>{}</li>", sentence(it))).collect();
+fn banner(verdict: Verdict, grounds: &str, lines: &[impl AsRef<str>]) -> String {
+    let lines: String =
+        lines.iter().map(|it| format!("<li>{}</li>", sentence(it.as_ref()))).collect();
     let lines = if lines.is_empty() { lines } else { format!("<ul>{lines}</ul>") };
     format!(
         "<div class=\"verdict {}\"><b>{}</b> {}{lines}</div>\n",

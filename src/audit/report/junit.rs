@@ -62,9 +62,9 @@ pub fn audits(records: &[Record], thresholds: Thresholds) -> String {
 }
 
 pub fn changes(comparison: &Comparison, thresholds: Thresholds) -> String {
-    let incomplete: Vec<_> = comparison.incomplete.iter().map(String::as_str).collect();
     let grounds = format!("{}. {}", comparison.summary(), comparison.extent());
-    let first = verdict(Verdict::of_comparison(comparison, thresholds), &grounds, &incomplete);
+    let first =
+        verdict(Verdict::of_comparison(comparison, thresholds), &grounds, &comparison.incomplete);
     document(&[
         ("Verdict".to_owned(), vec![first]),
         ("Baseline".to_owned(), classes(comparison, thresholds)),
@@ -72,9 +72,9 @@ pub fn changes(comparison: &Comparison, thresholds: Thresholds) -> String {
 }
 
 /// Many test views know only failures, so an incomplete audit is one too.
-fn verdict(verdict: Verdict, grounds: &str, incomplete: &[&str]) -> Case {
+fn verdict(verdict: Verdict, grounds: &str, incomplete: &[impl AsRef<str>]) -> Case {
     let message = format!("{}: {grounds}", verdict.title());
-    let lines = [message.as_str()].into_iter().chain(incomplete.iter().copied());
+    let lines = [message.as_str()].into_iter().chain(incomplete.iter().map(AsRef::as_ref));
     let details = lines.map(|it| line(it) + "\n").collect();
     let ending = (verdict != Verdict::Pass).then_some(("failure", message));
     Case { name: "verdict".to_owned(), ending, details, ..Case::default() }

@@ -26,8 +26,8 @@ pub fn audits(records: &[Record], thresholds: Thresholds) -> String {
 pub fn changes(comparison: &Comparison, thresholds: Thresholds) -> String {
     let verdict = Verdict::of_comparison(comparison, thresholds).title();
     let text = format!("# {verdict}: {}\n\n", comparison.summary().to_lowercase());
-    let incomplete: Vec<_> = comparison.incomplete.iter().map(String::as_str).collect();
-    (text + &unseen(&incomplete) + &differences(comparison, "##")).trim_end().to_owned() + "\n"
+    (text + &unseen(&comparison.incomplete) + &differences(comparison, "##")).trim_end().to_owned()
+        + "\n"
 }
 
 fn record(record: &Record, thresholds: Thresholds) -> String {
@@ -62,9 +62,9 @@ fn section(title: &str, body: String) -> String {
     if body.is_empty() { body } else { format!("## {title}\n\n{body}\n") }
 }
 
-fn unseen(reasons: &[&str]) -> String {
-    let item = |reason: &&str| format!("- **Unknown:** {}\n", markdown(reason));
-    section("Incomplete", reasons.iter().map(item).collect())
+fn unseen(reasons: &[impl AsRef<str>]) -> String {
+    let items = reasons.iter().map(|it| format!("- **Unknown:** {}\n", markdown(it.as_ref())));
+    section("Incomplete", items.collect())
 }
 
 fn tried(report: &Report, server: &[String]) -> String {

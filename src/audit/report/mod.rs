@@ -17,6 +17,7 @@ use serde_json::Value;
 use super::baseline::change::Comparison;
 use super::finding::{Check, Finding, Group, Outcome, Report, Severity, Subject};
 use super::host::Standing;
+use super::phrases::counted;
 use super::verdict::{Thresholds, Verdict};
 use crate::log::redact::MASK;
 use crate::protocol::calendar;
@@ -188,10 +189,6 @@ impl Record {
         facts.push(("Time", calendar::timestamp(self.time)));
         facts
     }
-}
-
-fn counted(count: usize, noun: &str) -> String {
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// `2 errors, 1 warning, 3 info`

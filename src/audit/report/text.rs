@@ -48,7 +48,7 @@ pub fn audits(records: &[Record], style: Style) -> String {
 pub fn changes(comparison: &Comparison, style: Style) -> String {
     let mut page = Page { text: String::new(), style };
     page.verdict(Verdict::of_comparison(comparison, style.thresholds), &comparison.summary());
-    page.incomplete(&Vec::from_iter(comparison.incomplete.iter().map(String::as_str)));
+    page.incomplete(&comparison.incomplete);
     page.comparison(comparison);
     page.text
 }
@@ -146,11 +146,11 @@ impl Page {
         );
     }
 
-    fn incomplete(&mut self, reasons: &[&str]) {
+    fn incomplete(&mut self, reasons: &[impl AsRef<str>]) {
         if !reasons.is_empty() {
             self.heading("Could not be checked", "");
         }
-        reasons.iter().for_each(|reason| self.write(2, &[("", reason)]));
+        reasons.iter().for_each(|reason| self.write(2, &[("", reason.as_ref())]));
     }
 
     fn rows(&mut self, title: &str, rows: &[&[Finding]]) {
@@ -177,10 +177,7 @@ impl Page {
                 Outcome::Succeeded => GREEN,
                 Outcome::Asked | Outcome::Refused => BLUE,
             };
-            let mut arguments = row.arguments();
-            if let Some((end, _)) = arguments.char_indices().nth(SHOWN_ARGUMENTS) {
-                arguments.replace_range(end.., "…");
-            }
+            let arguments = row.short_arguments(SHOWN_ARGUMENTS);
             let era =
                 report.other_revision.map(|_| format!(", {}", row.revision)).unwrap_or_default();
             let what = format!("{} {arguments}", row.subject);

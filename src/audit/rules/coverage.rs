@@ -138,8 +138,11 @@ pub fn unfit_for_snapshot(evidence: &Evidence) -> Vec<String> {
             }),
             _ => false,
         };
+        if !is_kept {
+            continue;
+        }
         let (outcome, detail) = outcome::of(&case, probe);
-        if is_kept && outcome.needs_attention() {
+        if outcome.needs_attention() {
             reasons.push(reason(evidence, probe, outcome, &detail));
         }
     }

@@ -1,6 +1,5 @@
 //! Collects what one rule saw and found, and turns it into a check.
 
-use std::cmp::Reverse;
 use std::collections::HashSet;
 
 use super::reading::content;
@@ -123,7 +122,7 @@ impl Tally {
         let found = findings.len();
         let ignore = &case.evidence.plan.ignore;
         findings.retain(|one| !ignore.iter().any(|ignore| ignore.covers(rule.id, &one.subject)));
-        findings.sort_by(|a, b| (Reverse(a.severity), &a.fix).cmp(&(Reverse(b.severity), &b.fix)));
+        findings.sort_by(Finding::order);
         findings.iter_mut().for_each(|one| one.fix = case.evidence.plan.controls.adapt(&one.fix));
         if ignore.iter().any(|ignore| ignore.rule == rule.id && ignore.subject.is_none()) {
             tally.undecided.clear();

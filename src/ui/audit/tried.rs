@@ -67,10 +67,7 @@ fn row(audit: AuditState, row: &Tried) -> AnyView {
     };
     let show =
         move |_| frame.into_iter().for_each(|frame| audit.connection.show_frame(frame, None));
-    let mut arguments = row.arguments();
-    if let Some((end, _)) = arguments.char_indices().nth(SHOWN_CHARS) {
-        arguments.replace_range(end.., "…");
-    }
+    let arguments = row.short_arguments(SHOWN_CHARS);
     view! {
         <tr>
             <td><Badge tone>{outcome}</Badge></td>

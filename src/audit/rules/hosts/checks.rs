@@ -40,12 +40,6 @@ pub fn most_tools(case: &Case, most: usize) -> Seen {
     within(case, Area::List(ItemKind::Tool), case.tools().len(), Vec::from_iter(places))
 }
 
-/// Of ASCII letters, digits and `marks`.
-pub fn is_name(name: &str, longest: usize, marks: &str) -> bool {
-    (1..=longest).contains(&name.len())
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || marks.contains(letter))
-}
-
 pub fn starts_with_letter(name: &str) -> bool {
     name.starts_with(|letter: char| letter.is_ascii_alphabetic() || letter == '_')
 }

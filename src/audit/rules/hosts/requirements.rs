@@ -3,6 +3,7 @@
 use super::Requirement;
 use super::checks::*;
 use crate::audit::host::Host::{Chatgpt, Claude, Gemini, Vscode};
+use crate::audit::rules::reading::text::is_name;
 use crate::audit::rules::reading::tokens;
 use crate::audit::rules::tools::hidden_text;
 use crate::protocol::item::Item;

@@ -36,6 +36,12 @@ pub fn outside_code(text: &str) -> impl Iterator<Item = &str> {
     text.split("```").step_by(2).flat_map(|prose| prose.split('`').step_by(2))
 }
 
+/// Of ASCII letters, digits and `marks`.
+pub fn is_name(name: &str, longest: usize, marks: &str) -> bool {
+    (1..=longest).contains(&name.len())
+        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || marks.contains(letter))
+}
+
 /// As in RFC 3339, which requires a time zone.
 pub fn is_timestamp(text: &str) -> bool {
     let schema = serde_json::json!({ "format": "date-time" });

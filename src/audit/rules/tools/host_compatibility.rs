@@ -2,6 +2,7 @@ use super::host_reports::{self, Limit};
 use crate::audit::rules::prelude::*;
 use crate::audit::rules::reading::content::elements;
 use crate::audit::rules::reading::schemas::{self, Node, strings};
+use crate::audit::rules::reading::text::is_name;
 
 pub const RULE: Rule = Rule {
     id: "host-compatibility",
@@ -40,7 +41,7 @@ fn check(case: &Case, tally: &mut Tally) {
         let dialect = item.get("outputSchema")["$schema"].as_str().unwrap_or_default();
         let whole = [
             (
-                !item.key.is_empty() && !is_simple(&item.key, "_-"),
+                !item.key.is_empty() && !is_name(&item.key, 64, "_-"),
                 "/name",
                 &host_reports::TOOL_NAME,
             ),
@@ -78,17 +79,12 @@ fn check(case: &Case, tally: &mut Tally) {
     }
 }
 
-fn is_simple(name: &str, marks: &str) -> bool {
-    (1..=64).contains(&name.len())
-        && name.chars().all(|letter| letter.is_ascii_alphanumeric() || marks.contains(letter))
-}
-
 fn limits_broken(node: &Node) -> impl Iterator<Item = &'static Limit> {
     let schema = node.schema;
     let is_parameter = node.is_property() && node.pointer.matches('/').count() == 3;
     let is_array = strings(&schema["type"]).any(|name| name == "array");
     let limits = [
-        (is_parameter && !is_simple(node.name, "_.-"), &host_reports::PARAMETER_NAME),
+        (is_parameter && !is_name(node.name, 64, "_.-"), &host_reports::PARAMETER_NAME),
         (is_array && schema.get("items").is_none(), &host_reports::NO_ITEMS),
         (node.is_property() && schema.is_boolean(), &host_reports::BOOLEAN_SCHEMA),
         (
