@@ -8,9 +8,6 @@ use std::{env, fs};
 
 fn main() {
     println!("cargo::rerun-if-changed=build");
-    // Splitting moves code, so it must know where the addresses are.
-    #[cfg(feature = "split-page")]
-    println!("cargo::rustc-link-arg-bin=loupe-page=--emit-relocs");
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     #[cfg(feature = "embed-page")]
     let files = page::files(&out);
@@ -58,11 +55,6 @@ mod page {
             }
             linked.extend([format!("{program}.js"), format!("{program}_bg.wasm")]);
         }
-        for folder in fs::read_dir(out.join("snippets")).expect("the page is split").flatten() {
-            let folder = folder.file_name();
-            let path = |name| format!("snippets/{}/{name}", folder.display());
-            linked.extend(["load-rest.js", "split_rest.wasm"].map(path));
-        }
         for name in linked {
             // Compressing keeps the bridge small, but would slow every debug build.
             let is_plain = !release && name.ends_with(".wasm");
@@ -84,7 +76,7 @@ mod page {
         let nested = out.ancestors().nth(4).unwrap_or(out).join("wasm");
         let mut cargo = Command::new(variable("CARGO"));
         cargo
-            .args(["build", "--locked", "--no-default-features", "--features", "split-page"])
+            .args(["build", "--locked", "--no-default-features", "--features", "page"])
             .args(["--target", TARGET, "--profile", profile, "--target-dir"])
             .arg(&nested)
             .args(PROGRAMS.iter().flat_map(|program| ["--bin", program]))

@@ -3,10 +3,12 @@
 /// What `tests/conformance/driver.rs` needs.
 #[cfg(not(target_arch = "wasm32"))]
 pub mod conformance {
-    pub use crate::client::{Answerer, Client, Error, Incomplete, Options, Question, authorize};
+    pub use crate::client::{
+        Answerer, Client, Error, Incomplete, Options, ServerRequest, authorize,
+    };
     pub use crate::config::target::{Address, Endpoint, ProtocolChoice, Target};
     pub use crate::log::{frame::FrameId, store::SharedLog};
-    pub use crate::native::host::{run, runtime, transport};
+    pub use crate::native::host::{io, run, runtime};
     pub use crate::native::sign_in::key::from_pem as signer_from_pem;
     pub use crate::oauth::{Account, Ask, Settings, UserAgent, Window};
     pub use crate::protocol::item::{Item, ItemKind};

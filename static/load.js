@@ -1,9 +1,3 @@
-/** @type {{ default(options: object): Promise<unknown>, initSync(): WebAssembly.Exports }} */
-let glue;
-
-/** The running program's exports, which the page's second download links itself to. */
-export const initSync = () => glue.initSync();
-
 /**
  * Downloads one of the two wasm programs and runs its `main`.
  *
@@ -17,6 +11,7 @@ export async function load(name) {
   const program = await fetch(new URL(`${name}_bg.wasm`, import.meta.url), { cache: "no-cache" });
   if (!program.ok) throw new Error(`${program.url} answered ${program.status}`);
   const version = program.headers.get("etag") ?? program.headers.get("last-modified") ?? "";
-  glue = await import(`./${name}.js?v=${encodeURIComponent(version)}`);
+  /** @type {{ default(options: object): Promise<unknown> }} */
+  const glue = await import(`./${name}.js?v=${encodeURIComponent(version)}`);
   await glue.default({ module_or_path: program });
 }

@@ -145,8 +145,7 @@ need_wasm_bindgen() {
 install_wasm_bindgen() {
   local built name library externs=()
   built=$(cargo build --locked --message-format json "${built_with[@]}") || return
-  # wasm-bindgen brings older releases of the last two.
-  for name in wasm-bindgen-cli-support@ wasm_split_cli_support@ wasm-encoder@0.261 wasmparser@0.261; do
+  for name in wasm-bindgen-cli-support@; do
     library=$(grep -F "#$name" <<<"$built" | grep -o '[^"]*\.rlib') || return
     name=${name%@*}
     externs+=(--extern "${name//-/_}=$library")
@@ -166,5 +165,5 @@ build_programs_and_site() {
   need_wasm_bindgen --bins "$@"
   # Trunk takes only true or false in NO_COLOR.
   env -u NO_COLOR CARGO_TARGET_DIR="$CARGO_TARGET_DIR/wasm" \
-    trunk --log warn build --release=$release --features split-page --dist "$site"
+    trunk --log warn build --release=$release --dist "$site"
 }

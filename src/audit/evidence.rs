@@ -208,7 +208,7 @@ pub struct Probe {
     pub subject: Subject,
     pub method: String,
     pub params: Json,
-    pub answer: Answer,
+    pub answer: ProbeAnswer,
     /// The response, or the request if there was none.
     pub frame: Option<FrameId>,
     pub elapsed: Duration,
@@ -219,7 +219,7 @@ pub struct Probe {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Answer {
+pub enum ProbeAnswer {
     Result(Json),
     Error(RpcError),
     /// The server sent something else, such as an HTTP error page. The text says what.
@@ -235,14 +235,14 @@ pub enum Answer {
 impl Probe {
     pub fn result(&self) -> Option<&Json> {
         match &self.answer {
-            Answer::Result(result) => Some(result),
+            ProbeAnswer::Result(result) => Some(result),
             _ => None,
         }
     }
 
     pub fn error(&self) -> Option<&RpcError> {
         match &self.answer {
-            Answer::Error(error) => Some(error),
+            ProbeAnswer::Error(error) => Some(error),
             _ => None,
         }
     }

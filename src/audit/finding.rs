@@ -12,7 +12,7 @@ use super::tried::Tried;
 use crate::log::frame::FrameId;
 use crate::protocol::item::ItemKind;
 use crate::protocol::revision::Revision;
-use crate::protocol::server::Binding;
+use crate::protocol::server::Transport;
 
 /// More findings of one kind than this fold into one row.
 const UNFOLDED: usize = 3;
@@ -124,7 +124,7 @@ impl Finding {
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Outcome {
+pub enum CheckOutcome {
     /// For all that the scope let it judge. It may have advice.
     Passed,
     /// It has a warning or an error.
@@ -134,7 +134,7 @@ pub enum Outcome {
     NotChecked(String),
 }
 
-impl Outcome {
+impl CheckOutcome {
     pub fn label(&self) -> &'static str {
         match self {
             Self::Passed => "passed",
@@ -159,7 +159,7 @@ pub struct Check {
     pub group: Group,
     /// What holds when it passes.
     pub title: String,
-    pub outcome: Outcome,
+    pub outcome: CheckOutcome,
     /// If it was not checked, that is only because of the scope.
     pub is_left_out: bool,
     /// The gravest first, and those of one kind together.
@@ -195,9 +195,9 @@ pub struct ToolCost {
 pub struct Report {
     pub server_name: Option<String>,
     pub server_version: Option<String>,
-    /// `None`, like the binding, when the handshake failed.
+    /// `None`, like the transport, when the handshake failed.
     pub revision: Option<Revision>,
-    pub binding: Option<Binding>,
+    pub transport: Option<Transport>,
     /// The revision in which its other era was audited.
     pub other_revision: Option<Revision>,
     pub level: Level,

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use super::evidence::{Area, Evidence, Gap};
-use super::finding::{Check, Finding, Group, Outcome, Report};
+use super::finding::{Check, CheckOutcome, Finding, Group, Report};
 use super::rules::{self, Case, Tally, coverage, hosts};
 use super::tried::Tried;
 use crate::protocol::item::ItemKind;
@@ -41,7 +41,7 @@ pub fn judge(evidence: &Evidence) -> Report {
         server_name: server.and_then(|server| server.name()).map(str::to_owned),
         server_version: server.and_then(|server| server.version()).map(str::to_owned),
         revision: server.map(|server| server.revision),
-        binding: server.map(|server| server.binding),
+        transport: server.map(|server| server.transport),
         other_revision: other.as_ref().map(|other| other.revision),
         level: evidence.plan.level,
         elapsed: evidence.span.end.saturating_sub(evidence.span.start),
@@ -114,10 +114,10 @@ fn merge(own: &mut Check, revision: Revision, other: Check, other_revision: Revi
 /// Of two eras' outcomes, the one with the higher rank stands for both.
 fn rank(check: &Check) -> u8 {
     match check.outcome {
-        Outcome::NotApplicable(_) => 0,
-        Outcome::NotChecked(_) if check.is_left_out => 1,
-        Outcome::Passed => 2,
-        Outcome::NotChecked(_) => 3,
-        Outcome::Failed => 4,
+        CheckOutcome::NotApplicable(_) => 0,
+        CheckOutcome::NotChecked(_) if check.is_left_out => 1,
+        CheckOutcome::Passed => 2,
+        CheckOutcome::NotChecked(_) => 3,
+        CheckOutcome::Failed => 4,
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::evidence::{Answer, Evidence, List, Listed, Origin, Probe, Purpose, without_items};
+use super::evidence::{Evidence, List, Listed, Origin, Probe, ProbeAnswer, Purpose, without_items};
 use super::finding::{Finding, Severity, Subject};
 use super::judge::judge_passively;
 use crate::log::frame::FrameId;
@@ -30,7 +30,7 @@ pub fn findings(mut evidence: Evidence, dialogues: &[Dialogue]) -> Vec<Finding> 
     let mut next_cursors = ItemKind::ALL.map(|_| Some(serde_json::Value::Null));
     for mut probe in dialogues.iter().filter_map(probe) {
         let kind = ItemKind::ALL.into_iter().find(|kind| kind.list_method() == probe.method);
-        if let (Some(kind), Some(frame), Answer::Result(page)) =
+        if let (Some(kind), Some(frame), ProbeAnswer::Result(page)) =
             (kind, probe.frame, &mut probe.answer)
         {
             // A page that was asked for again, or by hand, would look like duplicates.
@@ -54,7 +54,7 @@ pub fn findings(mut evidence: Evidence, dialogues: &[Dialogue]) -> Vec<Finding> 
 fn probe(dialogue: &Dialogue) -> Option<Probe> {
     let params = Json::parse(&dialogue.request).ok()?.member("params").unwrap_or_else(Json::null);
     let response = Json::parse(&dialogue.response).ok()?;
-    let error = || response.member("error").map(|error| Answer::Error(RpcError(error)));
+    let error = || response.member("error").map(|error| ProbeAnswer::Error(RpcError(error)));
     let subject = Subject::of_request(&dialogue.method, params.value());
     Some(Probe {
         purpose: if subject == Subject::Server { Purpose::Greeting } else { Purpose::Ordinary },
@@ -62,7 +62,7 @@ fn probe(dialogue: &Dialogue) -> Option<Probe> {
         subject,
         method: dialogue.method.clone(),
         params,
-        answer: response.member("result").map(Answer::Result).or_else(error)?,
+        answer: response.member("result").map(ProbeAnswer::Result).or_else(error)?,
         frame: Some(dialogue.frame),
         elapsed: Duration::ZERO,
         was_questioned: false,

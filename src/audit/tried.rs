@@ -13,7 +13,7 @@ use crate::wire::json::Json;
 
 /// In the order in which they deserve a look.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub enum Outcome {
+pub enum TriedOutcome {
     Failed,
     /// Nothing shows whether it works.
     Unknown,
@@ -24,7 +24,7 @@ pub enum Outcome {
     Refused,
 }
 
-impl Outcome {
+impl TriedOutcome {
     pub const ALL: [Self; 5] =
         [Self::Failed, Self::Unknown, Self::Asked, Self::Succeeded, Self::Refused];
 
@@ -52,7 +52,7 @@ pub struct Tried {
     pub in_other_era: bool,
     pub method: String,
     pub params: Json,
-    pub outcome: Outcome,
+    pub outcome: TriedOutcome,
     /// The request was wrong on purpose.
     pub is_spoiled: bool,
     /// Why it did not succeed, or how the request was spoiled.
@@ -98,7 +98,7 @@ impl Tried {
 
 /// `2 failed, 7 succeeded`
 pub fn summary(tried: &[Tried]) -> String {
-    let parts = Outcome::ALL.into_iter().filter_map(|outcome| {
+    let parts = TriedOutcome::ALL.into_iter().filter_map(|outcome| {
         let count = tried.iter().filter(|row| row.outcome == outcome).count();
         (count > 0).then(|| format!("{count} {}", outcome.name()))
     });

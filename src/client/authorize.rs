@@ -9,7 +9,7 @@ use url::Url;
 use super::{Authorizer, Client, Error};
 use crate::config::target::{Address, Target};
 use crate::log::frame::FrameId;
-use crate::oauth::{Account, Answer, Refusal, UserAgent, Web};
+use crate::oauth::{Account, Refusal, UserAgent, Web, WebResponse};
 use crate::wire::seam::{HttpRequest, RouteCause, RouteError};
 
 /// The URL to sign in for. There is none where the user gave an `Authorization` header.
@@ -47,14 +47,14 @@ impl Authorizer for OAuth {
 }
 
 impl Web for Client {
-    fn send(&self, request: HttpRequest, body: Vec<u8>) -> LocalBoxFuture<'_, Answer> {
+    fn send(&self, request: HttpRequest, body: Vec<u8>) -> LocalBoxFuture<'_, WebResponse> {
         Box::pin(async move {
             let fetched = self.fetch(request, body).await;
             let response = fetched.response.map_err(|error| match error {
                 Error::Route(error) => error,
                 other => RouteError::new(RouteCause::Other, other.to_string()),
             });
-            Answer { frame: fetched.frame, response }
+            WebResponse { frame: fetched.frame, response }
         })
     }
 

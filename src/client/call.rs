@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::message::Draft;
 use super::pump::OnUpdate;
-use super::{Client, Error, Outcome, Update};
-use crate::session::Patience;
+use super::{Client, Error, RequestOutcome, Update};
+use crate::session::Timeouts;
 use crate::wire::json::{Json, Members};
 use crate::wire::limits;
 
@@ -20,7 +20,7 @@ use crate::wire::limits;
 pub struct Call {
     client: Client,
     content: Content,
-    patience: Patience,
+    timeouts: Timeouts,
     on_update: Option<OnUpdate>,
     canceller: Canceller,
     cancellation: AbortRegistration,
@@ -56,7 +56,7 @@ impl Client {
         Call {
             client: self.clone(),
             content,
-            patience: self.usual_patience(),
+            timeouts: self.usual_timeouts(),
             on_update: None,
             canceller: Canceller(handle),
             cancellation,
@@ -64,11 +64,16 @@ impl Client {
     }
 
     /// Answers the server's questions and follows its task, until there is a final result.
-    async fn see_through(&self, mut draft: Draft, patience: Patience, news: OnUpdate) -> Outcome {
+    async fn see_through(
+        &self,
+        mut draft: Draft,
+        timeouts: Timeouts,
+        news: OnUpdate,
+    ) -> RequestOutcome {
         let asked_for_task = draft.params.get("task").is_some();
         let is_modern = self.server().is_some_and(|server| server.revision.is_modern());
         for round in 0.. {
-            let outcome = self.exchange(&draft, patience, Some(news.clone())).await;
+            let outcome = self.exchange(&draft, timeouts, Some(news.clone())).await;
             let Some(result) = outcome.result.clone().ok().filter(|_| draft.follows_tasks) else {
                 return outcome;
             };
@@ -76,7 +81,7 @@ impl Client {
                 Some("input_required") if round == limits::INPUT_ROUNDS => break,
                 Some("input_required") => match self.answers_for(&result, &outcome).await {
                     Ok(answers) => draft.params = with_answers(draft.params, &result, answers),
-                    Err(error) => return Outcome { result: Err(error), ..outcome },
+                    Err(error) => return RequestOutcome { result: Err(error), ..outcome },
                 },
                 Some("task") => return self.follow_task(outcome, result, news).await,
                 _ => {
@@ -111,12 +116,12 @@ fn with_answers(params: Value, result: &Json, answers: Option<Value>) -> Value {
 
 impl Call {
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.patience.timeout = Some(timeout);
+        self.timeouts.timeout = Some(timeout);
         self
     }
 
     pub fn without_timeout(mut self) -> Self {
-        self.patience.timeout = None;
+        self.timeouts.timeout = None;
         self
     }
 
@@ -137,8 +142,8 @@ impl Call {
         self.canceller.clone()
     }
 
-    async fn run(self) -> Outcome {
-        let Self { client, content, patience, on_update, cancellation, .. } = self;
+    async fn run(self) -> RequestOutcome {
+        let Self { client, content, timeouts, on_update, cancellation, .. } = self;
         let first = Rc::new(Cell::new(None));
         let news: OnUpdate = Rc::new({
             let (first, runtime) = (first.clone(), client.runtime());
@@ -153,9 +158,9 @@ impl Call {
             match content {
                 Content::Message(mut draft) => {
                     client.ask_for_task(&mut draft);
-                    client.see_through(draft, patience, news).await
+                    client.see_through(draft, timeouts, news).await
                 }
-                Content::Raw(bytes) => client.deliver(&bytes, patience, news).await,
+                Content::Raw(bytes) => client.deliver(&bytes, timeouts, news).await,
             }
         };
         let ended = Abortable::new(work, cancellation).await;
@@ -170,8 +175,8 @@ impl Call {
 }
 
 impl IntoFuture for Call {
-    type Output = Outcome;
-    type IntoFuture = LocalBoxFuture<'static, Outcome>;
+    type Output = RequestOutcome;
+    type IntoFuture = LocalBoxFuture<'static, RequestOutcome>;
 
     fn into_future(self) -> Self::IntoFuture {
         self.run().boxed_local()

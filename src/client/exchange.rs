@@ -5,13 +5,13 @@ use serde_json::Value;
 
 use super::message::Draft;
 use super::pump::OnUpdate;
-use super::{Client, Error, Outcome};
+use super::{Client, Error, RequestOutcome};
 use crate::log::frame::FrameId;
 use crate::oauth::Refusal;
 use crate::protocol::headers::SESSION_ID;
 use crate::protocol::item::ItemKind;
 use crate::protocol::rpc_error::code;
-use crate::session::{Barred, Patience, Policy, Session, Ticket};
+use crate::session::{Policy, Session, Ticket, Timeouts, UnauthorizedStream};
 use crate::wire::seam::{Headers, HttpHead, HttpRequest};
 
 /// How often one request may be refused and sent again with new credentials.
@@ -35,27 +35,27 @@ impl Client {
     /// Any HTTP request, logged and checked against the policy. No credentials are added, and an
     /// event stream is read to its first event.
     pub async fn fetch(&self, request: HttpRequest, body: Vec<u8>) -> Fetched {
-        let patience = self.usual_patience();
-        let begin = |session: &mut Session, ticket| session.fetch(ticket, request, body, patience);
+        let timeouts = self.usual_timeouts();
+        let begin = |session: &mut Session, ticket| session.fetch(ticket, request, body, timeouts);
         let (outcome, response) = self.wait(None, begin).await;
         let response = outcome.result.and_then(|_| response.ok_or(Error::Closed));
         Fetched { frame: outcome.request, response }
     }
 
-    pub async fn notify(&self, method: &str, params: Value) -> Outcome {
-        self.send(&Draft::notification(method, params), self.usual_patience(), None).await
+    pub async fn notify(&self, method: &str, params: Value) -> RequestOutcome {
+        self.send(&Draft::notification(method, params), self.usual_timeouts(), None).await
     }
 
     /// Also gets over an expired session and a tool list that was out of date.
     pub(super) async fn exchange(
         &self,
         draft: &Draft,
-        patience: Patience,
+        timeouts: Timeouts,
         on_update: Option<OnUpdate>,
-    ) -> Outcome {
+    ) -> RequestOutcome {
         drop(self.0.renewing.lock().await);
         let handshakes = self.0.state.borrow().handshakes;
-        let outcome = self.send(draft, patience, on_update.clone()).await;
+        let outcome = self.send(draft, timeouts, on_update.clone()).await;
         let is_call = draft.method == "tools/call";
         let is_worth_repeating = match &outcome.result {
             Err(Error::SessionExpired) => self.renew_session(handshakes).await && !is_call,
@@ -66,22 +66,22 @@ impl Client {
             }
             _ => false,
         };
-        if is_worth_repeating { self.send(draft, patience, on_update).await } else { outcome }
+        if is_worth_repeating { self.send(draft, timeouts, on_update).await } else { outcome }
     }
 
     pub(super) async fn send(
         &self,
         draft: &Draft,
-        patience: Patience,
+        timeouts: Timeouts,
         on_update: Option<OnUpdate>,
-    ) -> Outcome {
+    ) -> RequestOutcome {
         let extra = match self.parameter_headers(draft) {
             Ok(extra) => extra,
             Err(error) => return Err(error).into(),
         };
         let begin = |session: &mut Session, ticket| {
             let text = self.write_next(draft, session.revision);
-            session.send(ticket, text.into(), &extra, patience);
+            session.send(ticket, text.into(), &extra, timeouts);
         };
         let outcome = self.authorized(on_update, &begin).await;
         if self.has_lost_session(&outcome) {
@@ -91,7 +91,7 @@ impl Client {
     }
 
     /// Only an audit waits: it sends faster than a person would, and a person wants to see the 429.
-    fn wait_for_rate_limit(&self, outcome: &Outcome) -> Option<std::time::Duration> {
+    fn wait_for_rate_limit(&self, outcome: &RequestOutcome) -> Option<std::time::Duration> {
         if self.0.session.borrow().audit_policy == Policy::Open {
             return None;
         }
@@ -99,7 +99,7 @@ impl Client {
     }
 
     /// Many servers say so with 400, where the specification has 404.
-    pub fn has_lost_session(&self, outcome: &Outcome) -> bool {
+    pub fn has_lost_session(&self, outcome: &RequestOutcome) -> bool {
         let text = match &outcome.result {
             Err(Error::SessionExpired) => return true,
             Err(Error::Rpc(error)) => error.message(),
@@ -117,14 +117,14 @@ impl Client {
     pub(super) async fn deliver(
         &self,
         bytes: &[u8],
-        patience: Patience,
+        timeouts: Timeouts,
         news: OnUpdate,
-    ) -> Outcome {
+    ) -> RequestOutcome {
         let handshakes = self.0.state.borrow().handshakes;
         let extra = Draft::of_call(bytes).and_then(|call| self.parameter_headers(&call).ok());
         let extra: Headers = extra.unwrap_or_default();
         let outcome = self
-            .authorized(Some(news), &|session, it| session.send(it, bytes.into(), &extra, patience))
+            .authorized(Some(news), &|session, it| session.send(it, bytes.into(), &extra, timeouts))
             .await;
         if outcome.result == Err(Error::SessionExpired) {
             self.renew_session(handshakes).await;
@@ -133,16 +133,16 @@ impl Client {
     }
 
     /// Continues a stream with better credentials, if the authorizer gets any.
-    pub(super) async fn reauthorize(self, barred: Barred) {
+    pub(super) async fn reauthorize(self, refused: UnauthorizedStream) {
         let authorizer = self.0.state.borrow().authorizer.clone();
-        let (head, sent, frame) = (barred.head.clone(), barred.sent.clone(), Some(barred.frame));
+        let (head, sent, frame) = (refused.head.clone(), refused.sent.clone(), Some(refused.frame));
         let refusal = Refusal { head, sent, attempt: 0, frame };
         match authorizer {
             Some(authorizer) if authorizer.recover(self.clone(), refusal).await => {
                 self.0.session.borrow_mut().authorization = authorizer.authorization();
-                self.act(|session| session.readmit(barred));
+                self.act(|session| session.retry_stream(refused));
             }
-            _ => self.act(|session| session.give_up(&barred)),
+            _ => self.act(|session| session.give_up(&refused)),
         }
     }
 
@@ -151,7 +151,7 @@ impl Client {
         &self,
         on_update: Option<OnUpdate>,
         begin: &dyn Fn(&mut Session, Ticket),
-    ) -> Outcome {
+    ) -> RequestOutcome {
         let authorizer = self.0.state.borrow().authorizer.clone();
         let (mut attempt, mut waits) = (0, 0);
         loop {

@@ -1,4 +1,4 @@
-//! Finds out which binding and which era a server speaks, and greets it.
+//! Finds out which transport and which era a server speaks, and greets it.
 
 use std::time::Duration;
 
@@ -7,13 +7,13 @@ use serde_json::{Value, json};
 use url::Url;
 
 use super::message::{Draft, client_info};
-use super::{Client, Error, Outcome};
+use super::{Client, Error, RequestOutcome};
 use crate::config::target::{Address, Endpoint, ProtocolChoice, TransportChoice};
 use crate::log::frame::FrameId;
 use crate::oauth::Challenge;
 use crate::protocol::revision::{Era, Revision};
-use crate::protocol::server::{Binding, Server};
-use crate::session::{Patience, Session};
+use crate::protocol::server::{Server, Transport};
+use crate::session::{Session, Timeouts};
 use crate::wire::host::Route;
 use crate::wire::json::Json;
 use crate::wire::seam::{Headers, RouteCause};
@@ -23,7 +23,7 @@ const INITIALIZE: &str = "initialize";
 const HTTP_PROBE: Duration = Duration::from_secs(10);
 
 /// What the answer to `server/discover` calls for.
-pub enum Verdict {
+pub enum DetectedEra {
     Modern(Json),
     /// With the revision to ask for.
     Legacy(Revision),
@@ -81,10 +81,10 @@ impl Client {
     pub(super) async fn greet(&self, probe_time: Option<Duration>) -> Result<Server, Error> {
         match (self.choice(Era::Modern), self.choice(Era::Legacy)) {
             (Some(modern), legacy) => {
-                let usual = self.greeting_patience();
+                let usual = self.greeting_timeouts();
                 let timeout = probe_time.filter(|_| legacy.is_some()).or(usual.timeout);
-                let patience = Patience { timeout, is_probe: legacy.is_some(), ..usual };
-                self.conclude(self.discover(modern, patience).await).await
+                let timeouts = Timeouts { timeout, is_probe: legacy.is_some(), ..usual };
+                self.conclude(self.discover(modern, timeouts).await).await
             }
             (None, legacy) => self.initialize(legacy.ok_or(Error::Closed)?).await,
         }
@@ -130,8 +130,8 @@ impl Client {
 
     async fn open_sse(&self, timeout: Duration) -> Result<(), Error> {
         self.ensure_wanted()?;
-        let patience = self.patience(Some(timeout));
-        let open = |session: &mut Session, ticket| session.use_sse(ticket, patience);
+        let timeouts = self.timeouts(Some(timeout));
+        let open = |session: &mut Session, ticket| session.use_sse(ticket, timeouts);
         self.authorized(None, &open).await.result.map(drop)
     }
 
@@ -140,20 +140,24 @@ impl Client {
         self.closed().map_or(Ok(()), Err)
     }
 
-    pub(super) async fn discover(&self, revision: Revision, patience: Patience) -> Outcome {
+    pub(super) async fn discover(&self, revision: Revision, timeouts: Timeouts) -> RequestOutcome {
         let draft = Draft::request(DISCOVER, Value::Null);
-        let outcome = self.send_greeting(DISCOVER, &draft, Some(revision), patience).await;
+        let outcome = self.send_greeting(DISCOVER, &draft, Some(revision), timeouts).await;
         self.0.state.borrow_mut().discovery = Some(outcome.clone());
         outcome
     }
 
-    pub(super) async fn send_initialize(&self, revision: Revision, patience: Patience) -> Outcome {
+    pub(super) async fn send_initialize(
+        &self,
+        revision: Revision,
+        timeouts: Timeouts,
+    ) -> RequestOutcome {
         let params = json!({
             "protocolVersion": revision.name(),
             "capabilities": self.capabilities(),
             "clientInfo": client_info(),
         });
-        self.send_greeting(INITIALIZE, &Draft::request(INITIALIZE, params), None, patience).await
+        self.send_greeting(INITIALIZE, &Draft::request(INITIALIZE, params), None, timeouts).await
     }
 
     async fn send_greeting(
@@ -161,13 +165,13 @@ impl Client {
         method: &'static str,
         draft: &Draft,
         revision: Option<Revision>,
-        patience: Patience,
-    ) -> Outcome {
+        timeouts: Timeouts,
+    ) -> RequestOutcome {
         let outcome = self
             .authorized(None, &|session, ticket| {
                 session.revision = revision;
                 let text = self.write_next(draft, revision);
-                session.send(ticket, text.into(), &Headers::default(), patience);
+                session.send(ticket, text.into(), &Headers::default(), timeouts);
             })
             .await;
         self.0.state.borrow_mut().greeting = Some((method, outcome.clone()));
@@ -175,17 +179,17 @@ impl Client {
     }
 
     /// Goes on from the answer to `server/discover`.
-    pub(super) async fn conclude(&self, mut probe: Outcome) -> Result<Server, Error> {
+    pub(super) async fn conclude(&self, mut probe: RequestOutcome) -> Result<Server, Error> {
         let modern = Revision::latest(Era::Modern);
         // A server may refuse a version and yet name it as supported.
         if offered_in(&probe)
             .is_some_and(|it| probe.result.is_err() && it.contains(&modern.name().into()))
         {
-            probe = self.discover(modern, self.greeting_patience()).await;
+            probe = self.discover(modern, self.greeting_timeouts()).await;
         }
         match self.judge(&probe)? {
-            Verdict::Modern(greeting) => self.settle(modern, greeting),
-            Verdict::Legacy(revision) => match self.initialize(revision).await {
+            DetectedEra::Modern(greeting) => self.settle(modern, greeting),
+            DetectedEra::Legacy(revision) => match self.initialize(revision).await {
                 // It was only slow.
                 Err(_)
                     if matches!(probe.result, Err(Error::TimedOut(_)))
@@ -193,7 +197,7 @@ impl Client {
                 {
                     self.settle(
                         modern,
-                        self.discover(modern, self.greeting_patience()).await.result?,
+                        self.discover(modern, self.greeting_timeouts()).await.result?,
                     )
                 }
                 greeted => greeted,
@@ -206,20 +210,20 @@ impl Client {
         offered.is_some_and(|offered| self.newest_of(&offered, Era::Modern).is_some())
     }
 
-    pub(super) fn judge(&self, probe: &Outcome) -> Result<Verdict, Error> {
-        let legacy = self.choice(Era::Legacy).map(Verdict::Legacy);
+    pub(super) fn judge(&self, probe: &RequestOutcome) -> Result<DetectedEra, Error> {
+        let legacy = self.choice(Era::Legacy).map(DetectedEra::Legacy);
         if let Some(offered) = offered_in(probe) {
             return match (&probe.result, self.newest_of(&offered, Era::Modern)) {
-                (result, Some(_)) => result.clone().map(Verdict::Modern),
+                (result, Some(_)) => result.clone().map(DetectedEra::Modern),
                 _ => {
-                    let shared = self.newest_of(&offered, Era::Legacy).map(Verdict::Legacy);
+                    let shared = self.newest_of(&offered, Era::Legacy).map(DetectedEra::Legacy);
                     shared.ok_or(Error::NoCommonVersion(offered))
                 }
             };
         }
         match probe.result.clone() {
             // Some servers answer `{}` to anything.
-            Ok(greeting) => Ok(legacy.unwrap_or(Verdict::Modern(greeting))),
+            Ok(greeting) => Ok(legacy.unwrap_or(DetectedEra::Modern(greeting))),
             Err(Error::Rpc(error)) if error.is_modern() => Err(Error::Rpc(error)),
             // An older server's CORS set-up may refuse the newer headers.
             Err(Error::Route(error))
@@ -236,12 +240,12 @@ impl Client {
     }
 
     pub(super) async fn initialize(&self, mut revision: Revision) -> Result<Server, Error> {
-        let mut outcome = self.send_initialize(revision, self.greeting_patience()).await;
+        let mut outcome = self.send_initialize(revision, self.greeting_timeouts()).await;
         let offered = outcome.result.is_err().then(|| offered_in(&outcome)).flatten();
         if let Some(offered) = offered {
             let other = self.newest_of(&offered, Era::Legacy).filter(|other| *other != revision);
             revision = other.ok_or(Error::NoCommonVersion(offered))?;
-            outcome = self.send_initialize(revision, self.greeting_patience()).await;
+            outcome = self.send_initialize(revision, self.greeting_timeouts()).await;
         }
         self.finish_initialize(revision, outcome.result?).await
     }
@@ -271,7 +275,7 @@ impl Client {
         if let Err(error @ (Error::Route(_) | Error::Closed | Error::Exited { .. })) = told.result {
             return Err(error);
         }
-        if server.binding == Binding::StreamableHttp {
+        if server.transport == Transport::StreamableHttp {
             self.ensure_session_is_seen(&told).await?;
             self.act(|session| session.listen());
         }
@@ -279,12 +283,12 @@ impl Client {
     }
 
     /// A browser hides a session ID that CORS does not expose. The server then refuses everything.
-    async fn ensure_session_is_seen(&self, told: &Outcome) -> Result<(), Error> {
+    async fn ensure_session_is_seen(&self, told: &RequestOutcome) -> Result<(), Error> {
         if told.status != Some(400) || self.route() != Route::Direct {
             return Ok(());
         }
         let ping = Draft::request("ping", Value::Null);
-        let pong = self.send(&ping, self.usual_patience(), None).await;
+        let pong = self.send(&ping, self.usual_timeouts(), None).await;
         if pong.status == Some(400) { pong.result.map(drop) } else { Ok(()) }
     }
 
@@ -295,7 +299,7 @@ impl Client {
         let mut session = self.0.session.borrow_mut();
         session.revision = Some(revision);
         self.0.state.borrow_mut().handshakes += 1;
-        Ok(Server { revision, binding: session.binding()?, greeting })
+        Ok(Server { revision, transport: session.transport()?, greeting })
     }
 
     /// The newest of an era that the server offers and the user allows.
@@ -308,7 +312,7 @@ impl Client {
 }
 
 /// The versions that a greeting or its refusal names.
-fn offered_in(outcome: &Outcome) -> Option<Vec<String>> {
+fn offered_in(outcome: &RequestOutcome) -> Option<Vec<String>> {
     let versions = match &outcome.result {
         Ok(result) => &result.value()["supportedVersions"],
         Err(Error::Rpc(error)) => &error.data()["supported"],

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{Client, Error, Outcome};
+use super::{Client, Error, RequestOutcome};
 use crate::log::frame::FrameId;
 use crate::protocol::headers::ANNOTATION;
 use crate::protocol::item::{Item, ItemKind};
@@ -25,7 +25,7 @@ pub struct Listing {
 #[derive(Debug)]
 pub struct Page {
     pub cursor: Option<String>,
-    pub outcome: Outcome,
+    pub outcome: RequestOutcome,
     /// How many of the listing's items it gave.
     pub count: usize,
 }
@@ -105,7 +105,7 @@ impl Client {
             }
             for (index, texts) in texts.chunks(ITEMS_PER_BREATH).enumerate() {
                 if index > 0 {
-                    self.0.runtime.breathe().await;
+                    self.0.runtime.yield_now().await;
                 }
                 listing.items.extend(texts.iter().map(|it| Item::new(kind, result.part(it))));
             }

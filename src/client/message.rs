@@ -6,7 +6,7 @@ use super::{Client, Error};
 use crate::protocol::headers::header_params;
 use crate::protocol::meta;
 use crate::protocol::revision::Revision;
-use crate::protocol::server::Binding;
+use crate::protocol::server::Transport;
 use crate::wire::seam::{Headers, HttpRequest};
 
 pub const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
@@ -120,7 +120,7 @@ impl Client {
     pub(super) fn parameter_headers(&self, draft: &Draft) -> Result<Headers, Error> {
         let state = self.0.state.borrow();
         let mirrors = state.server.as_ref().is_some_and(|server| {
-            server.revision.is_modern() && server.binding == Binding::StreamableHttp
+            server.revision.is_modern() && server.transport == Transport::StreamableHttp
         });
         let name = draft.params["name"].as_str().filter(|_| draft.method == "tools/call");
         let Some(tool) = name.filter(|_| mirrors).and_then(|name| state.particular_tools.get(name))

@@ -42,9 +42,9 @@ use crate::log::frame::FrameId;
 use crate::log::store::SharedLog;
 use crate::protocol::item::Item;
 use crate::protocol::server::Server;
-pub use crate::session::{Error, Notification, Outcome, Policy, Question, Update};
-use crate::session::{Patience, Remote, Session, Ticket};
-use crate::wire::host::{Route, Runtime, Transport};
+pub use crate::session::{Error, Notification, Policy, RequestOutcome, ServerRequest, Update};
+use crate::session::{Remote, Session, Ticket, Timeouts};
+use crate::wire::host::{Io, Route, Runtime};
 use crate::wire::json::Json;
 
 /// Enough for a host to go from closing stdin to killing a process.
@@ -73,7 +73,7 @@ pub struct Client(Rc<Shared>);
 
 struct Shared {
     runtime: Rc<dyn Runtime>,
-    transport: Box<dyn Transport>,
+    io: Box<dyn Io>,
     target: Target,
     options: Options,
     log: SharedLog,
@@ -92,10 +92,10 @@ type Observers<T> = Vec<Rc<dyn Fn(&T)>>;
 #[derive(Default)]
 struct State {
     server: Option<Server>,
-    greeting: Option<(&'static str, Outcome)>,
+    greeting: Option<(&'static str, RequestOutcome)>,
     /// How `server/discover` and `notifications/initialized` last went.
-    discovery: Option<Outcome>,
-    initialized: Option<Outcome>,
+    discovery: Option<RequestOutcome>,
+    initialized: Option<RequestOutcome>,
     lost_sessions: Vec<FrameId>,
     first_frame: Option<FrameId>,
     closed: Option<Error>,
@@ -121,7 +121,7 @@ struct State {
 impl Client {
     pub fn new(
         runtime: Rc<dyn Runtime>,
-        transport: Box<dyn Transport>,
+        io: Box<dyn Io>,
         target: Target,
         options: Options,
         log: SharedLog,
@@ -132,7 +132,7 @@ impl Client {
             Address::Url(endpoint) => Url::parse(&endpoint.url).ok().map(|url| Remote {
                 url,
                 headers: endpoint.headers.clone(),
-                through_browser: transport.route() == Route::Direct,
+                through_browser: io.route() == Route::Direct,
             }),
         };
         let client = Self(Rc::new(Shared {
@@ -143,7 +143,7 @@ impl Client {
             renewing: Mutex::default(),
             relistening: Mutex::default(),
             runtime,
-            transport,
+            io,
             target,
             options,
             log,
@@ -153,9 +153,8 @@ impl Client {
     }
 
     /// A client that declares and is allowed the same, and writes to the same log.
-    pub fn sibling(&self, transport: Box<dyn Transport>, target: Target) -> Self {
-        let sibling =
-            Self::new(self.runtime(), transport, target, self.0.options.clone(), self.log());
+    pub fn sibling(&self, io: Box<dyn Io>, target: Target) -> Self {
+        let sibling = Self::new(self.runtime(), io, target, self.0.options.clone(), self.log());
         sibling.set_policy(self.0.session.borrow().policy.clone());
         {
             let (own, mut state) = (self.0.state.borrow(), sibling.0.state.borrow_mut());
@@ -174,8 +173,8 @@ impl Client {
     }
 
     async fn hang_up(&self) {
-        let patience = self.patience(Some(CLOSING_TIME));
-        self.wait(None, |session, ticket| session.close(ticket, patience)).await;
+        let timeouts = self.timeouts(Some(CLOSING_TIME));
+        self.wait(None, |session, ticket| session.close(ticket, timeouts)).await;
     }
 
     /// It stays after the connection has closed.
@@ -184,17 +183,17 @@ impl Client {
     }
 
     /// The last `initialize` or `server/discover`, and how it went.
-    pub fn greeting(&self) -> Option<(&'static str, Outcome)> {
+    pub fn greeting(&self) -> Option<(&'static str, RequestOutcome)> {
         self.0.state.borrow().greeting.clone()
     }
 
     /// How the last `server/discover` went, even if the server was then greeted in the older way.
-    pub fn discovery(&self) -> Option<Outcome> {
+    pub fn discovery(&self) -> Option<RequestOutcome> {
         self.0.state.borrow().discovery.clone()
     }
 
     /// How the last `notifications/initialized` was received.
-    pub fn initialized(&self) -> Option<Outcome> {
+    pub fn initialized(&self) -> Option<RequestOutcome> {
         self.0.state.borrow().initialized.clone()
     }
 
@@ -218,7 +217,7 @@ impl Client {
     }
 
     pub fn route(&self) -> Route {
-        self.0.transport.route()
+        self.0.io.route()
     }
 
     pub fn log(&self) -> SharedLog {
@@ -259,16 +258,16 @@ impl Client {
         self.0.state.borrow_mut().on_close.push(Rc::new(observer));
     }
 
-    fn patience(&self, timeout: Option<Duration>) -> Patience {
-        Patience { timeout, longest: self.0.options.longest, is_probe: false }
+    fn timeouts(&self, timeout: Option<Duration>) -> Timeouts {
+        Timeouts { timeout, longest: self.0.options.longest, is_probe: false }
     }
 
-    fn usual_patience(&self) -> Patience {
-        self.patience(Some(self.0.options.timeout))
+    fn usual_timeouts(&self) -> Timeouts {
+        self.timeouts(Some(self.0.options.timeout))
     }
 
-    fn greeting_patience(&self) -> Patience {
-        self.patience(Some(self.0.options.connect_timeout))
+    fn greeting_timeouts(&self) -> Timeouts {
+        self.timeouts(Some(self.0.options.connect_timeout))
     }
 
     fn note(&self, text: &str) {

@@ -9,8 +9,8 @@ use futures_channel::oneshot;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
-use super::{Client, Error, Outcome, Shared, Update};
-use crate::session::{Happening, Session, Ticket};
+use super::{Client, Error, RequestOutcome, Shared, Update};
+use crate::session::{Session, SessionEvent, Ticket};
 use crate::wire::seam::HttpHead;
 
 /// How long the pump may work before it lets the page draw.
@@ -20,7 +20,7 @@ pub type OnUpdate = Rc<dyn Fn(Update)>;
 pub type Response = (HttpHead, Vec<u8>);
 
 pub struct Waiter {
-    done: oneshot::Sender<(Outcome, Option<Response>)>,
+    done: oneshot::Sender<(RequestOutcome, Option<Response>)>,
     on_update: Option<OnUpdate>,
     response: Option<Response>,
 }
@@ -49,7 +49,7 @@ impl Client {
         self.0.runtime.spawn(Box::pin(async move {
             let mut alarm = None;
             while poll_fn(|cx| pump_slice(&shared, &mut alarm, cx)).await {
-                runtime.breathe().await;
+                runtime.yield_now().await;
             }
         }));
     }
@@ -59,7 +59,7 @@ impl Client {
         &self,
         on_update: Option<OnUpdate>,
         begin: impl FnOnce(&mut Session, Ticket),
-    ) -> (Outcome, Option<Response>) {
+    ) -> (RequestOutcome, Option<Response>) {
         self.0.last_ticket.update(|last| last + 1);
         let ticket = Ticket(self.0.last_ticket.get());
         let (done, ended) = oneshot::channel();
@@ -89,30 +89,30 @@ impl Client {
     /// No borrow is held across a call out, because observers call back in.
     fn drain(&self) {
         let next_command = || self.0.session.borrow_mut().commands.pop_front();
-        let next_happening = || self.0.session.borrow_mut().happenings.pop_front();
-        std::iter::from_fn(next_command).for_each(|command| self.0.transport.send(command));
+        let next_happening = || self.0.session.borrow_mut().events.pop_front();
+        std::iter::from_fn(next_command).for_each(|command| self.0.io.send(command));
         std::iter::from_fn(next_happening).for_each(|happening| self.dispatch(happening));
     }
 
-    fn dispatch(&self, happening: Happening) {
+    fn dispatch(&self, happening: SessionEvent) {
         let mut state = self.0.state.borrow_mut();
         match happening {
-            Happening::Update(ticket, update) => {
+            SessionEvent::Update(ticket, update) => {
                 let on_update = state.waiters.get(&ticket).and_then(|it| it.on_update.clone());
                 drop(state);
                 on_update.inspect(|on_update| on_update(update));
             }
-            Happening::Fetched(ticket, head, body) => {
+            SessionEvent::Fetched(ticket, head, body) => {
                 state.waiters.entry(ticket).and_modify(|it| it.response = Some((head, body)));
             }
-            Happening::Done(ticket, outcome) => {
+            SessionEvent::Done(ticket, outcome) => {
                 let waiter = state.waiters.remove(&ticket);
                 drop(state);
                 if let Some(waiter) = waiter {
                     _ = waiter.done.send((outcome, waiter.response));
                 }
             }
-            Happening::Notified(notification) => {
+            SessionEvent::Notified(notification) => {
                 if notification.method == "notifications/subscriptions/acknowledged"
                     && let Some(acknowledged) = state.acknowledged.take()
                 {
@@ -122,25 +122,25 @@ impl Client {
                 drop(state);
                 observers.iter().for_each(|observer| observer(&notification));
             }
-            Happening::Asked(question) => {
+            SessionEvent::Asked(question) => {
                 drop(state);
                 self.answer_request(question);
             }
-            Happening::Barred(barred) => {
+            SessionEvent::UnauthorizedStream(refused) => {
                 drop(state);
-                self.0.runtime.spawn(Box::pin(self.clone().reauthorize(barred)));
+                self.0.runtime.spawn(Box::pin(self.clone().reauthorize(refused)));
             }
-            Happening::Withdrawn(frame) => {
+            SessionEvent::Withdrawn(frame) => {
                 state.answering.remove(&frame).inspect(|answering| answering.abort());
             }
-            Happening::Lost(error) if state.server.is_some() && state.closed.is_none() => {
+            SessionEvent::Lost(error) if state.server.is_some() && state.closed.is_none() => {
                 state.closed = Some(error.clone());
                 state.question_tasks.withdraw_all();
                 let observers = state.on_close.clone();
                 drop(state);
                 observers.iter().for_each(|observer| observer(&error));
             }
-            Happening::Lost(_) => {}
+            SessionEvent::Lost(_) => {}
         }
     }
 }
@@ -151,12 +151,12 @@ type Alarm = Option<(Duration, LocalBoxFuture<'static, ()>)>;
 /// Ready with true when it has worked for a whole slice, and with false when the client is gone.
 fn pump_slice(shared: &Weak<Shared>, alarm: &mut Alarm, cx: &mut Context) -> Poll<bool> {
     let Some(client) = shared.upgrade().map(Client) else { return Poll::Ready(false) };
-    let Shared { runtime, transport, session, pump, .. } = &*client.0;
+    let Shared { runtime, io, session, pump, .. } = &*client.0;
     pump.register(cx.waker());
     let started = runtime.now();
     loop {
         // Events come first, so that an answer that is already here is not timed out.
-        let event = transport.poll_event(cx);
+        let event = io.poll_event(cx);
         let is_idle = event.is_pending();
         if let Poll::Ready(event) = event {
             client.step(|session| session.handle(event));

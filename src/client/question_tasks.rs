@@ -6,13 +6,13 @@ use futures_util::FutureExt;
 use futures_util::future::{AbortHandle, LocalBoxFuture, Shared, abortable, ready};
 use serde_json::{Value, json};
 
-use super::{Client, Question};
+use super::{Client, ServerRequest};
 use crate::protocol::calendar::timestamp;
 use crate::protocol::meta;
 use crate::protocol::rpc_error::{RpcError, code};
 use crate::wire::limits;
 
-type Answer = Result<Value, RpcError>;
+type RpcResult = Result<Value, RpcError>;
 const POLL_MS: u64 = 1000;
 
 #[derive(Default)]
@@ -21,7 +21,7 @@ pub struct QuestionTasks(VecDeque<QuestionTask>);
 struct QuestionTask {
     /// As `tasks/get` gives it.
     state: Value,
-    answer: Shared<LocalBoxFuture<'static, Answer>>,
+    answer: Shared<LocalBoxFuture<'static, RpcResult>>,
     withdraw: AbortHandle,
 }
 
@@ -55,7 +55,7 @@ impl QuestionTasks {
 
 impl Client {
     /// Asks the question in the background, and gives the result that names its task.
-    pub(super) fn ask_as_task(&self, question: Question) -> Answer {
+    pub(super) fn ask_as_task(&self, question: ServerRequest) -> RpcResult {
         if !self.0.state.borrow_mut().question_tasks.make_room() {
             return Err(RpcError::new(code::INTERNAL_ERROR, "Too many tasks are waiting"));
         }
@@ -80,7 +80,10 @@ impl Client {
     }
 
     /// Answers `tasks/get`, `tasks/result` or `tasks/cancel`.
-    pub(super) fn report_task(&self, question: &Question) -> LocalBoxFuture<'static, Answer> {
+    pub(super) fn report_task(
+        &self,
+        question: &ServerRequest,
+    ) -> LocalBoxFuture<'static, RpcResult> {
         let refuse = |why| ready(Err(RpcError::new(code::INVALID_PARAMS, why))).boxed_local();
         let id = question.params.value()["taskId"].clone();
         let mut state = self.0.state.borrow_mut();

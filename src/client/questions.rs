@@ -4,7 +4,7 @@
 use futures_util::future::{LocalBoxFuture, abortable};
 use serde_json::{Map, Value};
 
-use super::{Client, Error, Outcome, Question};
+use super::{Client, Error, RequestOutcome, ServerRequest};
 use crate::log::frame::FrameId;
 use crate::protocol::rpc_error::{RpcError, code};
 use crate::wire::json::Json;
@@ -14,11 +14,11 @@ pub trait Answerer {
     /// The client capabilities that it stands for.
     fn capabilities(&self) -> Value;
     /// The future is dropped when the question is withdrawn.
-    fn answer(&self, question: Question) -> LocalBoxFuture<'static, Result<Value, RpcError>>;
+    fn answer(&self, question: ServerRequest) -> LocalBoxFuture<'static, Result<Value, RpcError>>;
 }
 
 impl Client {
-    pub(super) fn answer_request(&self, question: Question) {
+    pub(super) fn answer_request(&self, question: ServerRequest) {
         let frame = question.frame;
         let (answer, handle) = abortable(match question.method.as_str() {
             "tasks/get" | "tasks/result" | "tasks/cancel" => self.report_task(&question),
@@ -43,7 +43,7 @@ impl Client {
     pub(super) async fn answers_for(
         &self,
         result: &Json,
-        outcome: &Outcome,
+        outcome: &RequestOutcome,
     ) -> Result<Option<Value>, Error> {
         match result.value()["inputRequests"].as_object() {
             Some(requests) => self.answer_each(requests, outcome).await.map(Some),
@@ -54,7 +54,7 @@ impl Client {
     pub(super) async fn answer_each(
         &self,
         requests: &Map<String, Value>,
-        outcome: &Outcome,
+        outcome: &RequestOutcome,
     ) -> Result<Value, Error> {
         if requests.len() > limits::OPEN_QUESTIONS {
             let most = limits::OPEN_QUESTIONS;
@@ -66,7 +66,7 @@ impl Client {
             let params = request.get("params").cloned().unwrap_or(Map::new().into()).into();
             let frame = outcome.response.unwrap_or(FrameId(0));
             // A round has no way to say that a question was refused, so the call ends there.
-            let answer = self.ask(Question { method: method.to_owned(), params, frame }).await;
+            let answer = self.ask(ServerRequest { method: method.to_owned(), params, frame }).await;
             let answer = answer.map_err(|error| {
                 let reason = error.message();
                 Error::Usage(format!("The server's question {method:?} got no answer: {reason}"))
@@ -78,7 +78,7 @@ impl Client {
 
     pub(super) fn ask(
         &self,
-        question: Question,
+        question: ServerRequest,
     ) -> LocalBoxFuture<'static, Result<Value, RpcError>> {
         let known = ["elicitation/create", "sampling/createMessage", "roots/list"];
         let answerer = self.0.state.borrow().answerer.clone();

@@ -14,7 +14,7 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 use futures_util::task::AtomicWaker;
 
-use crate::wire::host::{Route, Runtime, Transport};
+use crate::wire::host::{Io, Route, Runtime};
 use crate::wire::seam::{Command, Event};
 
 #[derive(Clone, Default)]
@@ -118,7 +118,7 @@ impl Runtime for Script {
         rung.map(drop).boxed_local()
     }
 
-    fn breathe(&self) -> LocalBoxFuture<'static, ()> {
+    fn yield_now(&self) -> LocalBoxFuture<'static, ()> {
         let mut has_yielded = false;
         Box::pin(poll_fn(move |cx| {
             cx.waker().wake_by_ref();
@@ -131,7 +131,7 @@ impl Runtime for Script {
     }
 }
 
-impl Transport for Script {
+impl Io for Script {
     fn route(&self) -> Route {
         Route::Native
     }

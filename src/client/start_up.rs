@@ -5,11 +5,11 @@ use std::time::Duration;
 use futures_util::FutureExt;
 use futures_util::future::{Either, LocalBoxFuture, select};
 
-use super::handshake::{DISCOVER, Verdict};
-use super::{Client, Error, Outcome};
+use super::handshake::{DISCOVER, DetectedEra};
+use super::{Client, Error, RequestOutcome};
 use crate::protocol::revision::{Era, Revision};
 use crate::protocol::server::Server;
-use crate::session::Patience;
+use crate::session::Timeouts;
 use crate::wire::seam::Launch;
 
 /// How long a process may be silent on the probe before it is sent `initialize` too.
@@ -17,7 +17,7 @@ const PROBE_TIME: Duration = Duration::from_secs(3);
 /// How far the probe's answer may trail the answer to `initialize`.
 const MOMENT: Duration = Duration::from_millis(250);
 
-type Awaited<'a> = LocalBoxFuture<'a, Outcome>;
+type Awaited<'a> = LocalBoxFuture<'a, RequestOutcome>;
 
 /// How the first start of a process went.
 enum First {
@@ -62,13 +62,13 @@ impl Client {
 
     async fn probe_process(&self, modern: Revision, legacy: Revision) -> First {
         let timeout = self.0.options.connect_timeout;
-        let patience = Patience { is_probe: true, ..self.greeting_patience() };
-        let mut probe = self.discover(modern, patience).boxed_local();
+        let timeouts = Timeouts { is_probe: true, ..self.greeting_timeouts() };
+        let mut probe = self.discover(modern, timeouts).boxed_local();
         if let Some(outcome) = self.within(PROBE_TIME.min(timeout / 4), &mut probe).await {
             return First::Greeted(self.conclude(outcome).await);
         }
         // Both now wait in its stdin. A server that chokes on the first tends to say so on stderr.
-        let mut greeting = self.send_initialize(legacy, patience).boxed_local();
+        let mut greeting = self.send_initialize(legacy, timeouts).boxed_local();
         let deadline = self.0.runtime.now() + timeout / 2;
         let greeting = loop {
             if let Some(outcome) = self.within(MOMENT, &mut greeting).await {
@@ -80,9 +80,9 @@ impl Client {
             }
         };
         let probe = self.within(MOMENT, &mut probe).await;
-        let is_modern = |it: &Outcome| matches!(self.judge(it), Ok(Verdict::Modern(_)));
+        let is_modern = |it: &RequestOutcome| matches!(self.judge(it), Ok(DetectedEra::Modern(_)));
         match (probe.filter(is_modern), greeting) {
-            (Some(probe), Some(Outcome { result: Err(Error::Rpc(_)), .. })) => {
+            (Some(probe), Some(RequestOutcome { result: Err(Error::Rpc(_)), .. })) => {
                 self.0.state.borrow_mut().greeting = Some((DISCOVER, probe.clone()));
                 First::Greeted(self.conclude(probe).await)
             }
@@ -99,7 +99,7 @@ impl Client {
         }
     }
 
-    async fn within(&self, time: Duration, awaited: &mut Awaited<'_>) -> Option<Outcome> {
+    async fn within(&self, time: Duration, awaited: &mut Awaited<'_>) -> Option<RequestOutcome> {
         match select(awaited, self.0.runtime.sleep(time)).await {
             Either::Left((outcome, _)) => Some(outcome),
             Either::Right(_) => None,

@@ -67,7 +67,7 @@ impl Client {
             level.chain(uris).map(|(method, params)| Draft::request(method, params)).collect()
         };
         for draft in drafts {
-            self.send(&draft, self.usual_patience(), None).await;
+            self.send(&draft, self.usual_timeouts(), None).await;
         }
     }
 

@@ -7,7 +7,7 @@ use serde_json::{Map, Value, json};
 
 use super::message::Draft;
 use super::pump::OnUpdate;
-use super::{Client, Error, Outcome, Update};
+use super::{Client, Error, RequestOutcome, Update};
 use crate::protocol::rpc_error::RpcError;
 use crate::wire::json::Json;
 
@@ -53,17 +53,17 @@ impl Client {
     /// `last` is the answer that held `task`.
     pub(super) async fn follow_task(
         &self,
-        mut last: Outcome,
+        mut last: RequestOutcome,
         task: Json,
         news: OnUpdate,
-    ) -> Outcome {
+    ) -> RequestOutcome {
         let result = self.poll_task(&mut last, task, &news).await;
-        Outcome { result, ..last }
+        RequestOutcome { result, ..last }
     }
 
     async fn poll_task(
         &self,
-        last: &mut Outcome,
+        last: &mut RequestOutcome,
         mut task: Json,
         news: &OnUpdate,
     ) -> Result<Json, Error> {
@@ -73,7 +73,7 @@ impl Client {
         let mut running =
             Running { client: self.clone(), params: params.clone(), has_ended: false };
         let is_modern = self.server().is_some_and(|server| server.revision.is_modern());
-        let (longest, usual) = (self.0.options.longest, self.usual_patience());
+        let (longest, usual) = (self.0.options.longest, self.usual_timeouts());
         let deadline = self.0.runtime.now() + longest;
         let mut answered = BTreeSet::new();
         // The result that makes a task has none of its details.
@@ -89,7 +89,7 @@ impl Client {
                 // This request stays open while the server asks its questions.
                 "completed" | "failed" | "input_required" if !is_modern => {
                     let draft = Draft::request("tasks/result", params);
-                    *last = self.exchange(&draft, self.patience(Some(longest)), None).await;
+                    *last = self.exchange(&draft, self.timeouts(Some(longest)), None).await;
                     running.has_ended |= last.response.is_some();
                     return last.result.clone();
                 }

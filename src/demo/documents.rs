@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::depot::{Depot, Part, elements, string};
 use super::methods::invalid;
-use super::pipe::Answer;
+use super::pipe::RpcResult;
 use crate::protocol::item::ItemKind;
 use crate::protocol::rpc_error::code;
 
@@ -20,7 +20,7 @@ pub const FLOOR_PLAN: &str = "\
     9o8BAgQIEKARgXoLECBAYwHVHtXa7wABAgQIECBAgAABAgQIECBAgAA5mAEC1FCAAAECBAgQIECAAAECBCgcqPsKHJ6/\
     CQhQGZAkBXUC9J6nNY2KQ64AAAAASUVORK5CYII=";
 
-pub fn read(depot: &Depot, uri: &str) -> Answer {
+pub fn read(depot: &Depot, uri: &str) -> RpcResult {
     let as_json = |value: &Value| ("application/json", "text", format!("{value:#}"));
     let order = uri.strip_prefix(ORDERS).and_then(|id| depot.order(id));
     let (media_type, member, content) = match (uri, order, depot.text(uri)) {
@@ -37,7 +37,7 @@ pub fn read(depot: &Depot, uri: &str) -> Answer {
     Ok(json!({ "contents": [{ "uri": uri, "mimeType": media_type, member: content }] }))
 }
 
-pub fn prompt(depot: &Depot, params: &Value) -> Answer {
+pub fn prompt(depot: &Depot, params: &Value) -> RpcResult {
     let name = string(&params["name"]);
     let Some(prompt) = depot.item(ItemKind::Prompt, name) else {
         return invalid(&format!("Unknown prompt: {name}"));

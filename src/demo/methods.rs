@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::depot::{parsed, string};
-use super::pipe::{Answer, Process};
+use super::pipe::{Process, RpcResult};
 use super::{documents, tools};
 use crate::protocol::LOG_LEVELS;
 use crate::protocol::item::ItemKind;
@@ -16,7 +16,7 @@ pub fn start(process: &Process) {
     }
 }
 
-pub async fn answer(process: &Process, method: &str, params: &Value) -> Answer {
+pub async fn answer(process: &Process, method: &str, params: &Value) -> RpcResult {
     if method == "tools/call" {
         return tools::call(process, params).await;
     }
@@ -48,7 +48,7 @@ pub async fn answer(process: &Process, method: &str, params: &Value) -> Answer {
     Ok(parsed("{}"))
 }
 
-pub fn invalid(message: &str) -> Answer {
+pub fn invalid(message: &str) -> RpcResult {
     Err((code::INVALID_PARAMS, message.to_owned()))
 }
 

@@ -11,10 +11,10 @@ use std::rc::Rc;
 
 use crate::config::target::{Address, ProtocolChoice, Target};
 use crate::protocol::revision::Era;
-use crate::wire::host::{Runtime, Transport};
+use crate::wire::host::{Io, Runtime};
 use crate::wire::seam::Launch;
 
-pub fn transport(runtime: Rc<dyn Runtime>, flawed: bool) -> Box<dyn Transport> {
+pub fn io(runtime: Rc<dyn Runtime>, flawed: bool) -> Box<dyn Io> {
     Box::new(pipe::InProcess::new(runtime, flawed))
 }
 

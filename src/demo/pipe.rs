@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use super::depot::Depot;
 use super::methods;
-use crate::wire::host::{Route, Runtime, Transport};
+use crate::wire::host::{Io, Route, Runtime};
 use crate::wire::lines::{Line, Lines};
 use crate::wire::seam::{Command, Ending, Event, Exit, RouteCause, RouteError, StreamId};
 
@@ -20,7 +20,7 @@ const PARSE_ERROR: i64 = -32700;
 const INVALID_REQUEST: i64 = -32600;
 
 /// A result, or an error's code and message.
-pub type Answer = Result<Value, (i64, String)>;
+pub type RpcResult = Result<Value, (i64, String)>;
 
 pub struct InProcess {
     runtime: Rc<dyn Runtime>,
@@ -45,7 +45,7 @@ impl InProcess {
     }
 }
 
-impl Transport for InProcess {
+impl Io for InProcess {
     fn route(&self) -> Route {
         Route::InProcess
     }
@@ -136,7 +136,7 @@ impl Process {
         self.stdout(&format!(r#"{{"jsonrpc":"2.0",{members}}}"#));
     }
 
-    fn reply(&self, id: &Value, answer: Answer) {
+    fn reply(&self, id: &Value, answer: RpcResult) {
         self.write(&match answer {
             Ok(result) => format!(r#""id":{id},"result":{result}"#),
             Err((code, message)) => {

@@ -7,14 +7,14 @@ use serde_json::{Value, json};
 use super::depot::{Part, elements, parsed, string};
 use super::documents::{FLOOR_PLAN, ORDERS, STOCK};
 use super::methods::{announce_update, invalid, log};
-use super::pipe::{Answer, Process};
+use super::pipe::{Process, RpcResult};
 use crate::protocol::item::ItemKind;
 use crate::protocol::meta;
 
 /// A result, or the text of a tool error.
-type Outcome = Result<Value, String>;
+type ToolResult = Result<Value, String>;
 
-pub async fn call(process: &Process, params: &Value) -> Answer {
+pub async fn call(process: &Process, params: &Value) -> RpcResult {
     let (name, arguments) = (string(&params["name"]), &params["arguments"]);
     let is_listed = process.depot.borrow().item(ItemKind::Tool, name).is_some();
     let outcome = match if is_listed { name } else { "" } {
@@ -52,19 +52,19 @@ fn with(mut object: Value, member: &str, value: Value) -> Value {
     object
 }
 
-fn order_in(process: &Process, arguments: &Value) -> Outcome {
+fn order_in(process: &Process, arguments: &Value) -> ToolResult {
     let id = arguments["id"].as_str().ok_or("id must be a string, such as A-1001.")?;
     let order = process.depot.borrow().order(id).cloned();
     order.ok_or_else(|| format!("There is no order {id}. Try A-1001."))
 }
 
-fn get_order(process: &Process, arguments: &Value) -> Outcome {
+fn get_order(process: &Process, arguments: &Value) -> ToolResult {
     let order = order_in(process, arguments)?;
     let is_flawed = process.depot.borrow().flawed;
     Ok(structured(if is_flawed { with(order, "totalCents", "n/a".into()) } else { order }))
 }
 
-fn search_parts(process: &Process, arguments: &Value) -> Outcome {
+fn search_parts(process: &Process, arguments: &Value) -> ToolResult {
     let query = match arguments.get("query") {
         Some(query) => query.as_str().ok_or("query must be a string.")?.to_ascii_lowercase(),
         None => String::new(),
@@ -85,7 +85,7 @@ fn show_floor_plan(process: &Process) -> Value {
     result
 }
 
-async fn count_stock(process: &Process, arguments: &Value, meta: &Value) -> Outcome {
+async fn count_stock(process: &Process, arguments: &Value, meta: &Value) -> ToolResult {
     let pace = arguments.get("millisecondsPerPart").map_or(Some(200), Value::as_u64);
     let pace = pace.filter(|pace| *pace <= 10_000);
     let pace = pace.ok_or("millisecondsPerPart must be a whole number from 0 to 10000.")?;
@@ -106,7 +106,7 @@ async fn count_stock(process: &Process, arguments: &Value, meta: &Value) -> Outc
     Ok(text(&format!("## Stock count\n\n{table}")))
 }
 
-fn place_order(process: &Process, arguments: &Value) -> Outcome {
+fn place_order(process: &Process, arguments: &Value) -> ToolResult {
     let customer = arguments["customer"].as_str().ok_or("customer must be a string.")?;
     let mut depot = process.depot.borrow_mut();
     let mut left = depot.parts.each_ref().map(|part| part.stock);
@@ -136,7 +136,7 @@ fn place_order(process: &Process, arguments: &Value) -> Outcome {
     Ok(structured(order))
 }
 
-async fn cancel_order(process: &Process, arguments: &Value) -> Outcome {
+async fn cancel_order(process: &Process, arguments: &Value) -> ToolResult {
     let order = order_in(process, arguments)?;
     let mut question = process.depot.borrow().catalog["cancelForm"].clone();
     question["message"] = format!("Why is {} being cancelled?", string(&order["id"])).into();
@@ -148,7 +148,7 @@ async fn cancel_order(process: &Process, arguments: &Value) -> Outcome {
     change_status(process, arguments, "cancelled")
 }
 
-fn change_status(process: &Process, arguments: &Value, status: &str) -> Outcome {
+fn change_status(process: &Process, arguments: &Value, status: &str) -> ToolResult {
     let order = with(order_in(process, arguments)?, "status", status.into());
     let id = string(&arguments["id"]);
     process.depot.borrow_mut().catalog["orders"][id] = order.clone();
@@ -156,7 +156,7 @@ fn change_status(process: &Process, arguments: &Value, status: &str) -> Outcome 
     Ok(structured(order))
 }
 
-async fn draft_apology(process: &Process, arguments: &Value) -> Outcome {
+async fn draft_apology(process: &Process, arguments: &Value) -> ToolResult {
     let customer = order_in(process, arguments)?["customer"].take();
     let mut request =
         parsed(r#"{"messages":[{"role":"user","content":{"type":"text"}}],"maxTokens":200}"#);
@@ -166,13 +166,13 @@ async fn draft_apology(process: &Process, arguments: &Value) -> Outcome {
     Ok(text(&format!("Draft: {}", string(&answer["content"]["text"]))))
 }
 
-async fn choose_export_folder(process: &Process) -> Outcome {
+async fn choose_export_folder(process: &Process) -> ToolResult {
     let answer = ask(process, "roots/list", &parsed("{}")).await?;
     let root = answer["roots"][0]["uri"].as_str().ok_or("The client has no roots.")?;
     Ok(text(&format!("Reports would go to {root}. The demo writes nothing.")))
 }
 
-async fn ask(process: &Process, method: &str, params: &Value) -> Outcome {
+async fn ask(process: &Process, method: &str, params: &Value) -> ToolResult {
     let capability = method.split('/').next().unwrap_or_default();
     if process.depot.borrow().client.get(capability).is_none() {
         return Err(format!("This tool needs a client that supports {capability}."));

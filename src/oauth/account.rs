@@ -8,7 +8,7 @@ use url::Url;
 use super::approval::{self, Ask, UserAgent};
 use super::challenge::Challenge;
 use super::discovery::{Discovery, discover};
-use super::flow::{Failure, Flow, Outcome, Stage, Step, Web, quote};
+use super::flow::{Failure, Flow, Stage, Step, StepOutcome, Web, quote};
 use super::identity::{self, Registration};
 use super::link::Link;
 use super::scopes::{self, Scopes};
@@ -154,7 +154,7 @@ impl Account {
                 true
             }
             Err(Failure { stage, message, frame, .. }) => {
-                flow.step(stage, Outcome::Failed, message, frame);
+                flow.step(stage, StepOutcome::Failed, message, frame);
                 false
             }
         }

@@ -17,7 +17,7 @@ const QUOTE_CHARS: usize = 300;
 /// The network, the clock and the log, as far as OAuth needs them.
 pub trait Web {
     /// Sends exactly this request, with none of the connection's own headers.
-    fn send(&self, request: HttpRequest, body: Vec<u8>) -> LocalBoxFuture<'_, Answer>;
+    fn send(&self, request: HttpRequest, body: Vec<u8>) -> LocalBoxFuture<'_, WebResponse>;
     /// Since the Unix epoch.
     fn now(&self) -> Duration;
     fn note(&self, text: &str) -> FrameId;
@@ -25,7 +25,7 @@ pub trait Web {
     fn conceal(&self, secret: &str);
 }
 
-pub struct Answer {
+pub struct WebResponse {
     pub frame: Option<FrameId>,
     pub response: Result<(HttpHead, Vec<u8>), RouteError>,
 }
@@ -62,7 +62,7 @@ impl Stage {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Outcome {
+pub enum StepOutcome {
     Done,
     /// An attempt that led nowhere, where another may follow.
     Missed,
@@ -74,7 +74,7 @@ pub enum Outcome {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Step {
     pub stage: Stage,
-    pub outcome: Outcome,
+    pub outcome: StepOutcome,
     pub text: String,
     pub frame: Option<FrameId>,
 }
@@ -152,18 +152,18 @@ pub struct Flow<'a> {
 
 impl Flow<'_> {
     /// A step without an exchange of its own gets a note, so that the frames show every step.
-    pub fn step(&self, stage: Stage, outcome: Outcome, text: String, frame: Option<FrameId>) {
-        let is_noted = frame.is_none() || outcome == Outcome::Failed;
+    pub fn step(&self, stage: Stage, outcome: StepOutcome, text: String, frame: Option<FrameId>) {
+        let is_noted = frame.is_none() || outcome == StepOutcome::Failed;
         let note = is_noted.then(|| self.web.note(&format!("OAuth, {}: {text}", stage.title())));
         (self.record)(Step { stage, outcome, text, frame: frame.or(note) });
     }
 
     pub fn done(&self, stage: Stage, text: String, frame: Option<FrameId>) {
-        self.step(stage, Outcome::Done, text, frame);
+        self.step(stage, StepOutcome::Done, text, frame);
     }
 
     pub fn missed(&self, failure: &Failure) {
-        self.step(failure.stage, Outcome::Missed, failure.message.clone(), failure.frame);
+        self.step(failure.stage, StepOutcome::Missed, failure.message.clone(), failure.frame);
     }
 
     pub async fn get(&self, stage: Stage, link: &Link) -> Result<Document, Failure> {
@@ -177,7 +177,7 @@ impl Flow<'_> {
         body: Vec<u8>,
     ) -> Result<Document, Failure> {
         let url = quote(&request.url);
-        let Answer { frame, response } = self.web.send(request, body).await;
+        let WebResponse { frame, response } = self.web.send(request, body).await;
         let (head, body) = response.map_err(|error| {
             let needs_bridge = error.cause == RouteCause::Opaque;
             let message = if needs_bridge {

@@ -23,8 +23,8 @@ pub use account::{Account, Refusal};
 pub use approval::{Ask, UserAgent, Window, is_answer_to};
 pub use challenge::Challenge;
 #[cfg(any(target_arch = "wasm32", test))]
-pub use flow::Outcome;
-pub use flow::{Answer, Failure, Stage, Web};
+pub use flow::StepOutcome;
+pub use flow::{Failure, Stage, Web, WebResponse};
 #[cfg(target_arch = "wasm32")]
 pub use identity::{CLIENT_DOCUMENT, site_document};
 pub use settings::Settings;

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use url::Url;
 
 use super::discovery::discover;
-use super::flow::{Answer, Flow, Outcome, Stage, Step, Web};
+use super::flow::{Flow, Stage, Step, StepOutcome, Web, WebResponse};
 use super::link::Link;
 use super::settings::Settings;
 use crate::log::frame::FrameId;
@@ -41,8 +41,8 @@ pub async fn survey(web: &dyn Web, server: Url, refusal: &HttpHead) -> Survey {
     let web = Watched { web, has_failed: Cell::new(false) };
     let (has_resource_metadata, frame) = (Cell::new(false), Cell::new(None));
     let record = |step: Step| match (step.outcome, step.stage) {
-        (Outcome::Done, Stage::Resource) => has_resource_metadata.set(true),
-        (Outcome::Done, _) => frame.set(step.frame),
+        (StepOutcome::Done, Stage::Resource) => has_resource_metadata.set(true),
+        (StepOutcome::Done, _) => frame.set(step.frame),
         _ => {}
     };
     let flow = Flow { web: &web, record: &record };
@@ -68,7 +68,7 @@ struct Watched<'a> {
 }
 
 impl Web for Watched<'_> {
-    fn send(&self, request: HttpRequest, body: Vec<u8>) -> LocalBoxFuture<'_, Answer> {
+    fn send(&self, request: HttpRequest, body: Vec<u8>) -> LocalBoxFuture<'_, WebResponse> {
         Box::pin(async move {
             let answer = self.web.send(request, body).await;
             let status = answer.response.as_ref().map(|(head, _)| head.status);

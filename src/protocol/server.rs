@@ -7,14 +7,14 @@ use super::{item::ItemKind, meta, revision::Revision};
 use crate::wire::json::Json;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Binding {
+pub enum Transport {
     Stdio,
     StreamableHttp,
     /// The HTTP+SSE transport of 2024-11-05.
     Sse,
 }
 
-impl Binding {
+impl Transport {
     pub fn label(self) -> &'static str {
         ["stdio", "HTTP", "SSE"][self as usize]
     }
@@ -24,7 +24,7 @@ impl Binding {
 pub struct Server {
     /// The revision in use. When the server named none that exists, the one that we asked for.
     pub revision: Revision,
-    pub binding: Binding,
+    pub transport: Transport,
     /// The result of `initialize` or `server/discover`.
     pub greeting: Json,
 }

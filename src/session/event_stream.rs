@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::http::{EVENT_STREAM, HttpStream, LAST_EVENT_ID, Role};
-use super::{Channel, Error, Happening, Patience, Session, Ticket, Timer};
+use super::{Channel, Error, Session, SessionEvent, Ticket, Timeouts, Timer};
 use crate::log::frame::{Frame, FrameId, Kind};
 use crate::wire::flaw::Flaw;
 use crate::wire::json::Json;
@@ -30,7 +30,7 @@ pub struct Resume {
 }
 
 /// A GET that would have continued a stream, and that the server refused with 401 or 403.
-pub struct Barred {
+pub struct UnauthorizedStream {
     pub head: HttpHead,
     /// Its `Authorization` header.
     pub sent: Option<String>,
@@ -46,13 +46,13 @@ impl Session {
     }
 
     /// Begins an HTTP+SSE conversation. The ticket is done when messages can be sent.
-    pub fn use_sse(&mut self, ticket: Ticket, patience: Patience) {
+    pub fn use_sse(&mut self, ticket: Ticket, timeouts: Timeouts) {
         self.use_http();
         self.abort_exchanges(|exchange| exchange.role == Role::Channel);
         self.channel = Channel::Sse(None);
         let Some(request) = self.get() else { return self.refuse(ticket, Error::Closed) };
         let frame = self.record_http_request(&request, &[]);
-        self.wait(ticket, patience, Some(frame), None);
+        self.wait(ticket, timeouts, Some(frame), None);
         self.open_exchange(Role::Channel, Some(ticket), frame, request, Vec::new());
     }
 
@@ -68,8 +68,8 @@ impl Session {
     }
 
     /// The request behind the stream may have run, so only the GET is ever sent again.
-    pub(super) fn on_barred(&mut self, stream: HttpStream, head: HttpHead) {
-        let barred = Barred {
+    pub(super) fn on_unauthorized(&mut self, stream: HttpStream, head: HttpHead) {
+        let refused = UnauthorizedStream {
             head,
             sent: stream.exchange.request.headers.get("authorization").map(str::to_owned),
             frame: stream.opener,
@@ -77,23 +77,23 @@ impl Session {
             resume: Resume { was_admitted: false, ..stream.resume.clone() },
         };
         if stream.resume.was_admitted {
-            self.happenings.push_back(Happening::Barred(barred));
+            self.events.push_back(SessionEvent::UnauthorizedStream(refused));
         } else {
-            self.give_up(&barred);
+            self.give_up(&refused);
         }
     }
 
     /// Tries again with the present [`Self::authorization`].
-    pub fn readmit(&mut self, barred: Barred) {
-        let is_own = |it: &HttpStream| it.role == Role::Listen && it.ticket == barred.ticket;
+    pub fn retry_stream(&mut self, refused: UnauthorizedStream) {
+        let is_own = |it: &HttpStream| it.role == Role::Listen && it.ticket == refused.ticket;
         if matches!(self.channel, Channel::Http) && !self.exchanges.values().any(is_own) {
-            self.open_event_stream(barred.ticket, barred.resume);
+            self.open_event_stream(refused.ticket, refused.resume);
         }
     }
 
-    pub fn give_up(&mut self, barred: &Barred) {
-        let status = barred.head.status;
-        let Some(ticket) = barred.ticket else {
+    pub fn give_up(&mut self, refused: &UnauthorizedStream) {
+        let status = refused.head.status;
+        let Some(ticket) = refused.ticket else {
             self.note(&format!("The GET stream got {status}, so the server cannot speak unasked"));
             return;
         };
@@ -101,7 +101,7 @@ impl Session {
             "The server took the request, but refused the stream for its answer with {status}. \
              The request may have run, so it was not sent again."
         );
-        self.finish(ticket, Err(Error::Protocol(text)), Some(barred.frame));
+        self.finish(ticket, Err(Error::Protocol(text)), Some(refused.frame));
     }
 
     fn get(&self) -> Option<HttpRequest> {

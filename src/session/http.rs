@@ -4,7 +4,7 @@ use url::Url;
 
 use super::event_stream::Resume;
 use super::inbound::Arrival;
-use super::{Channel, Error, Patience, Session, Ticket};
+use super::{Channel, Error, Session, Ticket, Timeouts};
 use crate::log::frame::{Direction, Exchange, Frame, FrameId, Kind};
 use crate::protocol::headers::{
     METHOD, NAME, PROTOCOL_VERSION, SESSION_ID, encode_value, named_by,
@@ -109,13 +109,13 @@ impl Session {
         request
     }
 
-    pub(super) fn farewell(&self) -> Option<HttpRequest> {
+    pub(super) fn session_delete(&self) -> Option<HttpRequest> {
         let remote = self.remote.as_ref().filter(|_| self.session_id.is_some())?;
         Some(self.with_session(HttpRequest::new("DELETE", remote.url.as_str())))
     }
 
     /// Sends a request just as it is, and gives back the response whatever its status.
-    pub fn fetch(&mut self, ticket: Ticket, request: HttpRequest, body: Vec<u8>, wait: Patience) {
+    pub fn fetch(&mut self, ticket: Ticket, request: HttpRequest, body: Vec<u8>, wait: Timeouts) {
         if let Err(error) = self.permit(&body) {
             return self.refuse(ticket, error);
         }

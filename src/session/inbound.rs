@@ -1,11 +1,11 @@
-//! What a server sends, on any binding: logged with its flaws, then matched or passed on.
+//! What a server sends, on any transport: logged with its flaws, then matched or passed on.
 
 use std::borrow::Cow;
 
 use serde_json::json;
 
 use super::pending::{Sent, same_id};
-use super::{Channel, Error, Happening, Notification, Question, Session, Ticket};
+use super::{Channel, Error, Notification, ServerRequest, Session, SessionEvent, Ticket};
 use crate::log::frame::{Direction, Frame, FrameId, Kind};
 use crate::protocol::rpc_error::{RpcError, code};
 use crate::wire::envelope::{Envelope, Shape, id_in_prefix};
@@ -114,7 +114,10 @@ impl Session {
         let params = || Json::checked(envelope.payload.filter(|_| is_readable).unwrap_or("{}"));
         match (envelope.shape, envelope.id, method) {
             (Shape::Request, Some(id), _) => {
-                self.on_request(id, Question { method: method.into(), params: params(), frame });
+                self.on_request(
+                    id,
+                    ServerRequest { method: method.into(), params: params(), frame },
+                );
             }
             (.., "notifications/message") => {}
             (.., "notifications/progress") => {
@@ -125,12 +128,12 @@ impl Session {
             }
             _ => {
                 let notification = Notification { method: method.into(), params: params() };
-                self.happenings.push_back(Happening::Notified(notification));
+                self.events.push_back(SessionEvent::Notified(notification));
             }
         }
     }
 
-    fn on_request(&mut self, id: &str, question: Question) {
+    fn on_request(&mut self, id: &str, question: ServerRequest) {
         if self.is_modern() && matches!(self.channel, Channel::Http) {
             self.note("Not answered: over HTTP, 2026-07-28 has no requests from the server");
             return;
@@ -142,14 +145,14 @@ impl Session {
             let error = RpcError::new(code::INTERNAL_ERROR, "Too many requests are waiting");
             self.respond(question.frame, Err(error));
         } else {
-            self.happenings.push_back(Happening::Asked(question));
+            self.events.push_back(SessionEvent::Asked(question));
         }
     }
 
     fn on_withdrawal(&mut self, params: &Members) {
         let Some(id) = params.get("requestId") else { return };
         if let Some(index) = self.asked.iter().position(|(_, asked, _)| same_id(asked, id)) {
-            self.happenings.push_back(Happening::Withdrawn(self.asked.remove(index).0));
+            self.events.push_back(SessionEvent::Withdrawn(self.asked.remove(index).0));
             self.extend_all();
         }
     }

@@ -1,7 +1,7 @@
 //! One conversation with a server, as a state machine with no I/O and no clock.
 //!
 //! The owner sets the time, calls a method or hands over a host's event, and then takes the
-//! commands for the host and the happenings for itself. Every byte goes into the log first.
+//! commands for the host and the events for itself. Every byte goes into the log first.
 
 mod error;
 mod event_stream;
@@ -19,23 +19,23 @@ use std::time::Duration;
 use url::Url;
 
 pub use self::error::Error;
-pub use self::event_stream::Barred;
 use self::event_stream::Resume;
+pub use self::event_stream::UnauthorizedStream;
 use self::http::HttpStream;
-pub use self::pending::{Patience, Ticket};
 use self::pending::{Pending, Settled};
+pub use self::pending::{Ticket, Timeouts};
 pub use self::policy::Policy;
 use self::process::Process;
 use crate::log::frame::{Frame, FrameId};
 use crate::log::store::SharedLog;
 use crate::protocol::revision::Revision;
-use crate::protocol::server::Binding;
+use crate::protocol::server::Transport;
 use crate::wire::json::Json;
 use crate::wire::seam::{Command, Event, Headers, HttpHead, StreamId};
 
 /// How a request ended.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Outcome {
+pub struct RequestOutcome {
     pub result: Result<Json, Error>,
     pub request: Option<FrameId>,
     pub response: Option<FrameId>,
@@ -44,7 +44,7 @@ pub struct Outcome {
     pub status: Option<u16>,
 }
 
-impl From<Result<Json, Error>> for Outcome {
+impl From<Result<Json, Error>> for RequestOutcome {
     fn from(result: Result<Json, Error>) -> Self {
         Self { result, request: None, response: None, elapsed: Duration::ZERO, status: None }
     }
@@ -66,25 +66,25 @@ pub struct Notification {
 
 /// What a server asks of its client, in either era.
 #[derive(Clone, Debug)]
-pub struct Question {
+pub struct ServerRequest {
     pub method: String,
     pub params: Json,
     pub frame: FrameId,
 }
 
-pub enum Happening {
+pub enum SessionEvent {
     Update(Ticket, Update),
     /// Comes just before the `Done` of a fetch that got a response.
     Fetched(Ticket, HttpHead, Vec<u8>),
     /// Every ticket gets exactly one.
-    Done(Ticket, Outcome),
+    Done(Ticket, RequestOutcome),
     Notified(Notification),
     /// To be answered with [`Session::respond`].
-    Asked(Question),
+    Asked(ServerRequest),
     /// The question in this frame needs no answer any more.
     Withdrawn(FrameId),
-    /// To be answered with [`Session::readmit`] or [`Session::give_up`].
-    Barred(Barred),
+    /// To be answered with [`Session::retry_stream`] or [`Session::give_up`].
+    UnauthorizedStream(UnauthorizedStream),
     /// The process or the HTTP+SSE stream is gone.
     Lost(Error),
 }
@@ -126,7 +126,7 @@ pub struct Session {
     /// From a sign-in. It replaces the user's own header.
     pub authorization: Option<String>,
     pub commands: VecDeque<Command>,
-    pub happenings: VecDeque<Happening>,
+    pub events: VecDeque<SessionEvent>,
     log: SharedLog,
     channel: Channel,
     remote: Option<Remote>,
@@ -153,7 +153,7 @@ impl Session {
             revision: None,
             authorization: None,
             commands: VecDeque::new(),
-            happenings: VecDeque::new(),
+            events: VecDeque::new(),
             log,
             channel: Channel::Closed(Error::Closed),
             remote,
@@ -169,12 +169,12 @@ impl Session {
         }
     }
 
-    pub fn binding(&self) -> Result<Binding, Error> {
+    pub fn transport(&self) -> Result<Transport, Error> {
         match &self.channel {
             Channel::Closed(error) => Err(error.clone()),
-            Channel::Stdio(_) => Ok(Binding::Stdio),
-            Channel::Http => Ok(Binding::StreamableHttp),
-            Channel::Sse(_) => Ok(Binding::Sse),
+            Channel::Stdio(_) => Ok(Transport::Stdio),
+            Channel::Http => Ok(Transport::StreamableHttp),
+            Channel::Sse(_) => Ok(Transport::Sse),
         }
     }
 
@@ -210,15 +210,15 @@ impl Session {
     }
 
     /// Ends the conversation. The ticket is done once the process is gone or the server has been
-    /// told, or else when its patience runs out.
-    pub fn close(&mut self, ticket: Ticket, patience: Patience) {
-        let farewell = self.farewell();
+    /// told, or else when its time is up.
+    pub fn close(&mut self, ticket: Ticket, timeouts: Timeouts) {
+        let session_delete = self.session_delete();
         let process = if let Channel::Stdio(stream) = self.channel { Some(stream) } else { None };
         self.shut(Error::Closed);
-        match (process, farewell) {
-            (Some(stream), _) => self.stop_process(stream, ticket, patience),
-            (_, Some(request)) => self.fetch(ticket, request, Vec::new(), patience),
-            _ => self.happenings.push_back(Happening::Done(ticket, Ok(Json::null()).into())),
+        match (process, session_delete) {
+            (Some(stream), _) => self.stop_process(stream, ticket, timeouts),
+            (_, Some(request)) => self.fetch(ticket, request, Vec::new(), timeouts),
+            _ => self.events.push_back(SessionEvent::Done(ticket, Ok(Json::null()).into())),
         }
     }
 
@@ -238,7 +238,7 @@ impl Session {
     /// Ends the conversation as if the server had.
     pub fn lose(&mut self, error: Error) {
         self.shut(error.clone());
-        self.happenings.push_back(Happening::Lost(error));
+        self.events.push_back(SessionEvent::Lost(error));
     }
 
     fn shut(&mut self, error: Error) {
@@ -251,7 +251,7 @@ impl Session {
         for ticket in self.pending.keys().copied().collect::<Vec<_>>() {
             self.fail_unanswered(ticket, error.clone());
         }
-        self.happenings.extend(self.asked.drain(..).map(|(frame, ..)| Happening::Withdrawn(frame)));
+        self.events.extend(self.asked.drain(..).map(|(frame, ..)| SessionEvent::Withdrawn(frame)));
     }
 
     fn is_modern(&self) -> bool {

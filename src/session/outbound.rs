@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::http::Role;
 use super::inbound::frame_of;
 use super::pending::Sent;
-use super::{Channel, Error, Patience, Session, Ticket};
+use super::{Channel, Error, Session, Ticket, Timeouts};
 use crate::log::frame::{Direction, Frame, FrameId, Kind};
 use crate::protocol::meta;
 use crate::protocol::rpc_error::RpcError;
@@ -17,8 +17,8 @@ use crate::wire::seam::{Command, Headers};
 impl Session {
     /// Sends any bytes. The ticket is done with the answer if they are a request, and otherwise
     /// with `null` once they are delivered.
-    pub fn send(&mut self, ticket: Ticket, bytes: Vec<u8>, extra: &Headers, patience: Patience) {
-        if let Err(error) = self.transmit(bytes, extra, Some((ticket, patience)), None) {
+    pub fn send(&mut self, ticket: Ticket, bytes: Vec<u8>, extra: &Headers, timeouts: Timeouts) {
+        if let Err(error) = self.transmit(bytes, extra, Some((ticket, timeouts)), None) {
             self.refuse(ticket, error);
         }
     }
@@ -53,10 +53,10 @@ impl Session {
         &mut self,
         mut bytes: Vec<u8>,
         extra: &Headers,
-        awaited: Option<(Ticket, Patience)>,
+        awaited: Option<(Ticket, Timeouts)>,
         answering: Option<(FrameId, &str)>,
     ) -> Result<(), Error> {
-        self.binding()?;
+        self.transport()?;
         self.permit(&bytes)?;
         let process = if let Channel::Stdio(stream) = self.channel { Some(stream) } else { None };
         if process.is_some() {
@@ -72,8 +72,8 @@ impl Session {
         let (frame, request) = self.record_outbound(&bytes, answering);
         let is_request = request.is_some();
         let ticket = awaited.map(|(ticket, _)| ticket);
-        if let Some((ticket, patience)) = awaited {
-            self.wait(ticket, patience, Some(frame), request);
+        if let Some((ticket, timeouts)) = awaited {
+            self.wait(ticket, timeouts, Some(frame), request);
         }
         if let Some(post) = post {
             self.open_exchange(Role::Post { is_request }, ticket, frame, post, bytes);

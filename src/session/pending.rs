@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{Channel, Error, Happening, Outcome, Session, Update};
+use super::{Channel, Error, RequestOutcome, Session, SessionEvent, Update};
 use crate::log::frame::FrameId;
 use crate::wire::flaw::Flaw;
 use crate::wire::json::{self, Json, Members};
@@ -17,7 +17,7 @@ const SETTLED: usize = 1024;
 pub struct Ticket(pub u32);
 
 #[derive(Clone, Copy, Debug)]
-pub struct Patience {
+pub struct Timeouts {
     /// Progress and the server's questions start it again. `None` waits for ever.
     pub timeout: Option<Duration>,
     /// The whole wait, however much progress there is.
@@ -42,7 +42,7 @@ pub struct Pending {
     pub frame: Option<FrameId>,
     pub status: Option<u16>,
     pub deadline: Option<Duration>,
-    pub patience: Patience,
+    pub timeouts: Timeouts,
     started: Duration,
 }
 
@@ -58,7 +58,7 @@ pub fn same_id(a: &str, b: &str) -> bool {
 
 impl Pending {
     fn extend(&mut self, now: Duration) {
-        let Patience { timeout, longest, .. } = self.patience;
+        let Timeouts { timeout, longest, .. } = self.timeouts;
         let last = |timeout: Duration| self.started.saturating_add(longest.max(timeout));
         self.deadline = timeout.map(|timeout| now.saturating_add(timeout).min(last(timeout)));
     }
@@ -68,7 +68,7 @@ impl Pending {
     }
 
     fn is_owed_an_answer(&self) -> bool {
-        self.request.is_some() && !self.patience.is_probe && self.patience.timeout.is_some()
+        self.request.is_some() && !self.timeouts.is_probe && self.timeouts.timeout.is_some()
     }
 }
 
@@ -76,21 +76,21 @@ impl Session {
     pub(super) fn wait(
         &mut self,
         ticket: Ticket,
-        patience: Patience,
+        timeouts: Timeouts,
         frame: Option<FrameId>,
         request: Option<Sent>,
     ) {
         let started = self.now;
         let mut pending =
-            Pending { request, frame, status: None, deadline: None, patience, started };
+            Pending { request, frame, status: None, deadline: None, timeouts, started };
         pending.extend(self.now);
         self.pending.insert(ticket, pending);
-        self.happenings.extend(frame.map(|frame| Happening::Update(ticket, Update::Sent(frame))));
+        self.events.extend(frame.map(|frame| SessionEvent::Update(ticket, Update::Sent(frame))));
     }
 
     /// Ends a wait that never began.
     pub(super) fn refuse(&mut self, ticket: Ticket, error: Error) {
-        self.happenings.push_back(Happening::Done(ticket, Err(error).into()));
+        self.events.push_back(SessionEvent::Done(ticket, Err(error).into()));
     }
 
     pub(super) fn finish(
@@ -107,9 +107,14 @@ impl Session {
             self.settled.push_back(Settled { request, was_answered: response.is_some() });
         }
         let elapsed = self.now.saturating_sub(pending.started);
-        let outcome =
-            Outcome { result, request: pending.frame, response, elapsed, status: pending.status };
-        self.happenings.push_back(Happening::Done(ticket, outcome));
+        let outcome = RequestOutcome {
+            result,
+            request: pending.frame,
+            response,
+            elapsed,
+            status: pending.status,
+        };
+        self.events.push_back(SessionEvent::Done(ticket, outcome));
     }
 
     /// Marks the request too, unless it was we who left.
@@ -176,7 +181,7 @@ impl Session {
             total: number("total"),
             message: params.string("message").map(Into::into),
         };
-        self.happenings.push_back(Happening::Update(*ticket, update));
+        self.events.push_back(SessionEvent::Update(*ticket, update));
     }
 
     pub(super) fn ticket_for(&self, id: &str) -> Option<Ticket> {

@@ -1,9 +1,9 @@
-//! The stdio binding: a process, its two outputs and its end.
+//! The stdio transport: a process, its two outputs and its end.
 
 use std::time::Duration;
 
 use super::inbound::Arrival;
-use super::{Channel, Error, Patience, Session, Ticket, Timer};
+use super::{Channel, Error, Session, Ticket, Timeouts, Timer};
 use crate::log::frame::{Frame, Kind};
 use crate::wire::flaw::Flaw;
 use crate::wire::json::Json;
@@ -32,8 +32,8 @@ impl Session {
         self.commands.push_back(Command::Spawn { stream, launch });
     }
 
-    pub(super) fn stop_process(&mut self, stream: StreamId, ticket: Ticket, patience: Patience) {
-        self.wait(ticket, patience, None, None);
+    pub(super) fn stop_process(&mut self, stream: StreamId, ticket: Ticket, timeouts: Timeouts) {
+        self.wait(ticket, timeouts, None, None);
         self.processes.entry(stream.0).and_modify(|process| process.stopper = Some(ticket));
         self.commands.push_back(Command::Close { stream });
     }

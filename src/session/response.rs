@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::http::{EVENT_STREAM, HttpStream, JSON, Role, redirect_target};
 use super::inbound::{Arrival, answer_in};
-use super::{Channel, Error, Happening, Session, Timer};
+use super::{Channel, Error, Session, SessionEvent, Timer};
 use crate::log::frame::{Frame, FrameId, Kind};
 use crate::protocol::headers::SESSION_ID;
 use crate::protocol::rpc_error::code;
@@ -123,9 +123,9 @@ impl Session {
                 (error, None)
             }
         };
-        let is_barred = stream.role == Role::Listen && error.wants_authorization();
+        let is_unauthorized = stream.role == Role::Listen && error.wants_authorization();
         match (error, stream.ticket) {
-            (Error::Http { head, .. }, _) if is_barred => self.on_barred(stream, head),
+            (Error::Http { head, .. }, _) if is_unauthorized => self.on_unauthorized(stream, head),
             (error, Some(ticket)) => self.finish(ticket, Err(error), frame),
             (_, None) => {}
         }
@@ -142,7 +142,7 @@ impl Session {
         let is_request = match stream.role {
             Role::Fetch => {
                 let frame = self.record_http_response(stream, &body, arrival);
-                self.happenings.push_back(Happening::Fetched(stream.ticket?, head, body));
+                self.events.push_back(SessionEvent::Fetched(stream.ticket?, head, body));
                 self.finish(stream.ticket?, Ok(Json::null()), Some(frame));
                 return None;
             }

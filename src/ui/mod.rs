@@ -20,43 +20,20 @@ mod tools;
 mod widgets;
 mod workbench;
 
-use leptos::context::Provider;
 use leptos::prelude::*;
 
 use self::shell::Page;
-pub use self::state::SecondDownload;
-use self::state::{App, Connection, Download, Rest, SESSIONS};
+use self::state::{App, Connection, Hooks};
 use crate::client::Client;
 
-pub fn run(download: Download) {
+pub fn run() {
     crash::install();
-    leptos::mount::mount_to_body(move || {
-        let app = App::provide(download);
+    leptos::mount::mount_to_body(|| {
+        let app = App::provide(Hooks { on_added: install_screens, on_session: install_session });
         let is_ready = shell::start_up(app);
         view! { <Show when=move || is_ready.get()><Page /></Show> }
     });
 }
-
-impl SecondDownload {
-    pub fn contents() -> Self {
-        Self(&REST)
-    }
-}
-
-static REST: Rest = Rest {
-    sessions: SESSIONS,
-    on_added: install_screens,
-    on_session: install_session,
-    workspace: |it| view! { <Provider value=it><shell::Workspace /></Provider> }.into_any(),
-    status: |it| view! { <Provider value=it><shell::SessionStatus /></Provider> }.into_any(),
-    questions: |it| {
-        view! { <Provider value=it><questions::QuestionDialog /></Provider> }.into_any()
-    },
-    dialog: shell::dialog,
-    open_file: shell::open_file,
-    open_team_file: shell::open_team_file,
-    copy_link: shell::copy_link,
-};
 
 fn install_screens(connection: &Connection) {
     audit::install(connection);

@@ -19,7 +19,7 @@ use web_sys::{
 use crate::client::diagnosis::{Knock, Page, Permission};
 use crate::wire::address::{names_loopback, names_private_host};
 
-const PATIENCE: Duration = Duration::from_secs(15);
+const TIMEOUT: Duration = Duration::from_secs(15);
 /// A breach of a policy is reported in a task of its own, just after the fetch has failed.
 const REPORT_DELAY: Duration = Duration::from_millis(200);
 
@@ -105,7 +105,7 @@ async fn knock(url: &Url) -> Option<Knock> {
     init.set_credentials(RequestCredentials::Omit);
     init.set_referrer_policy(ReferrerPolicy::NoReferrer);
     let fetch = JsFuture::from(window.fetch_with_str_and_init(url.as_str(), &init));
-    if let Either::Left((Ok(_), _)) = select(fetch, pin!(sleep(PATIENCE))).await {
+    if let Either::Left((Ok(_), _)) = select(fetch, pin!(sleep(TIMEOUT))).await {
         return Some(Knock::Answered);
     }
     Some(match select(breaches.next(), pin!(sleep(REPORT_DELAY))).await {

@@ -20,7 +20,7 @@ pub enum Route {
 }
 
 /// Carries one client's streams. Dropping it ends them all.
-pub trait Transport {
+pub trait Io {
     fn route(&self) -> Route;
     /// Never blocks. A failure comes back as that stream's `End`.
     fn send(&self, command: Command);
@@ -35,6 +35,6 @@ pub trait Runtime {
     fn now(&self) -> Duration;
     fn sleep(&self, duration: Duration) -> LocalBoxFuture<'static, ()>;
     /// Lets other work run. Unlike `sleep`, it is not throttled in a hidden tab.
-    fn breathe(&self) -> LocalBoxFuture<'static, ()>;
+    fn yield_now(&self) -> LocalBoxFuture<'static, ()>;
     fn spawn(&self, task: LocalBoxFuture<'static, ()>);
 }

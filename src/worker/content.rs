@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::content::markdown::{self, Piece};
-use crate::schema::validate::{self, Verdict};
+use crate::schema::validate::{self, Validation};
 use crate::wire::json::Json;
 
 #[derive(Serialize, Deserialize)]
@@ -14,14 +14,14 @@ pub enum Job {
 
 #[derive(Serialize, Deserialize)]
 pub enum Output {
-    Verdict(Verdict),
+    Validation(Validation),
     Markdown(Option<Vec<Piece>>),
 }
 
 pub fn run(job: Job) -> Output {
     match job {
         Job::Check { schema, value } => {
-            Output::Verdict(validate::check_formats(schema.value(), value.value()))
+            Output::Validation(validate::check_formats(schema.value(), value.value()))
         }
         Job::Markdown(text) => Output::Markdown(markdown::parse(&text)),
     }

@@ -25,7 +25,7 @@ fn main() -> ExitCode {
     };
     run(async {
         let log = SharedLog::default();
-        let client = Client::new(runtime(), transport(), target, Options::default(), log.clone());
+        let client = Client::new(runtime(), io(), target, Options::default(), log.clone());
         client.set_answerer(Rc::new(AcceptsDefaults));
         let server = authorize::server_url(client.target()).expect("a URL");
         let account = Account::new(server, settings(&context), Box::new(|| ()));
@@ -114,7 +114,7 @@ impl Answerer for AcceptsDefaults {
         declared::questions()
     }
 
-    fn answer(&self, question: Question) -> LocalBoxFuture<'static, Result<Value, RpcError>> {
+    fn answer(&self, question: ServerRequest) -> LocalBoxFuture<'static, Result<Value, RpcError>> {
         if question.method != "elicitation/create" {
             return Box::pin(async { Err(RpcError::new(-1, "The user declined")) });
         }

@@ -17,30 +17,30 @@ const MAX_FIELDS: usize = 40;
 const MAX_DEPTH: usize = 12;
 
 /// Takes times and secrets out of a text.
-type Steady<'a> = &'a dyn Fn(&str) -> String;
+type Normalize<'a> = &'a dyn Fn(&str) -> String;
 
 fn elements(value: &Value) -> &[Value] {
     value.as_array().map_or(&[], Vec::as_slice)
 }
 
 /// The type and a digest of each part.
-pub fn read(result: &Value, steady: Steady) -> Value {
+pub fn read(result: &Value, normalize: Normalize) -> Value {
     // The times in the parts are kept in order, which must not be the server's.
     let mut parts = Vec::from_iter(elements(&result["contents"]));
     parts.sort_by_key(|part| part["uri"].as_str());
-    let mut parts: Vec<_> = parts.into_iter().map(|it| digest(it, steady)).collect();
+    let mut parts: Vec<_> = parts.into_iter().map(|it| digest(it, normalize)).collect();
     sort_list(&mut parts);
     json!({ "contents": parts })
 }
 
-fn digest(part: &Value, steady: Steady) -> Value {
+fn digest(part: &Value, normalize: Normalize) -> Value {
     let encoded = part["blob"].as_str().or(part["data"].as_str()).unwrap_or_default();
     let bytes = match part["text"].as_str() {
         Some(text) => text.into(),
         None => STANDARD.decode(encoded).unwrap_or_else(|_| encoded.into()),
     };
     let hash = match str::from_utf8(&bytes) {
-        Ok(text) => sha256(steady(text)),
+        Ok(text) => sha256(normalize(text)),
         Err(_) => sha256(&bytes),
     };
     json!({ "mimeType": part["mimeType"], "sha256": hash })
@@ -52,16 +52,16 @@ pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
 }
 
 /// Each message's text, or a digest of what it carries in place of text.
-pub fn render(result: &Value, steady: Steady) -> Value {
+pub fn render(result: &Value, normalize: Normalize) -> Value {
     let message = |message: &Value| {
         let content = &message["content"];
         let mut kept = match content["text"].as_str().or(content.as_str()) {
-            Some(text) => json!({ "text": steady(text) }),
+            Some(text) => json!({ "text": normalize(text) }),
             None if content["type"] == "resource_link" => {
-                json!({ "link": content["uri"].as_str().map(steady) })
+                json!({ "link": content["uri"].as_str().map(normalize) })
             }
-            None if content.is_array() => json!({ "text": steady(&content.to_string()) }),
-            None => digest(content.get("resource").unwrap_or(content), steady),
+            None if content.is_array() => json!({ "text": normalize(&content.to_string()) }),
+            None => digest(content.get("resource").unwrap_or(content), normalize),
         };
         kept["role"] = message["role"].clone();
         kept
@@ -70,7 +70,7 @@ pub fn render(result: &Value, steady: Steady) -> Value {
 }
 
 /// The kinds of content, and the names and types in any JSON. No value is kept.
-pub fn call(result: &Value, steady: Steady) -> Value {
+pub fn call(result: &Value, normalize: Normalize) -> Value {
     if result["isError"] == true {
         return json!({ "error": "isError" });
     }
@@ -82,26 +82,26 @@ pub fn call(result: &Value, steady: Steady) -> Value {
         content.iter().filter_map(parsed).find(|it| it.is_object() || it.is_array())
     };
     if let Some(data) = result.get("structuredContent").cloned().or_else(in_text) {
-        kept["shape"] = shape(&[&data], steady, 0);
+        kept["shape"] = shape(&[&data], normalize, 0);
     }
     kept
 }
 
 /// One shape for all the values: a type's name, an object of shapes, or a list of one shape.
-fn shape(values: &[&Value], steady: Steady, depth: usize) -> Value {
+fn shape(values: &[&Value], normalize: Normalize, depth: usize) -> Value {
     let objects: Vec<_> = values.iter().filter_map(|value| value.as_object()).collect();
     let names: BTreeSet<_> = objects.iter().flat_map(|object| object.keys()).collect();
     let is_table = names.len() > MAX_FIELDS || names.iter().any(|name| is_data(name));
     if !objects.is_empty() && !is_table && depth < MAX_DEPTH {
         let field = |name: &String| {
             let values: Vec<_> = objects.iter().filter_map(|object| object.get(name)).collect();
-            (steady(name), shape(&values, steady, depth + 1))
+            (normalize(name), shape(&values, normalize, depth + 1))
         };
         return names.into_iter().map(field).collect::<Map<_, _>>().into();
     }
     let inside: Vec<_> = values.iter().flat_map(|value| elements(value)).collect();
     if !inside.is_empty() && depth < MAX_DEPTH {
-        return json!([shape(&inside, steady, depth + 1)]);
+        return json!([shape(&inside, normalize, depth + 1)]);
     }
     let types: BTreeSet<_> =
         values.iter().map(|it| type_of(it)).filter(|it| *it != "null").collect();

@@ -70,15 +70,15 @@ impl Clock {
     }
 
     /// Each time that it replaces is added to `times`: as it was written, or `None` for now.
-    pub fn stopped(&self, text: &str, times: &mut Vec<Option<String>>) -> String {
+    pub fn normalize(&self, text: &str, times: &mut Vec<Option<String>>) -> String {
         let bytes = text.as_bytes();
-        let (mut steady, mut copied, mut at) = (String::new(), 0, 0);
+        let (mut normal, mut copied, mut at) = (String::new(), 0, 0);
         while at < bytes.len() {
             let starts_word = at == 0 || !bytes[at - 1].is_ascii_alphanumeric();
             let is_candidate = starts_word && bytes[at].is_ascii_hexdigit();
             match is_candidate.then(|| self.passing(&bytes[at..])).flatten() {
                 Some((length, stand_in)) => {
-                    steady.extend([&text[copied..at], stand_in]);
+                    normal.extend([&text[copied..at], stand_in]);
                     if stand_in == "<time>" {
                         let time = &text[at..at + length];
                         times.push((!self.is_now(time)).then(|| time.to_owned()));
@@ -89,7 +89,7 @@ impl Clock {
                 None => at += 1,
             }
         }
-        steady + &text[copied..]
+        normal + &text[copied..]
     }
 
     fn passing(&self, rest: &[u8]) -> Option<(usize, &'static str)> {
@@ -161,7 +161,7 @@ mod tests {
         let clock = at(1_798_200_100);
         let kept = |text| {
             let mut times = Vec::new();
-            clock.stopped(text, &mut times);
+            clock.normalize(text, &mut times);
             times.into_iter().flatten().collect::<Vec<_>>()
         };
         assert_eq!(kept("Open 09:00:00 to 17:00:00"), ["09:00:00", "17:00:00"]);
@@ -176,7 +176,7 @@ mod tests {
     #[test]
     fn what_passes_is_replaced_and_the_rest_stays() {
         let clock = at(1_798_200_000);
-        for (text, steady) in [
+        for (text, normal) in [
             ("at 2031-01-02T03:04:05.678Z.", "at <time>."),
             ("于2031-01-02 03:04:05+08:00生成", "于<time>生成"),
             ("made at 5:40:01\u{202f}PM, 15:40:01", "made at <time>, <time>"),
@@ -184,10 +184,10 @@ mod tests {
             ("id 9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d", "id <uuid>"),
             ("Today is 2026-12-25, not 2026-11-25", "Today is <today>, not 2026-11-25"),
         ] {
-            assert_eq!(clock.stopped(text, &mut Vec::new()), steady);
+            assert_eq!(clock.normalize(text, &mut Vec::new()), normal);
         }
         let content = "open 9:30 to 17:00, call 13912345678, order 17982000001234, v12:00:00";
-        assert_eq!(clock.stopped(content, &mut Vec::new()), content);
+        assert_eq!(clock.normalize(content, &mut Vec::new()), content);
     }
 
     #[test]
@@ -198,7 +198,7 @@ mod tests {
             let text: String =
                 (0..rng.usize(..9)).map(|_| parts[rng.usize(..parts.len())]).collect();
             assert_eq!(
-                clock.stopped(&text, &mut Vec::new()).matches('é').count(),
+                clock.normalize(&text, &mut Vec::new()).matches('é').count(),
                 text.matches('é').count()
             );
         }

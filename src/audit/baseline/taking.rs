@@ -9,7 +9,7 @@ use super::answers;
 use super::normalize::{Clock, sort_list, sort_schema};
 use super::scope::Scope;
 use super::snapshot::{FORMAT, Snapshot, key_of};
-use crate::audit::evidence::{Answer, Evidence, Origin, Probe, Purpose};
+use crate::audit::evidence::{Evidence, Origin, Probe, ProbeAnswer, Purpose};
 use crate::audit::rules::{coverage, failure_text};
 use crate::log::redact::{MASK, Secrets, is_commonplace, is_secret_name};
 use crate::protocol::item::{Item, ItemKind};
@@ -84,7 +84,7 @@ struct Taker {
 
 impl Taker {
     fn prose(&self, text: &str) -> String {
-        self.clock.stopped(&self.in_prose.words(text), &mut self.recent.borrow_mut())
+        self.clock.normalize(&self.in_prose.words(text), &mut self.recent.borrow_mut())
     }
 
     fn file_times(&self, subject: String) {
@@ -121,13 +121,15 @@ impl Taker {
     fn answer(&self, probe: &Probe) -> Option<Value> {
         let prose = |text: &str| self.prose(text);
         let mut kept = match (&probe.answer, probe.purpose) {
-            (Answer::Result(result), Purpose::Read | Purpose::ReadExpanded) => {
+            (ProbeAnswer::Result(result), Purpose::Read | Purpose::ReadExpanded) => {
                 answers::read(result.value(), &prose)
             }
-            (Answer::Result(result), Purpose::Render) => answers::render(result.value(), &prose),
-            (Answer::Result(result), _) => answers::call(result.value(), &prose),
-            (Answer::Error(error), _) => json!({ "error": error.code() }),
-            (Answer::Unusable(_), _) => json!({ "error": "unusable" }),
+            (ProbeAnswer::Result(result), Purpose::Render) => {
+                answers::render(result.value(), &prose)
+            }
+            (ProbeAnswer::Result(result), _) => answers::call(result.value(), &prose),
+            (ProbeAnswer::Error(error), _) => json!({ "error": error.code() }),
+            (ProbeAnswer::Unusable(_), _) => json!({ "error": "unusable" }),
             _ => return None,
         };
         if matches!(probe.purpose, Purpose::Read | Purpose::ReadExpanded | Purpose::Render) {

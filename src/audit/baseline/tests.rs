@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::change::Comparison;
 use super::snapshot::{Snapshot, SnapshotError};
-use crate::audit::evidence::{Answer, Evidence, List, Listed, Origin, Probe, Purpose};
+use crate::audit::evidence::{Evidence, List, Listed, Origin, Probe, ProbeAnswer, Purpose};
 use crate::audit::finding::Subject;
 
 use crate::log::frame::FrameId;
@@ -12,7 +12,7 @@ use crate::log::frame::FrameId;
 use crate::protocol::item::{Item, ItemKind};
 use crate::protocol::revision::Revision;
 use crate::protocol::rpc_error::RpcError;
-use crate::protocol::server::{Binding, Server};
+use crate::protocol::server::{Server, Transport};
 
 const FORMAT_1: &str = include_str!("../../../tests/fixtures/snapshots/format-1.json");
 const SECRET: &str = "card-0123456789abcdef";
@@ -69,9 +69,9 @@ fn snapshot(server: &Value) -> Snapshot {
         },
         params: json!({}).into(),
         answer: match &server[member] {
-            Value::Null => Answer::Silence("timed out".into()),
-            Value::Number(code) => Answer::Error(RpcError::new(code.as_i64().unwrap(), "no")),
-            result => Answer::Result(result.clone().into()),
+            Value::Null => ProbeAnswer::Silence("timed out".into()),
+            Value::Number(code) => ProbeAnswer::Error(RpcError::new(code.as_i64().unwrap(), "no")),
+            result => ProbeAnswer::Result(result.clone().into()),
         },
         frame: None,
         elapsed: Duration::ZERO,
@@ -85,7 +85,11 @@ fn snapshot(server: &Value) -> Snapshot {
     ];
     let greeting = server["greeting"].clone().into();
     let evidence = Evidence {
-        server: Some(Server { revision: Revision::V2025_11_25, binding: Binding::Stdio, greeting }),
+        server: Some(Server {
+            revision: Revision::V2025_11_25,
+            transport: Transport::Stdio,
+            greeting,
+        }),
         lists: ItemKind::ALL.map(list).into(),
         probes: probes.map(probe).into(),
         ..Evidence::default()

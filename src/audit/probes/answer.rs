@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use crate::audit::evidence::{Answer, Origin, Probe, Purpose};
+use crate::audit::evidence::{Origin, Probe, ProbeAnswer, Purpose};
 use crate::audit::finding::Subject;
-use crate::client::{Error, Outcome};
+use crate::client::{Error, RequestOutcome};
 use crate::protocol::rpc_error::{RpcError, code};
 use crate::wire::json::Json;
 use crate::wire::seam::RouteCause;
@@ -15,16 +15,16 @@ pub fn probe(
     purpose: Purpose,
     method: &str,
     params: Value,
-    outcome: Outcome,
+    outcome: RequestOutcome,
     is_modern: bool,
 ) -> Probe {
     let may_ask = matches!(method, "tools/call" | "resources/read" | "prompts/get");
     let answer = match outcome.result {
-        Ok(result) if is_modern && may_ask && is_question(&result) => Answer::Question,
-        Ok(result) => Answer::Result(result),
-        Err(Error::Rpc(error)) if may_ask && wants_user(&error) => Answer::Question,
+        Ok(result) if is_modern && may_ask && is_question(&result) => ProbeAnswer::Question,
+        Ok(result) => ProbeAnswer::Result(result),
+        Err(Error::Rpc(error)) if may_ask && wants_user(&error) => ProbeAnswer::Question,
         Err(_) if outcome.status == Some(429) => {
-            Answer::Unobserved("the server limits the rate of requests (HTTP 429)".into())
+            ProbeAnswer::Unobserved("the server limits the rate of requests (HTTP 429)".into())
         }
         Err(error) => of_error(error),
     };
@@ -52,23 +52,23 @@ fn wants_user(error: &RpcError) -> bool {
     matches!(error.code(), Some(code::MISSING_CAPABILITY | code::URL_ELICITATION_REQUIRED))
 }
 
-fn of_error(error: Error) -> Answer {
+fn of_error(error: Error) -> ProbeAnswer {
     match error {
-        Error::Rpc(error) => Answer::Error(error),
+        Error::Rpc(error) => ProbeAnswer::Error(error),
         Error::Http { head, .. } => match head.status {
             status @ (401 | 403) => {
-                Answer::Unobserved(format!("the server wants authorization (HTTP {status})"))
+                ProbeAnswer::Unobserved(format!("the server wants authorization (HTTP {status})"))
             }
-            status => Answer::Unusable(format!("HTTP {status} without a JSON-RPC answer")),
+            status => ProbeAnswer::Unusable(format!("HTTP {status} without a JSON-RPC answer")),
         },
-        Error::Protocol(_) | Error::NoCommonVersion(_) => Answer::Unusable(clause(&error)),
-        Error::TimedOut(_) | Error::Exited { .. } => Answer::Silence(clause(&error)),
+        Error::Protocol(_) | Error::NoCommonVersion(_) => ProbeAnswer::Unusable(clause(&error)),
+        Error::TimedOut(_) | Error::Exited { .. } => ProbeAnswer::Silence(clause(&error)),
         Error::Route(ref route)
             if matches!(route.cause, RouteCause::Interrupted | RouteCause::ConnectionRefused) =>
         {
-            Answer::Silence(clause(&error))
+            ProbeAnswer::Silence(clause(&error))
         }
-        _ => Answer::Unobserved(clause(&error)),
+        _ => ProbeAnswer::Unobserved(clause(&error)),
     }
 }
 

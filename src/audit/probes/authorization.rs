@@ -9,7 +9,7 @@ use crate::audit::evidence::{Area, HttpProbe, HttpPurpose};
 use crate::config::target::Address;
 use crate::log::redact::is_secret_name;
 use crate::oauth::{Survey, survey};
-use crate::protocol::server::Binding;
+use crate::protocol::server::Transport;
 use crate::wire::host::Route;
 
 const AREA: Area = Area::Authorization;
@@ -40,7 +40,7 @@ async fn ask_anonymously(prober: &mut Prober<'_>) -> Result<(), Stop> {
         return Ok(());
     }
     // The address to post to is only known to a client that was let into the stream.
-    if server.binding == Binding::Sse {
+    if server.transport == Transport::Sse {
         (request.method, request.url, body) = ("GET".into(), endpoint.url.clone(), String::new());
         request.headers.remove("content-type");
         request.headers.set("Accept", "text/event-stream");

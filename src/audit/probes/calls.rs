@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use super::prober::{Prober, Stop};
 use super::sample::{self, Fill};
 use crate::audit::consent::{Consent, is_repeatable};
-use crate::audit::evidence::{Answer, Area, Origin, Purpose};
+use crate::audit::evidence::{Area, Origin, ProbeAnswer, Purpose};
 use crate::audit::plan::{Level, Plan};
 use crate::protocol::item::{Item, ItemKind};
 
@@ -37,7 +37,7 @@ pub async fn call(prober: &mut Prober<'_>, consent: &Consent) -> Result<(), Stop
             probe.origin = origin;
             let is_stuck = matches!(
                 probe.answer,
-                Answer::Silence(_) | Answer::Unobserved(_) | Answer::Question
+                ProbeAnswer::Silence(_) | ProbeAnswer::Unobserved(_) | ProbeAnswer::Question
             );
             if is_stuck && purpose != Purpose::CallGiven {
                 break;

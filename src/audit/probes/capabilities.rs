@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::prober::{Prober, Stop};
 use super::resources::completions;
 use crate::audit::evidence::{Area, Origin, Purpose};
-use crate::client::{Client, Error, Outcome};
+use crate::client::{Client, Error, RequestOutcome};
 use crate::log::frame::{Direction, FrameId, Kind};
 use crate::protocol::item::ItemKind;
 use crate::protocol::meta;
@@ -99,7 +99,8 @@ async fn listen(prober: &mut Prober<'_>, uri: Option<String>) -> Result<(), Stop
         }
     };
     let outcome = prober.within(timeout, first).await?;
-    let overdue = || Outcome { result: Err(Error::TimedOut(timeout)), ..prober.overdue(request) };
+    let overdue =
+        || RequestOutcome { result: Err(Error::TimedOut(timeout)), ..prober.overdue(request) };
     let outcome = outcome.unwrap_or_else(overdue);
     let failure = outcome.result.clone().err();
     prober.record(Purpose::Listen, LISTEN, params, outcome);
@@ -111,7 +112,7 @@ async fn listen(prober: &mut Prober<'_>, uri: Option<String>) -> Result<(), Stop
 
 /// The first notification of the subscription that was opened since a frame, as if a result,
 /// and with the id of the request.
-fn first_notification(client: &Client, since: FrameId) -> Option<Outcome> {
+fn first_notification(client: &Client, since: FrameId) -> Option<RequestOutcome> {
     let log = client.log();
     let log = log.borrow();
     let (request, opener) = log
@@ -128,7 +129,7 @@ fn first_notification(client: &Client, since: FrameId) -> Option<Outcome> {
             || frame.method == "notifications/subscriptions/acknowledged"
             || message["params"]["_meta"][meta::SUBSCRIPTION_ID] == own_id;
         message.as_object_mut()?.insert("id".to_owned(), own_id);
-        is_ours.then(|| Outcome {
+        is_ours.then(|| RequestOutcome {
             result: Ok(message.into()),
             request: Some(request),
             response: Some(id),

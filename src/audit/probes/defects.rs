@@ -10,14 +10,14 @@ use crate::audit::evidence::{Area, Defect, Defective};
 use crate::audit::plan::Level;
 use crate::client::Error;
 use crate::protocol::item::ItemKind;
-use crate::protocol::server::Binding;
+use crate::protocol::server::Transport;
 use crate::protocol::{headers, meta};
 
 const NO_SUCH_VERSION: &str = "2099-01-01";
 
 pub async fn probe(prober: &mut Prober<'_>) -> Result<(), Stop> {
     let Some(server) = prober.evidence.server.clone() else { return Ok(()) };
-    let is_http = server.binding == Binding::StreamableHttp;
+    let is_http = server.transport == Transport::StreamableHttp;
     if !server.revision.is_modern() {
         if is_http && server.revision.traits().version_header {
             send(prober, Defect::UnsupportedVersion, "ping", json!({})).await?;

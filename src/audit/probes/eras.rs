@@ -8,12 +8,12 @@ use super::answer::clause;
 use super::prober::{Prober, Stop};
 use super::{Step, Watch, gather_with};
 use crate::audit::evidence::{Area, Evidence, Gap, Probe, Purpose};
-use crate::client::{Client, Error, Outcome};
+use crate::client::{Client, Error, RequestOutcome};
 use crate::config::target::{Address, ProtocolChoice, TransportChoice};
 use crate::protocol::revision::{Era, Revision};
 use crate::protocol::rpc_error::code;
-use crate::protocol::server::{Binding, Server};
-use crate::wire::host::Transport;
+use crate::protocol::server::{Server, Transport};
+use crate::wire::host::Io;
 use crate::wire::seam::RouteCause;
 
 const AREA: Area = Area::OtherEra;
@@ -22,13 +22,13 @@ const AREA: Area = Area::OtherEra;
 pub(super) fn decide(prober: &mut Prober) {
     let client = prober.client;
     let is_wanted = client.target().protocol == ProtocolChoice::Auto && !prober.is_other_era;
-    let binding = prober.evidence.server.as_ref().map(|server| server.binding);
+    let transport = prober.evidence.server.as_ref().map(|server| server.transport);
     let unknown_method = prober.evidence.probes_for(Purpose::UnknownMethod).next();
     let is_pending = match client.discovery() {
         _ if !is_wanted => false,
         _ if prober.is_modern() => true,
-        _ if binding != Some(Binding::StreamableHttp) => false,
-        Some(Outcome { result: Err(Error::Route(error)), .. })
+        _ if transport != Some(Transport::StreamableHttp) => false,
+        Some(RequestOutcome { result: Err(Error::Route(error)), .. })
             if error.cause == RouteCause::Opaque =>
         {
             let reason =
@@ -45,7 +45,7 @@ pub(super) fn decide(prober: &mut Prober) {
 }
 
 /// As against failing on it, which says nothing of the eras.
-fn refuses_discovery(discovery: &Outcome, unknown_method: Option<&Probe>) -> bool {
+fn refuses_discovery(discovery: &RequestOutcome, unknown_method: Option<&Probe>) -> bool {
     let as_any_unknown = unknown_method.filter(|probe| probe.status == discovery.status);
     match &discovery.result {
         Ok(_) | Err(Error::NoCommonVersion(_)) => true,
@@ -70,10 +70,10 @@ pub fn awaits_other_era(evidence: &Evidence) -> bool {
     evidence.gaps.iter().any(|gap| gap.area == AREA && gap.reason == Gap::PENDING)
 }
 
-/// Connects again over `transport`. The first client may have been closed.
+/// Connects again over `io`. The first client may have been closed.
 pub async fn gather_other_era(
     first: &Client,
-    transport: Box<dyn Transport>,
+    io: Box<dyn Io>,
     evidence: &mut Evidence,
     watch: &Watch<'_>,
 ) {
@@ -85,7 +85,7 @@ pub async fn gather_other_era(
     if let Address::Url(endpoint) = &mut target.address {
         endpoint.transport = TransportChoice::Http;
     }
-    let client = first.sibling(transport, target);
+    let client = first.sibling(io, target);
     let on_step = |step: &Step| {
         (watch.on_step)(&Step { label: format!("With {revision}: {}", step.label), ..*step });
     };

@@ -14,7 +14,7 @@ use crate::client::Error;
 use crate::log::frame::FrameId;
 use crate::protocol::headers::SESSION_ID;
 use crate::protocol::rpc_error::RpcError;
-use crate::protocol::server::Binding;
+use crate::protocol::server::Transport;
 use crate::wire::host::Route;
 use crate::wire::json::Json;
 use crate::wire::seam::{Headers, HttpHead, HttpRequest, RouteCause};
@@ -29,7 +29,7 @@ const LOOK_AGAIN: Duration = Duration::from_millis(25);
 pub async fn probe(prober: &mut Prober<'_>) -> Result<(), Stop> {
     prober.step("Checking the transport".into());
     let Some(server) = prober.evidence.server.clone() else { return Ok(()) };
-    let (is_modern, is_sse) = (server.revision.is_modern(), server.binding == Binding::Sse);
+    let (is_modern, is_sse) = (server.revision.is_modern(), server.transport == Transport::Sse);
     let usual = if is_modern { "server/discover" } else { "ping" };
     let Some((post, body)) = preview(prober, usual, json!({})) else {
         prober.finish(Area::Http);

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::answer::clause;
 use super::prober::{Prober, Stop};
-use crate::audit::evidence::{Answer, Area, List, Listed, Probe, Purpose, without_items};
+use crate::audit::evidence::{Area, List, Listed, Probe, ProbeAnswer, Purpose, without_items};
 use crate::audit::phrases::nearest_name;
 use crate::client::{Error, Incomplete, Listing, Page};
 use crate::log::frame::{FrameId, Kind};
@@ -154,7 +154,7 @@ async fn pages(prober: &mut Prober<'_>, kind: ItemKind) -> Result<Listing, Stop>
         let params = page.cursor.as_ref().map_or(json!({}), |cursor| json!({ "cursor": cursor }));
         let outcome = page.outcome.clone();
         let probe = prober.record(Purpose::Page, kind.list_method(), params, outcome);
-        if let Answer::Result(result) = &mut probe.answer {
+        if let ProbeAnswer::Result(result) = &mut probe.answer {
             *result = without_items(kind, result);
         }
     }

@@ -12,9 +12,9 @@ use url::Url;
 use super::answer::{self, clause};
 use super::traffic::Traffic;
 use super::{Step, Watch};
-use crate::audit::evidence::{Answer, Area, Evidence, Gap, Probe, Purpose};
+use crate::audit::evidence::{Area, Evidence, Gap, Probe, ProbeAnswer, Purpose};
 use crate::audit::plan::{Level, Plan};
-use crate::client::{Client, Error, Outcome, Policy};
+use crate::client::{Client, Error, Policy, RequestOutcome};
 use crate::config::target::Address;
 use crate::log::frame::{Direction, FrameId, Kind};
 use crate::log::redact::is_secret_name;
@@ -227,7 +227,7 @@ impl<'a> Prober<'a> {
         let probe = self.record(purpose, method, params, outcome);
         probe.was_questioned = was_questioned;
         if was_questioned && matches!(failure, Some(Error::TimedOut(_))) {
-            probe.answer = Answer::Question;
+            probe.answer = ProbeAnswer::Question;
         }
         self.bytes += probe.result().map_or(0, |result| result.text().len());
         if let Some(error) = failure {
@@ -241,26 +241,26 @@ impl<'a> Prober<'a> {
         purpose: Purpose,
         method: &str,
         params: Value,
-        outcome: Outcome,
+        outcome: RequestOutcome,
     ) -> &mut Probe {
         let has_lost_session = self.client.has_lost_session(&outcome);
         let mut probe = answer::probe(purpose, method, params, outcome, self.is_modern());
         if has_lost_session {
-            probe.answer = Answer::Unobserved(answer::LOST_SESSION.into());
+            probe.answer = ProbeAnswer::Unobserved(answer::LOST_SESSION.into());
         }
         self.evidence.probes.push_mut(probe)
     }
 
-    async fn send(&self, method: &str, params: Value) -> Result<Option<Outcome>, Stop> {
+    async fn send(&self, method: &str, params: Value) -> Result<Option<RequestOutcome>, Stop> {
         let call = self.client.request(method, params).timeout(self.evidence.plan.timeout).once();
         self.within(self.longest_wait(), call.into_future()).await
     }
 
     /// What came of a request that we stopped waiting for.
-    pub fn overdue(&self, request: FrameId) -> Outcome {
+    pub fn overdue(&self, request: FrameId) -> RequestOutcome {
         let elapsed = self.longest_wait();
         let result = Err(Error::TimedOut(elapsed));
-        Outcome { result, request: Some(request), response: None, elapsed, status: None }
+        RequestOutcome { result, request: Some(request), response: None, elapsed, status: None }
     }
 
     fn was_questioned(&self, since: FrameId) -> bool {

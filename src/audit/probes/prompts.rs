@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::prober::{Prober, Stop};
 use super::resources::completions;
-use crate::audit::evidence::{Answer, Area, Origin, Purpose};
+use crate::audit::evidence::{Area, Origin, ProbeAnswer, Purpose};
 use crate::protocol::item::{Item, ItemKind};
 use crate::wire::json::Json;
 
@@ -37,7 +37,9 @@ async fn render_one(prober: &mut Prober<'_>, prompt: &Item) -> Result<(), Stop> 
     }
     let first = prober.evidence.probes.len();
     let mut answer = get(prober, Purpose::Render, prompt, &arguments).await?;
-    if matches!(answer, Answer::Error(_)) && names.iter().any(|name| is_marker(&arguments[name])) {
+    if matches!(answer, ProbeAnswer::Error(_))
+        && names.iter().any(|name| is_marker(&arguments[name]))
+    {
         // It may want a number, or one of the values that it offers itself.
         let mut likelier = json!({});
         for name in &names {
@@ -50,7 +52,7 @@ async fn render_one(prober: &mut Prober<'_>, prompt: &Item) -> Result<(), Stop> 
         }
         let second = prober.evidence.probes.len();
         answer = get(prober, Purpose::RenderRefused, prompt, &likelier).await?;
-        if matches!(answer, Answer::Result(_)) {
+        if matches!(answer, ProbeAnswer::Result(_)) {
             prober.evidence.probes[first].purpose = Purpose::RenderRefused;
             prober.evidence.probes[second].purpose = Purpose::Render;
             arguments = likelier;
@@ -58,9 +60,11 @@ async fn render_one(prober: &mut Prober<'_>, prompt: &Item) -> Result<(), Stop> 
     }
     match answer {
         _ if prober.evidence.plan.is_snapshot => return Ok(()),
-        Answer::Result(result) => vary(prober, prompt, &arguments, &result).await?,
-        Answer::Error(_) | Answer::Unusable(_) => {}
-        Answer::Silence(_) | Answer::Unobserved(_) | Answer::Question => return Ok(()),
+        ProbeAnswer::Result(result) => vary(prober, prompt, &arguments, &result).await?,
+        ProbeAnswer::Error(_) | ProbeAnswer::Unusable(_) => {}
+        ProbeAnswer::Silence(_) | ProbeAnswer::Unobserved(_) | ProbeAnswer::Question => {
+            return Ok(());
+        }
     }
     let required = declared.iter().find(|argument| argument["required"] == true);
     if let (Some(name), Some(rest)) =
@@ -95,7 +99,8 @@ async fn vary(
             let mut varied = arguments.clone();
             varied[name] = other.into();
             let answer = get(prober, Purpose::RenderVaried, prompt, &varied).await?;
-            if matches!(answer, Answer::Result(result) if result.member("messages") != messages) {
+            if matches!(answer, ProbeAnswer::Result(result) if result.member("messages") != messages)
+            {
                 break;
             }
         }
@@ -121,7 +126,7 @@ async fn get(
     purpose: Purpose,
     prompt: &Item,
     arguments: &Value,
-) -> Result<Answer, Stop> {
+) -> Result<ProbeAnswer, Stop> {
     let params = json!({ "name": prompt.key, "arguments": arguments });
     let given = &prober.evidence.plan.values;
     let origins = arguments.as_object().into_iter().flatten().map(|(name, value)| {

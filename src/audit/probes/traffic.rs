@@ -72,7 +72,7 @@ pub async fn read(prober: &mut Prober<'_>) {
     let (log, end) = (prober.client.log(), prober.next_frame());
     while prober.traffic.next < end {
         scan(prober, &log.borrow(), end);
-        prober.client.runtime().breathe().await;
+        prober.client.runtime().yield_now().await;
     }
     let (traffic, evidence, log) = (&mut prober.traffic, &mut prober.evidence, log.borrow());
     evidence.flawed.clone_from(&traffic.flawed.0);

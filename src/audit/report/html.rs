@@ -6,7 +6,7 @@ use super::{
     overall,
 };
 use crate::audit::baseline::change::{Change, Class, Comparison, Piece};
-use crate::audit::finding::{Finding, Outcome, Report};
+use crate::audit::finding::{CheckOutcome, Finding, Report};
 use crate::audit::host::{Checked, HostReport, NO_HOST_WAS_RUN, Standing};
 use crate::audit::tried::{self, Tried};
 use crate::audit::verdict::{Thresholds, Verdict};
@@ -128,9 +128,9 @@ fn left_out(report: &Report) -> String {
 fn tried_table(rows: &[Tried], server: &[String]) -> String {
     let row = |row: &Tried| {
         let tone = match row.outcome {
-            tried::Outcome::Failed => "error",
-            tried::Outcome::Unknown => "warning",
-            tried::Outcome::Succeeded => "ok",
+            tried::TriedOutcome::Failed => "error",
+            tried::TriedOutcome::Unknown => "warning",
+            tried::TriedOutcome::Succeeded => "ok",
             _ => "",
         };
         format!(
@@ -221,7 +221,7 @@ fn checklist(report: &Report) -> String {
         for check in checks {
             let outcome = match (check.severity(), &check.outcome) {
                 (Some(severity), _) => badge(severity.name(), severity.name()),
-                (None, Outcome::Passed) => badge("ok", "passed"),
+                (None, CheckOutcome::Passed) => badge("ok", "passed"),
                 (None, other) => badge("", other.label()),
             };
             let ignored = (check.ignored > 0).then(|| format!("{} ignored.", check.ignored));

@@ -77,7 +77,7 @@ fn report(report: &Report, server: &[String]) -> Value {
         "server": { "name": report.server_name, "version": report.server_version },
         "protocolVersion": report.revision,
         "protocolVersions": Vec::from_iter(report.revision.into_iter().chain(report.other_revision)),
-        "transport": report.binding.map(|binding| binding.label().to_lowercase()),
+        "transport": report.transport.map(|transport| transport.label().to_lowercase()),
         "level": report.level,
         "counts": Value::from_iter(counts),
         "called": report.called,

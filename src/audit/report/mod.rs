@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::baseline::change::Comparison;
-use super::finding::{Check, Finding, Group, Outcome, Report, Severity, Subject};
+use super::finding::{Check, CheckOutcome, Finding, Group, Report, Severity, Subject};
 use super::host::Standing;
 use super::phrases::counted;
 use super::verdict::{Thresholds, Verdict};
@@ -107,7 +107,9 @@ impl Record {
         }
         report.costs.iter_mut().for_each(|cost| redact(&mut cost.name));
         for check in &mut report.checks {
-            if let Outcome::NotApplicable(why) | Outcome::NotChecked(why) = &mut check.outcome {
+            if let CheckOutcome::NotApplicable(why) | CheckOutcome::NotChecked(why) =
+                &mut check.outcome
+            {
                 redact(why);
             }
             for finding in &mut check.findings {
@@ -175,10 +177,10 @@ impl Record {
     fn facts(&self) -> Vec<(&'static str, String)> {
         let mut facts = vec![("Server", self.address.clone())];
         if let Ok(report) = &self.report {
-            if let Some((revision, binding)) = report.revision.zip(report.binding) {
+            if let Some((revision, transport)) = report.revision.zip(report.transport) {
                 let other =
                     report.other_revision.map(|it| format!(" and {it}")).unwrap_or_default();
-                facts.push(("Protocol", format!("{revision}{other} over {}", binding.label())));
+                facts.push(("Protocol", format!("{revision}{other} over {}", transport.label())));
                 let counts = ItemKind::ALL.map(|it| counted(report.counts[it as usize], it.noun()));
                 facts.push(("Offers", counts.join(", ")));
             }
@@ -253,7 +255,7 @@ fn groups(report: &Report) -> impl Iterator<Item = (Group, &[Check])> {
 fn not_checked(report: &Report) -> Vec<(&str, Vec<&str>)> {
     let mut reasons: Vec<_> = report.left_out.iter().map(|it| (it.as_str(), Vec::new())).collect();
     for check in &report.checks {
-        let Outcome::NotChecked(reason) = &check.outcome else { continue };
+        let CheckOutcome::NotChecked(reason) = &check.outcome else { continue };
         if !check.is_left_out && check.ignored == 0 {
             continue;
         }

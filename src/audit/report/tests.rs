@@ -8,7 +8,7 @@ use crate::audit::host::{Checked, Host, HostReport};
 use crate::audit::plan::Level;
 use crate::audit::tried::{self, Tried};
 use crate::protocol::revision::Revision;
-use crate::protocol::server::Binding;
+use crate::protocol::server::Transport;
 
 const FORMATS: [Format; 5] =
     [Format::Text, Format::Json, Format::Markdown, Format::Html, Format::Junit];
@@ -57,7 +57,7 @@ fn records(text: &str) -> Vec<Record> {
         server_name: Some(own()),
         server_version: Some(own()),
         revision: Some(Revision::V2025_11_25),
-        binding: Some(Binding::Stdio),
+        transport: Some(Transport::Stdio),
         other_revision: None,
         elapsed: Duration::from_millis(1500),
         incomplete: vec![own()],
@@ -67,7 +67,7 @@ fn records(text: &str) -> Vec<Record> {
             in_other_era: false,
             method: "tools/call".into(),
             params: serde_json::json!({ "name": text, "arguments": { "a": text } }).into(),
-            outcome: tried::Outcome::Failed,
+            outcome: tried::TriedOutcome::Failed,
             is_spoiled: false,
             detail: own(),
             elapsed: Duration::ZERO,
@@ -89,10 +89,10 @@ fn records(text: &str) -> Vec<Record> {
         counts: [1, 0, 0, 0],
         called: vec![own()],
         checks: vec![
-            check("ghost-tool", Outcome::Failed, vec![finding(Severity::Error)]),
-            check("tool-name", Outcome::Failed, vec![finding(Severity::Warning); 30]),
-            check("oversized", Outcome::NotChecked(own()), vec![]),
-            check("hidden-text", Outcome::Passed, vec![]),
+            check("ghost-tool", CheckOutcome::Failed, vec![finding(Severity::Error)]),
+            check("tool-name", CheckOutcome::Failed, vec![finding(Severity::Warning); 30]),
+            check("oversized", CheckOutcome::NotChecked(own()), vec![]),
+            check("hidden-text", CheckOutcome::Passed, vec![]),
         ],
         left_out: vec![own()],
         costs: vec![ToolCost { name: own(), tokens: 9 }],

@@ -5,7 +5,7 @@ use super::{Record, Style, checks_summary, faults_and_advice, milliseconds, not_
 use crate::audit::baseline::change::{Change, Class, Comparison};
 use crate::audit::finding::{Finding, Report, Severity};
 use crate::audit::host::{NO_HOST_WAS_RUN, Standing};
-use crate::audit::tried::{self, Outcome};
+use crate::audit::tried::{self, TriedOutcome};
 use crate::audit::verdict::Verdict;
 
 /// How many findings of one kind, and how many lines of a changed text, are written out.
@@ -172,10 +172,10 @@ impl Page {
         let shown = rows.len();
         for row in rows {
             let colour = match row.outcome {
-                Outcome::Failed => RED,
-                Outcome::Unknown => YELLOW,
-                Outcome::Succeeded => GREEN,
-                Outcome::Asked | Outcome::Refused => BLUE,
+                TriedOutcome::Failed => RED,
+                TriedOutcome::Unknown => YELLOW,
+                TriedOutcome::Succeeded => GREEN,
+                TriedOutcome::Asked | TriedOutcome::Refused => BLUE,
             };
             let arguments = row.short_arguments(SHOWN_ARGUMENTS);
             let era =

@@ -9,7 +9,7 @@ use crate::audit::evidence::{Evidence, HttpProbe, HttpPurpose, Listed, Probe, Pu
 use crate::audit::finding::Subject;
 use crate::protocol::item::ItemKind;
 use crate::protocol::revision::{Era, Revision};
-use crate::protocol::server::Binding;
+use crate::protocol::server::Transport;
 
 pub struct Case<'a> {
     pub evidence: &'a Evidence,
@@ -37,8 +37,8 @@ impl<'a> Case<'a> {
         self.working.contains(tool)
     }
 
-    pub fn binding(&self) -> Option<Binding> {
-        self.evidence.server.as_ref().map(|server| server.binding)
+    pub fn transport(&self) -> Option<Transport> {
+        self.evidence.server.as_ref().map(|server| server.transport)
     }
 
     pub fn tools(&self) -> &'a [Listed] {

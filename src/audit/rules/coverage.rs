@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::reading::tokens;
 use super::{Case, outcome};
-use crate::audit::evidence::{Answer, Area, Evidence, Gap, Origin, Probe, Purpose};
+use crate::audit::evidence::{Area, Evidence, Gap, Origin, Probe, ProbeAnswer, Purpose};
 use crate::audit::finding::{Check, Severity, Subject};
-use crate::audit::tried::{Outcome, Tried};
+use crate::audit::tried::{Tried, TriedOutcome};
 use crate::protocol::item::ItemKind;
 
 /// The gaps of the evidence, with those that the answers show.
@@ -32,17 +32,19 @@ pub fn gaps(case: &Case, checks: &[Check]) -> Vec<Gap> {
         let (outcome, detail) = outcome::of(case, probe);
         let in_scope = match outcome {
             // Silence is all the answer there is to these, and a finding says so.
-            Outcome::Unknown if is_mere_silence(probe) => continue,
-            Outcome::Unknown => true,
-            Outcome::Asked => is_named,
+            TriedOutcome::Unknown if is_mere_silence(probe) => continue,
+            TriedOutcome::Unknown => true,
+            TriedOutcome::Asked => is_named,
             // Whatever failed and no rule names must not pass.
-            Outcome::Failed if is_tried(probe) && probe.purpose != Purpose::ReadApp => {
+            TriedOutcome::Failed if is_tried(probe) && probe.purpose != Purpose::ReadApp => {
                 if blamed.contains(&probe.subject) || is_ignored(probe) {
                     continue;
                 }
                 true
             }
-            Outcome::Refused if is_first_try(probe) && !case.has_worked(&probe.subject) => false,
+            TriedOutcome::Refused if is_first_try(probe) && !case.has_worked(&probe.subject) => {
+                false
+            }
             _ => continue,
         };
         gaps.push(Gap {
@@ -66,7 +68,7 @@ const FAILURE_RULES: [&str; 7] = [
 ];
 
 fn is_mere_silence(probe: &Probe) -> bool {
-    matches!(probe.answer, Answer::Silence(_))
+    matches!(probe.answer, ProbeAnswer::Silence(_))
         && matches!(probe.purpose, Purpose::Ping | Purpose::UnknownMethod)
 }
 
@@ -78,12 +80,12 @@ fn is_tried(probe: &Probe) -> bool {
     probe.method == "tools/call" || is_first_try(probe) || probe.purpose == Purpose::ReadApp
 }
 
-fn reason(evidence: &Evidence, probe: &Probe, outcome: Outcome, detail: &str) -> String {
+fn reason(evidence: &Evidence, probe: &Probe, outcome: TriedOutcome, detail: &str) -> String {
     let subject = match &probe.subject {
         Subject::Item(..) => probe.subject.to_string(),
         _ => probe.method.clone(),
     };
-    let is_refusal = matches!(probe.answer, Answer::Error(_) | Answer::Result(_));
+    let is_refusal = matches!(probe.answer, ProbeAnswer::Error(_) | ProbeAnswer::Result(_));
     let hint = match &probe.subject {
         _ if probe.origin != Origin::Invented => "",
         Subject::Item(ItemKind::Tool, _) => " Give real arguments with `--value` or `--call`.",
@@ -92,8 +94,8 @@ fn reason(evidence: &Evidence, probe: &Probe, outcome: Outcome, detail: &str) ->
     };
     let hint = evidence.plan.controls.adapt(hint);
     match outcome {
-        Outcome::Failed => format!("The request for {subject} failed: {detail}."),
-        Outcome::Refused => {
+        TriedOutcome::Failed => format!("The request for {subject} failed: {detail}."),
+        TriedOutcome::Refused => {
             format!("No result of {subject} was seen: it refused with {detail}.{hint}")
         }
         _ if is_refusal => {
@@ -159,7 +161,7 @@ pub fn tried(case: &Case, checks: &[Check], in_other_era: bool) -> Vec<Tried> {
         let (mut outcome, mut detail) = outcome::of(case, probe);
         let error = probe.frame.and_then(|frame| errors.get(&frame));
         if let Some(message) = error.filter(|_| !outcome.needs_attention()) {
-            (outcome, detail) = (Outcome::Failed, message.trim_end_matches('.').to_owned());
+            (outcome, detail) = (TriedOutcome::Failed, message.trim_end_matches('.').to_owned());
         }
         let spoiled = match probe.purpose {
             Purpose::CallInvalid => "with a wrong value on purpose",

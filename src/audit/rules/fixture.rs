@@ -6,15 +6,15 @@ use serde_json::{Value, json};
 
 pub use crate::audit::evidence::Evidence;
 use crate::audit::evidence::{
-    Answer, Defect, Defective, FlawedFrame, HttpProbe, HttpPurpose, Lapse, List, Listed, Origin,
-    Probe, Purpose, Untimely,
+    Defect, Defective, FlawedFrame, HttpProbe, HttpPurpose, Lapse, List, Listed, Origin, Probe,
+    ProbeAnswer, Purpose, Untimely,
 };
 use crate::audit::finding::Subject;
 use crate::log::frame::FrameId;
 use crate::protocol::item::{Item, ItemKind};
 use crate::protocol::revision::Revision;
 use crate::protocol::rpc_error::RpcError;
-use crate::protocol::server::{Binding, Server};
+use crate::protocol::server::{Server, Transport};
 use crate::wire::flaw::Flaw;
 use crate::wire::seam::{Headers, HttpHead};
 
@@ -25,7 +25,8 @@ pub struct Fixtures {
 }
 
 pub fn greeted(revision: Revision, greeting: Value) -> Evidence {
-    let server = Server { revision, binding: Binding::Stdio, greeting: greeting.clone().into() };
+    let server =
+        Server { revision, transport: Transport::Stdio, greeting: greeting.clone().into() };
     let method = if revision.is_modern() { "server/discover" } else { "initialize" };
     let evidence = Evidence { server: Some(server), over_stdio: true, ..Evidence::default() };
     evidence.asked(Purpose::Greeting, method, json!({}), ok(greeting))
@@ -71,27 +72,27 @@ pub fn prompt() -> Evidence {
     legacy().listing(ItemKind::Prompt, [json!({ "name": "brief", "arguments": arguments })])
 }
 
-pub fn ok(result: Value) -> Answer {
-    Answer::Result(result.into())
+pub fn ok(result: Value) -> ProbeAnswer {
+    ProbeAnswer::Result(result.into())
 }
 
-pub fn err(code: i64, message: &str) -> Answer {
-    Answer::Error(RpcError::new(code, message))
+pub fn err(code: i64, message: &str) -> ProbeAnswer {
+    ProbeAnswer::Error(RpcError::new(code, message))
 }
 
-pub fn text_result(text: &str, is_error: bool) -> Answer {
+pub fn text_result(text: &str, is_error: bool) -> ProbeAnswer {
     ok(json!({ "content": [{ "type": "text", "text": text }], "isError": is_error }))
 }
 
-pub fn message(text: &str) -> Answer {
+pub fn message(text: &str) -> ProbeAnswer {
     ok(json!({ "messages": [{ "role": "user", "content": { "type": "text", "text": text } }] }))
 }
 
-pub fn called(answer: Answer) -> Evidence {
+pub fn called(answer: ProbeAnswer) -> Evidence {
     parameter(json!({ "type": "string" })).call(Purpose::Call, json!({ "a": "x" }), answer)
 }
 
-pub fn rendered(answer: Answer) -> Evidence {
+pub fn rendered(answer: ProbeAnswer) -> Evidence {
     prompt().get(Purpose::Render, json!({ "topic": "loupe_marker_1" }), answer)
 }
 
@@ -106,7 +107,13 @@ impl Evidence {
         self
     }
 
-    pub fn asked(mut self, purpose: Purpose, method: &str, params: Value, answer: Answer) -> Self {
+    pub fn asked(
+        mut self,
+        purpose: Purpose,
+        method: &str,
+        params: Value,
+        answer: ProbeAnswer,
+    ) -> Self {
         self.probes.push(Probe {
             purpose,
             origin: if purpose == Purpose::Read { Origin::Server } else { Origin::Invented },
@@ -122,15 +129,15 @@ impl Evidence {
         self
     }
 
-    pub fn call(self, purpose: Purpose, arguments: Value, answer: Answer) -> Self {
+    pub fn call(self, purpose: Purpose, arguments: Value, answer: ProbeAnswer) -> Self {
         self.asked(purpose, "tools/call", json!({ "name": "find", "arguments": arguments }), answer)
     }
 
-    pub fn read(self, purpose: Purpose, answer: Answer) -> Self {
+    pub fn read(self, purpose: Purpose, answer: ProbeAnswer) -> Self {
         self.asked(purpose, "resources/read", json!({ "uri": "db://a" }), answer)
     }
 
-    pub fn get(self, purpose: Purpose, arguments: Value, answer: Answer) -> Self {
+    pub fn get(self, purpose: Purpose, arguments: Value, answer: ProbeAnswer) -> Self {
         let params = json!({ "name": "brief", "arguments": arguments });
         self.asked(purpose, "prompts/get", params, answer)
     }
@@ -148,7 +155,7 @@ impl Evidence {
         let method = "ping".into();
         self.http.push(HttpProbe { purpose, method, frame: None, head: Ok(head), error: None });
         self.over_stdio = false;
-        self.server.iter_mut().for_each(|server| server.binding = Binding::StreamableHttp);
+        self.server.iter_mut().for_each(|server| server.transport = Transport::StreamableHttp);
         self
     }
 

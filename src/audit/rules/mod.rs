@@ -79,7 +79,9 @@ mod prelude {
     pub use super::reading::text::{mentions, quote, some_of};
     pub use super::tally::{Locate, Place};
     pub use super::{Case, Rule, Tally};
-    pub use crate::audit::evidence::{Answer, Area, HttpPurpose, Listed, Origin, Probe, Purpose};
+    pub use crate::audit::evidence::{
+        Area, HttpPurpose, Listed, Origin, Probe, ProbeAnswer, Purpose,
+    };
     pub use crate::audit::finding::{Severity, Subject};
     pub use crate::protocol::item::ItemKind;
     pub use crate::protocol::revision::Revision;
@@ -98,7 +100,7 @@ mod prelude {
 mod tests {
     use super::*;
     use crate::audit::evidence::{Evidence, Gap};
-    use crate::audit::finding::Outcome;
+    use crate::audit::finding::CheckOutcome;
 
     #[test]
     fn every_rule_fails_and_passes_its_fixtures() {
@@ -115,7 +117,7 @@ mod tests {
                 }
             }
             for (index, check) in fixtures.passing.iter().map(run).enumerate() {
-                let is_unseen = index == 0 && matches!(check.outcome, Outcome::NotChecked(_));
+                let is_unseen = index == 0 && matches!(check.outcome, CheckOutcome::NotChecked(_));
                 if !check.findings.is_empty() || is_unseen {
                     wrong.push(format!("passing[{index}]: {check:?}"));
                 }
@@ -131,7 +133,12 @@ mod tests {
                 let mut evidence = (rule.fixtures)().passing.remove(0);
                 evidence.gaps.push(Gap::missed(*area, "It hung."));
                 let check = Tally::reach(group, rule, &Case::new(&evidence)).0;
-                assert_eq!(check.outcome, Outcome::NotChecked("It hung.".into()), "{}", rule.id);
+                assert_eq!(
+                    check.outcome,
+                    CheckOutcome::NotChecked("It hung.".into()),
+                    "{}",
+                    rule.id
+                );
             }
         }
     }

@@ -6,30 +6,30 @@ use super::case::success;
 use super::reading::content::{denies_access, denies_existence, refusal};
 use super::reading::failures::{self, Cause};
 use super::reading::text::{mentions, quote};
-use crate::audit::evidence::{Answer, Origin, Probe, Purpose};
+use crate::audit::evidence::{Origin, Probe, ProbeAnswer, Purpose};
 use crate::audit::finding::Subject;
-use crate::audit::tried::Outcome;
+use crate::audit::tried::TriedOutcome;
 use crate::protocol::item::ItemKind;
 use crate::protocol::rpc_error::{RpcError, code};
 
 /// The outcome, and the server's words or the reason.
-pub fn of(case: &Case, probe: &Probe) -> (Outcome, String) {
+pub fn of(case: &Case, probe: &Probe) -> (TriedOutcome, String) {
     let text = match (&probe.answer, refusal(probe)) {
-        (Answer::Silence(why) | Answer::Unobserved(why), _) => {
-            return (Outcome::Unknown, why.clone());
+        (ProbeAnswer::Silence(why) | ProbeAnswer::Unobserved(why), _) => {
+            return (TriedOutcome::Unknown, why.clone());
         }
-        (Answer::Question, _) => {
-            return (Outcome::Asked, "the server asks the user a question first".into());
+        (ProbeAnswer::Question, _) => {
+            return (TriedOutcome::Asked, "the server asks the user a question first".into());
         }
-        (Answer::Unusable(what), _) => return (Outcome::Failed, what.clone()),
+        (ProbeAnswer::Unusable(what), _) => return (TriedOutcome::Failed, what.clone()),
         (_, Some(text)) => text,
         (_, None) if is_usable(probe) => {
             return match unflagged_outage(case, probe) {
-                Some(text) => (Outcome::Failed, quote(text)),
-                None => (Outcome::Succeeded, String::new()),
+                Some(text) => (TriedOutcome::Failed, quote(text)),
+                None => (TriedOutcome::Succeeded, String::new()),
             };
         }
-        (_, None) => return (Outcome::Failed, "its result is malformed".into()),
+        (_, None) => return (TriedOutcome::Failed, "its result is malformed".into()),
     };
     (of_refusal(case, probe, &text), quote(&text))
 }
@@ -37,7 +37,8 @@ pub fn of(case: &Case, probe: &Probe) -> (Outcome, String) {
 /// The server's words, if they show that the thing is broken.
 pub fn failure(case: &Case, probe: &Probe) -> Option<String> {
     let (outcome, detail) = of(case, probe);
-    (outcome == Outcome::Failed && (refusal(probe).is_some() || is_usable(probe))).then_some(detail)
+    (outcome == TriedOutcome::Failed && (refusal(probe).is_some() || is_usable(probe)))
+        .then_some(detail)
 }
 
 /// A tool that catches its own exceptions may return one as if it were a result.
@@ -73,26 +74,26 @@ fn is_usable(probe: &Probe) -> bool {
     success(probe).is_some_and(|result| result[member].is_array())
 }
 
-fn of_refusal(case: &Case, probe: &Probe, text: &str) -> Outcome {
+fn of_refusal(case: &Case, probe: &Probe, text: &str) -> TriedOutcome {
     let is_web = probe.purpose == Purpose::Read && probe.subject.key().starts_with("https://");
     if probe.purpose.invites_refusal() || is_web {
-        return Outcome::Refused;
+        return TriedOutcome::Refused;
     }
     // No value of an argument makes the request itself wrong.
     let is_about_request = probe.error().is_some_and(RpcError::is_modern);
     if is_about_request || is_denial(probe, text) || is_about_output(text) {
-        return Outcome::Failed;
+        return TriedOutcome::Failed;
     }
     // It probably needed the answer that nobody gave.
     if probe.was_questioned {
-        return Outcome::Asked;
+        return TriedOutcome::Asked;
     }
     if denies_access(text) {
-        return Outcome::Unknown;
+        return TriedOutcome::Unknown;
     }
     match probe.origin {
-        Origin::Server if wants_an_optional_argument(case, probe, text) => Outcome::Refused,
-        Origin::Server | Origin::User => Outcome::Failed,
+        Origin::Server if wants_an_optional_argument(case, probe, text) => TriedOutcome::Refused,
+        Origin::Server | Origin::User => TriedOutcome::Failed,
         Origin::Invented => of_invented(case, probe, text),
     }
 }
@@ -126,14 +127,14 @@ fn wants_an_optional_argument(case: &Case, probe: &Probe, text: &str) -> bool {
     !left_out.is_empty() && failures::asks_for(text, &left_out)
 }
 
-fn of_invented(case: &Case, probe: &Probe, text: &str) -> Outcome {
+fn of_invented(case: &Case, probe: &Probe, text: &str) -> TriedOutcome {
     let code = probe.error().and_then(|error| error.code());
     let has_refusing_code = matches!(code, Some(code::INVALID_PARAMS | code::RESOURCE_NOT_FOUND));
     match cause(case, probe, text) {
-        Cause::Server => Outcome::Failed,
-        Cause::Arguments => Outcome::Refused,
-        _ if has_refusing_code || case.has_worked(&probe.subject) => Outcome::Refused,
-        Cause::Elsewhere | Cause::Unclear => Outcome::Unknown,
+        Cause::Server => TriedOutcome::Failed,
+        Cause::Arguments => TriedOutcome::Refused,
+        _ if has_refusing_code || case.has_worked(&probe.subject) => TriedOutcome::Refused,
+        Cause::Elsewhere | Cause::Unclear => TriedOutcome::Unknown,
     }
 }
 
@@ -143,9 +144,9 @@ mod tests {
 
     use super::super::fixture::*;
     use super::*;
-    use Outcome::{Failed, Refused, Unknown};
+    use TriedOutcome::{Failed, Refused, Unknown};
 
-    fn outcome(evidence: &Evidence) -> Outcome {
+    fn outcome(evidence: &Evidence) -> TriedOutcome {
         of(&Case::new(evidence), evidence.probes.last().unwrap()).0
     }
 
@@ -178,7 +179,7 @@ mod tests {
         assert_eq!(outcome(&called(text_result("Error: connect ECONNREFUSED", false))), Failed);
         assert_eq!(
             outcome(&called(text_result("Error: no such order", false))),
-            Outcome::Succeeded
+            TriedOutcome::Succeeded
         );
         let url = json!({ "a": "https://loupe.invalid/sample" });
         assert_eq!(

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use super::reading::content;
 use super::reading::text::quote;
 use super::{Case, Rule};
-use crate::audit::evidence::{Answer, FlawedFrame, Gap, HttpProbe, Listed, Probe};
-use crate::audit::finding::{Check, Finding, Group, Outcome, Severity, Subject};
+use crate::audit::evidence::{FlawedFrame, Gap, HttpProbe, Listed, Probe, ProbeAnswer};
+use crate::audit::finding::{Check, CheckOutcome, Finding, Group, Severity, Subject};
 use crate::log::frame::FrameId;
 use crate::wire::seam::HttpHead;
 
@@ -37,8 +37,8 @@ impl Locate for Listed {
 impl Locate for Probe {
     fn at(&self, pointer: &str) -> Place {
         let root = match self.answer {
-            Answer::Result(_) => Some("/result"),
-            Answer::Error(_) => Some("/error"),
+            ProbeAnswer::Result(_) => Some("/result"),
+            ProbeAnswer::Error(_) => Some("/error"),
             _ => None,
         };
         let pointer = root.map(|root| format!("{root}{pointer}"));
@@ -128,8 +128,8 @@ impl Tally {
             tally.undecided.clear();
         }
         let outcome = match findings.first() {
-            Some(gravest) if gravest.severity > Severity::Info => Outcome::Failed,
-            None if found > 0 => Outcome::NotChecked("Its findings are ignored.".into()),
+            Some(gravest) if gravest.severity > Severity::Info => CheckOutcome::Failed,
+            None if found > 0 => CheckOutcome::NotChecked("Its findings are ignored.".into()),
             _ => tally.outcome_without_faults(found),
         };
         let (id, title) = (rule.id.to_owned(), rule.title.to_owned());
@@ -138,17 +138,17 @@ impl Tally {
         (Check { rule: id, group, title, outcome, is_left_out, ignored, findings }, tally.undecided)
     }
 
-    fn outcome_without_faults(&self, advice: usize) -> Outcome {
+    fn outcome_without_faults(&self, advice: usize) -> CheckOutcome {
         let reasons = match self.examined + advice {
             _ if !self.unseen.is_empty() => &self.unseen,
             0 => &self.excluded,
-            _ => return Outcome::Passed,
+            _ => return CheckOutcome::Passed,
         };
         match reasons.as_slice() {
-            [] => Outcome::NotApplicable(self.inapplicable.to_owned()),
-            [only] => Outcome::NotChecked(only.clone()),
+            [] => CheckOutcome::NotApplicable(self.inapplicable.to_owned()),
+            [only] => CheckOutcome::NotChecked(only.clone()),
             [first, rest @ ..] => {
-                Outcome::NotChecked(format!("{first} (And {} more.)", rest.len()))
+                CheckOutcome::NotChecked(format!("{first} (And {} more.)", rest.len()))
             }
         }
     }
@@ -163,7 +163,10 @@ impl Tally {
     /// The probes that the server replied to. The others are recorded as not checked.
     pub fn answered<'a>(&mut self, probes: impl Iterator<Item = &'a Probe>) -> Vec<&'a Probe> {
         let (silent, answered): (Vec<_>, Vec<_>) = probes.partition(|probe| {
-            matches!(probe.answer, Answer::Silence(_) | Answer::Unobserved(_) | Answer::Question)
+            matches!(
+                probe.answer,
+                ProbeAnswer::Silence(_) | ProbeAnswer::Unobserved(_) | ProbeAnswer::Question
+            )
         });
         silent.into_iter().for_each(|probe| self.skip_probe(probe));
         self.each(answered)
@@ -216,10 +219,10 @@ impl Tally {
     pub fn skip_probe(&mut self, probe: &Probe) {
         let subject = &probe.subject;
         match (&probe.answer, content::refusal(probe)) {
-            (Answer::Silence(why) | Answer::Unobserved(why), _) => {
+            (ProbeAnswer::Silence(why) | ProbeAnswer::Unobserved(why), _) => {
                 push_new(&mut self.unseen, format!("For {subject}, {why}."));
             }
-            (Answer::Question, _) => {
+            (ProbeAnswer::Question, _) => {
                 self.exclude(format!("For {subject}, the server asks the user a question first."));
             }
             (_, Some(text)) => {

@@ -17,7 +17,7 @@ use crate::wire::json::Members;
 use crate::wire::seam::{Headers, HttpHead, HttpRequest};
 
 const EVENT_STREAM: &str = "text/event-stream";
-const PROBE_PATIENCE: Duration = Duration::from_secs(15);
+const PROBE_TIMEOUT: Duration = Duration::from_secs(15);
 const EXCERPT_BYTES: usize = 600;
 /// It changes nothing in any revision, and any MCP server answers it in JSON-RPC.
 const PING: &str = r#"{"jsonrpc":"2.0","id":"diagnosis","method":"ping"}"#;
@@ -194,7 +194,7 @@ impl<'a> Case<'a> {
         headers.iter().for_each(|(name, value)| request.headers.set(name, value));
         request.no_redirect = true;
         let fetch = pin!(self.client.fetch(request.clone(), body.into()));
-        let late = self.client.runtime().sleep(PROBE_PATIENCE);
+        let late = self.client.runtime().sleep(PROBE_TIMEOUT);
         let Either::Left((answer, _)) = select(fetch, late).await else { return None };
         let (head, body) = answer.response.ok()?;
         let mut attempt =

@@ -126,7 +126,7 @@ impl Cause {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Verdict {
+pub enum RungStatus {
     Passed,
     Failed,
     /// Not reached, or out of sight.
@@ -160,7 +160,7 @@ pub struct Diagnosis {
     pub excerpt: String,
     pub frame: Option<FrameId>,
     pub fixes: Vec<Fix>,
-    pub ladder: Vec<(Rung, Verdict)>,
+    pub ladder: Vec<(Rung, RungStatus)>,
     /// The first rung that nothing was learned about, if it lies before the broken one.
     pub(super) unseen_from: Option<Rung>,
 }
@@ -220,9 +220,9 @@ impl Diagnosis {
             rungs.insert(rungs.partition_point(|rung| *rung < broken), broken);
         }
         let verdict = |rung| match rung {
-            _ if rung == broken => Verdict::Failed,
-            _ if rung < self.unseen_from.unwrap_or(broken) => Verdict::Passed,
-            _ => Verdict::Untested,
+            _ if rung == broken => RungStatus::Failed,
+            _ if rung < self.unseen_from.unwrap_or(broken) => RungStatus::Passed,
+            _ => RungStatus::Untested,
         };
         self.ladder = rungs.into_iter().map(|rung| (rung, verdict(rung))).collect();
         self
@@ -234,9 +234,9 @@ impl fmt::Display for Diagnosis {
         writeln!(f, "{}. {}\n", self.headline(), self.detail)?;
         for (rung, verdict) in &self.ladder {
             let mark = match verdict {
-                Verdict::Passed => '✓',
-                Verdict::Failed => '✗',
-                Verdict::Untested => '·',
+                RungStatus::Passed => '✓',
+                RungStatus::Failed => '✗',
+                RungStatus::Untested => '·',
             };
             writeln!(f, "  {mark} {}", rung.title())?;
         }

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::stage::{Stage, command, http, notification};
 use crate::client::listing::Incomplete;
-use crate::client::{Answerer, Error, Policy, Question, Update};
+use crate::client::{Answerer, Error, Policy, ServerRequest, Update};
 use crate::protocol::item::ItemKind;
 use crate::protocol::revision::Era;
 use crate::protocol::rpc_error::RpcError;
@@ -27,7 +27,7 @@ impl Answerer for Person {
         json!({ "elicitation": {} })
     }
 
-    fn answer(&self, _: Question) -> LocalBoxFuture<'static, Result<Value, RpcError>> {
+    fn answer(&self, _: ServerRequest) -> LocalBoxFuture<'static, Result<Value, RpcError>> {
         let (asked, answered) = oneshot::channel();
         self.0.borrow_mut().push(asked);
         answered.map(|answer| Ok(answer.unwrap())).boxed_local()

@@ -1,4 +1,4 @@
-//! Finding the era, the revision and the binding.
+//! Finding the era, the revision and the transport.
 
 use serde_json::{Value, json};
 

@@ -69,9 +69,9 @@ fn reads_that_lose_one_session_renew_it_once_and_are_repeated() {
 fn leaving_deletes_the_session() {
     let stage = Stage::connected(http(), Era::Legacy);
     let closing = stage.begin(async |client| client.close().await);
-    let farewell = stage.hear("DELETE");
-    assert_eq!(farewell.header("Mcp-Session-Id"), Some("s1"));
-    stage.respond(&farewell, 405, &[], "");
+    let session_delete = stage.hear("DELETE");
+    assert_eq!(session_delete.header("Mcp-Session-Id"), Some("s1"));
+    stage.respond(&session_delete, 405, &[], "");
     assert!(closing.is_done());
 }
 

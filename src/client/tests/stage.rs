@@ -6,7 +6,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::client::scripted::{Running, Script};
-use crate::client::{Client, Error, Options, Outcome};
+use crate::client::{Client, Error, Options, RequestOutcome};
 use crate::config::target::{Address, Endpoint, ProtocolChoice, Target, TransportChoice};
 use crate::log::frame::{FrameId, Kind};
 use crate::protocol::revision::Era;
@@ -88,9 +88,9 @@ impl Stage {
         protocol: ProtocolChoice,
     ) -> (Self, Running<Result<Server, Error>>) {
         let script = Script::default();
-        let (runtime, transport) = (Rc::new(script.clone()), Box::new(script.clone()));
+        let (runtime, io) = (Rc::new(script.clone()), Box::new(script.clone()));
         let target = Target { address, protocol };
-        let client = Client::new(runtime, transport, target, Options::default(), Rc::default());
+        let client = Client::new(runtime, io, target, Options::default(), Rc::default());
         let stage = Self { script, client };
         let connecting = stage.begin(async |client| client.connect().await);
         (stage, connecting)
@@ -117,7 +117,7 @@ impl Stage {
         self.script.begin(async move { work(client).await })
     }
 
-    pub fn call(&self, tool: &str) -> (Running<Outcome>, Heard) {
+    pub fn call(&self, tool: &str) -> (Running<RequestOutcome>, Heard) {
         let running = self.script.begin(self.client.request("tools/call", json!({ "name": tool })));
         (running, self.hear("tools/call"))
     }
@@ -233,7 +233,7 @@ impl Stage {
     }
 }
 
-impl Running<Outcome> {
+impl Running<RequestOutcome> {
     #[track_caller]
     pub fn value(self) -> Value {
         self.output().result.unwrap().to_value()

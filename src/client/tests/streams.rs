@@ -11,7 +11,7 @@ use crate::client::{Authorizer, Client, Error};
 use crate::config::target::{ProtocolChoice, TransportChoice};
 use crate::oauth::Refusal;
 use crate::protocol::revision::Era;
-use crate::protocol::server::Binding;
+use crate::protocol::server::Transport;
 use crate::wire::flaw::Flaw;
 use crate::wire::seam::Ending;
 
@@ -165,7 +165,7 @@ fn http_and_sse_is_tried_last_and_shows_where_messages_go() {
     stage.respond(&greeting, 202, &[], "Accepted");
     stage.write(get.stream, format!("data: {}\n\n", greeting.result(initialized("2024-11-05"))));
     stage.respond(&stage.hear("notifications/initialized"), 202, &[], "Accepted");
-    assert_eq!(connecting.output().unwrap().binding, Binding::Sse);
+    assert_eq!(connecting.output().unwrap().transport, Transport::Sse);
     assert_eq!(stage.flaws(), []);
 
     let (calling, _) = stage.call("a");

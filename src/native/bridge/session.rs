@@ -16,9 +16,9 @@ use super::Bridge;
 use super::gate::Caller;
 use super::grant::Grant;
 use crate::config::target::Target;
-use crate::native::host::{NativeTransport, Task};
+use crate::native::host::{NativeIo, Task};
 use crate::wire::codec::{self, ToBridge, WINDOW, Welcome};
-use crate::wire::host::Transport;
+use crate::wire::host::Io;
 use crate::wire::limits::MESSAGE_BYTES;
 
 type ToPage = codec::ToPage<Target>;
@@ -77,8 +77,8 @@ async fn obey(
             Ok(ToBridge::Command { channel: id, command }) => {
                 let channel = channels.entry(id).or_insert_with(|| Channel::open(id, outbox));
                 match grant.check(command) {
-                    Ok(command) => channel.state.transport.send(command),
-                    Err((stream, error)) => channel.state.transport.refuse(stream, error),
+                    Ok(command) => channel.state.io.send(command),
+                    Err((stream, error)) => channel.state.io.refuse(stream, error),
                 }
             }
             Ok(ToBridge::Credit { channel, bytes }) => {
@@ -100,7 +100,7 @@ struct Channel {
 }
 
 struct ChannelState {
-    transport: NativeTransport,
+    io: NativeIo,
     /// Bytes sent that the page has not used yet. A browser would buffer any amount.
     in_flight: Cell<usize>,
     credited: Notify,
@@ -108,8 +108,8 @@ struct ChannelState {
 
 impl Channel {
     fn open(id: u32, outbox: &Outbox) -> Self {
-        let transport = NativeTransport::new();
-        let state = ChannelState { transport, in_flight: Cell::new(0), credited: Notify::new() };
+        let io = NativeIo::new();
+        let state = ChannelState { io, in_flight: Cell::new(0), credited: Notify::new() };
         let state = Rc::new(state);
         Self { _forwarding: Task::spawn(forward(id, state.clone(), outbox.clone())), state }
     }
@@ -120,7 +120,7 @@ async fn forward(channel: u32, state: Rc<ChannelState>, outbox: Outbox) {
         while state.in_flight.get() >= WINDOW as usize {
             state.credited.notified().await;
         }
-        let event = poll_fn(|cx| state.transport.poll_event(cx)).await;
+        let event = poll_fn(|cx| state.io.poll_event(cx)).await;
         let message = ToPage::Event { channel, event }.encode();
         state.in_flight.set(state.in_flight.get() + message.len());
         if outbox.send(message).await.is_err() {

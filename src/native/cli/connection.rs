@@ -60,8 +60,7 @@ impl ConnectArgs {
         let sign_in = self.sign_in.prepare(servers.named.len())?;
         let connection = |NamedTarget { name, target }| {
             let options = self.options(&target.address, timeout);
-            let client =
-                Client::new(host::runtime(), host::transport(), target, options, Rc::default());
+            let client = Client::new(host::runtime(), host::io(), target, options, Rc::default());
             conceal_inherited(&client);
             Connection { name, account: sign_in.install(&client), client }
         };

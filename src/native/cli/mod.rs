@@ -5,12 +5,12 @@ mod baseline;
 mod call;
 mod connection;
 mod failure;
-mod nobody;
 mod official;
 mod output;
 mod plan_args;
 mod progress;
 mod rules;
+mod unattended;
 mod visit;
 
 use std::process::ExitCode;

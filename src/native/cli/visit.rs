@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use super::connection::Connection;
 use super::failure::Failure;
-use super::nobody::Nobody;
+use super::unattended::Unattended;
 use crate::audit::evidence::{Evidence, Purpose};
 use crate::audit::plan::Plan;
 use crate::audit::probes::{self, Step, Watch};
@@ -30,7 +30,7 @@ impl Visit {
         let (apps, settings) = declared::apps();
         client.declare_extension(apps, settings);
         // The same as the page declares, so that the server offers the same.
-        client.set_answerer(Rc::new(Nobody(declared::questions())));
+        client.set_answerer(Rc::new(Unattended(declared::questions())));
         show("Connecting");
         let evidence = match client.connect().await {
             Err(error) if !probes::was_reached(client, &error) => {
@@ -43,8 +43,7 @@ impl Visit {
                 if probes::awaits_other_era(&evidence) {
                     // The first process may hold a port or a file that the second needs.
                     client.close().await;
-                    probes::gather_other_era(client, host::transport(), &mut evidence, &watch)
-                        .await;
+                    probes::gather_other_era(client, host::io(), &mut evidence, &watch).await;
                 }
                 Ok(evidence)
             }

@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, spawn_local};
 
 pub use self::runtime::{interrupted, run, runtime};
-use crate::wire::host::{Route, Transport};
+use crate::wire::host::{Io, Route};
 use crate::wire::seam::{Command, Ending, Event, RouteError, StreamId};
 
 /// The most bytes in one event.
@@ -21,12 +21,12 @@ const CHUNK_BYTES: usize = 64 << 10;
 /// How many events may wait for the engine before servers are made to wait in turn.
 const WAITING_EVENTS: usize = 8;
 
-/// A transport for one client. It works only inside [`run`].
-pub fn transport() -> Box<dyn Transport> {
-    Box::new(NativeTransport::new())
+/// The I/O for one client. It works only inside [`run`].
+pub fn io() -> Box<dyn Io> {
+    Box::new(NativeIo::new())
 }
 
-pub struct NativeTransport {
+pub struct NativeIo {
     streams: RefCell<HashMap<StreamId, Stream>>,
     sender: mpsc::Sender<Event>,
     events: RefCell<mpsc::Receiver<Event>>,
@@ -75,7 +75,7 @@ impl Outlet {
     }
 }
 
-impl NativeTransport {
+impl NativeIo {
     pub fn new() -> Self {
         let (sender, events) = mpsc::channel(WAITING_EVENTS);
         Self { streams: RefCell::default(), sender, events: RefCell::new(events) }
@@ -91,7 +91,7 @@ impl NativeTransport {
     }
 }
 
-impl Transport for NativeTransport {
+impl Io for NativeIo {
     fn route(&self) -> Route {
         Route::Native
     }

@@ -82,7 +82,7 @@ impl Runtime for Tokio {
         tokio::time::sleep(duration).boxed_local()
     }
 
-    fn breathe(&self) -> LocalBoxFuture<'static, ()> {
+    fn yield_now(&self) -> LocalBoxFuture<'static, ()> {
         tokio::task::yield_now().boxed_local()
     }
 

@@ -20,7 +20,7 @@ use url::{Host, Url};
 
 use crate::oauth::{Ask, UserAgent, Window, is_answer_to};
 
-const PATIENCE: Duration = Duration::from_secs(300);
+const TIMEOUT: Duration = Duration::from_secs(300);
 
 pub struct Browser {
     pub callback: Url,
@@ -68,8 +68,8 @@ impl Window for Listener {
                 // Without a browser, the address above is the way.
                 let _ = open::that_detached(&url);
             }
-            let late = |_| format!("Nobody signed in within {} minutes.", PATIENCE.as_secs() / 60);
-            tokio::time::timeout(PATIENCE, self.answer(&state)).await.map_err(late)?
+            let late = |_| format!("Nobody signed in within {} minutes.", TIMEOUT.as_secs() / 60);
+            tokio::time::timeout(TIMEOUT, self.answer(&state)).await.map_err(late)?
         })
     }
 }

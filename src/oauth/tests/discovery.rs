@@ -25,7 +25,7 @@ fn the_header_comes_first_then_each_well_known_form_and_every_attempt_is_shown()
     assert_eq!(world.urls()[..6], attempts);
     for (index, step) in world.account.steps()[1..7].iter().enumerate() {
         assert!(step.text.contains(attempts[index]) && step.frame.is_some(), "{step:?}");
-        assert_eq!(step.outcome == Outcome::Done, index % 3 == 2, "{step:?}");
+        assert_eq!(step.outcome == StepOutcome::Done, index % 3 == 2, "{step:?}");
     }
 }
 

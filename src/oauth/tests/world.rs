@@ -74,7 +74,7 @@ pub struct World {
 }
 
 impl Web for World {
-    fn send(&self, request: HttpRequest, body: Vec<u8>) -> LocalBoxFuture<'_, Answer> {
+    fn send(&self, request: HttpRequest, body: Vec<u8>) -> LocalBoxFuture<'_, WebResponse> {
         let page = self.pages.borrow().get(&request.url).cloned();
         self.sent.borrow_mut().push((request, body));
         let response = match page.unwrap_or((404, Value::Null)) {
@@ -84,7 +84,7 @@ impl Web for World {
             }
         };
         let frame = Some(FrameId(self.sent.borrow().len() as u32));
-        Box::pin(async move { Answer { frame, response } })
+        Box::pin(async move { WebResponse { frame, response } })
     }
 
     fn now(&self) -> Duration {
@@ -177,7 +177,7 @@ impl World {
         assert!(!self.refuse(401, "Bearer", 0));
         let (failure, last) =
             (self.account.failure().unwrap(), self.account.steps().pop().unwrap());
-        assert_eq!((last.outcome, &last.text), (Outcome::Failed, &failure.message));
+        assert_eq!((last.outcome, &last.text), (StepOutcome::Failed, &failure.message));
         failure
     }
 

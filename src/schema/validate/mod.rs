@@ -44,7 +44,7 @@ pub enum Unchecked {
     TooComplex,
 }
 
-pub type Verdict = Result<Vec<Problem>, Unchecked>;
+pub type Validation = Result<Vec<Problem>, Unchecked>;
 
 /// What is wrong with a schema. The pointers are into the schema.
 pub fn schema_problems(schema: &Value) -> Vec<Problem> {
@@ -71,21 +71,21 @@ pub fn schema_problems(schema: &Value) -> Vec<Problem> {
 }
 
 /// What is wrong with a value. `format` only annotates, as JSON Schema has it.
-pub fn check(schema: &Value, value: &Value) -> Verdict {
+pub fn check(schema: &Value, value: &Value) -> Validation {
     check_at(schema, "", value)
 }
 
 /// Like [`check`], against the subschema at a pointer, whose references still resolve in `root`.
-pub fn check_at(root: &Value, subschema: &str, value: &Value) -> Verdict {
+pub fn check_at(root: &Value, subschema: &str, value: &Value) -> Validation {
     judge(root, subschema, value, false)
 }
 
 /// Like [`check`], but `format` must hold too, as it must for the official TypeScript clients.
-pub fn check_formats(schema: &Value, value: &Value) -> Verdict {
+pub fn check_formats(schema: &Value, value: &Value) -> Validation {
     judge(schema, "", value, true)
 }
 
-fn judge(root: &Value, subschema: &str, value: &Value, formats: bool) -> Verdict {
+fn judge(root: &Value, subschema: &str, value: &Value, formats: bool) -> Validation {
     let draft = dialect(root);
     let registry = references::register(root, draft).map_err(Unchecked::BadSchema)?;
     let references = References::of(root, draft, &registry);

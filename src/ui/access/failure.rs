@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use super::PairBridge;
 use super::state::Access;
 use super::steps::{mark, steps};
-use crate::client::diagnosis::{Diagnosis, FRAMEWORKS, Fix, Rung, Verdict};
+use crate::client::diagnosis::{Diagnosis, FRAMEWORKS, Fix, Rung, RungStatus};
 use crate::ui::state::{Connection, Modal, RouteChoice, use_connection};
 use crate::ui::widgets::{CopyButton, Segmented, Tone};
 use crate::wire::host::Route;
@@ -64,11 +64,11 @@ fn explanation(connection: Connection, access: Access, diagnosis: Diagnosis) -> 
     .into_any()
 }
 
-fn rung((rung, verdict): (Rung, Verdict)) -> AnyView {
+fn rung((rung, verdict): (Rung, RungStatus)) -> AnyView {
     let (tone, label) = match verdict {
-        Verdict::Passed => (Tone::Ok, "Passed"),
-        Verdict::Failed => (Tone::Error, "Failed"),
-        Verdict::Untested => (Tone::Neutral, "Not tested"),
+        RungStatus::Passed => (Tone::Ok, "Passed"),
+        RungStatus::Failed => (Tone::Error, "Failed"),
+        RungStatus::Untested => (Tone::Neutral, "Not tested"),
     };
     view! { <li class=tone.class()>{mark(tone, label)} {rung.title()}</li> }.into_any()
 }

@@ -4,7 +4,7 @@ use leptos::prelude::*;
 
 use super::state::Access;
 use crate::log::frame::FrameId;
-use crate::oauth::{Outcome, Scopes, Step};
+use crate::oauth::{Scopes, Step, StepOutcome};
 use crate::ui::widgets::{Glyph, Icon, Tone};
 
 const DASH: Glyph = Glyph("M5 8h6");
@@ -23,9 +23,9 @@ pub fn mark(tone: Tone, label: &'static str) -> AnyView {
 pub fn steps(access: Access, show_frame: Option<Callback<FrameId>>) -> AnyView {
     let row = move |step: Step| {
         let (tone, label) = match step.outcome {
-            Outcome::Done => (Tone::Ok, "Done"),
-            Outcome::Missed => (Tone::Neutral, "Led nowhere"),
-            Outcome::Failed => (Tone::Error, "Failed"),
+            StepOutcome::Done => (Tone::Ok, "Done"),
+            StepOutcome::Missed => (Tone::Neutral, "Led nowhere"),
+            StepOutcome::Failed => (Tone::Error, "Failed"),
         };
         let link = show_frame.zip(step.frame).map(|(show, frame)| {
             view! { <button class="link" on:click=move |_| show.run(frame)>"Show frame"</button> }

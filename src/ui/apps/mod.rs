@@ -34,11 +34,11 @@ const TEXT_BYTES: usize = 1000;
 struct Call {
     tool: Item,
     params: Json,
-    outcome: Signal<Outcome>,
+    outcome: Signal<ToolResult>,
 }
 
 /// `None` while a call runs; then its result, or why there is none.
-type Outcome = Option<Result<Json, String>>;
+type ToolResult = Option<Result<Json, String>>;
 
 /// What the page shows around an app.
 #[derive(Clone, Copy)]
@@ -61,7 +61,7 @@ pub fn install(client: &Client) {
 }
 
 /// The tool's app, if it has one, for the `tools/call` that had these `params`.
-pub fn app_view(tool: Item, params: Json, outcome: Signal<Outcome>) -> Option<AnyView> {
+pub fn app_view(tool: Item, params: Json, outcome: Signal<ToolResult>) -> Option<AnyView> {
     let uri = app_uri(&tool)?;
     let call = Call { tool, params, outcome };
     let connection = use_connection();

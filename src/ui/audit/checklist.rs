@@ -6,7 +6,7 @@ use web_sys::{ScrollIntoViewOptions, ScrollLogicalPosition};
 
 use super::AuditState;
 use super::marks::tone;
-use crate::audit::finding::{Check, Outcome};
+use crate::audit::finding::{Check, CheckOutcome};
 use crate::ui::format;
 use crate::ui::widgets::{Glyph, Icon, Tone};
 
@@ -55,9 +55,13 @@ fn row(audit: AuditState, check: &Check, is_growing: bool) -> AnyView {
             let glyph = [INFO, Glyph::WARNING, ERROR][severity as usize];
             (tone(severity), glyph, format::count(check.findings.len()))
         }
-        (Outcome::Passed, _) => (Tone::Ok, Glyph::CHECK, "passed".to_owned()),
-        (Outcome::NotChecked(_), _) if is_growing => (Tone::Neutral, RING, "waiting".to_owned()),
-        (outcome @ Outcome::NotChecked(_), _) => (Tone::Neutral, RING, outcome.label().to_owned()),
+        (CheckOutcome::Passed, _) => (Tone::Ok, Glyph::CHECK, "passed".to_owned()),
+        (CheckOutcome::NotChecked(_), _) if is_growing => {
+            (Tone::Neutral, RING, "waiting".to_owned())
+        }
+        (outcome @ CheckOutcome::NotChecked(_), _) => {
+            (Tone::Neutral, RING, outcome.label().to_owned())
+        }
         (outcome, _) => (Tone::Neutral, DASH, outcome.label().to_owned()),
     };
     let rule = StoredValue::new(Some(check.rule.clone()));

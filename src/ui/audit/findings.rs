@@ -8,7 +8,7 @@ use leptos::task::spawn_local;
 use super::marks::tone;
 use super::state::gravest_first;
 use super::{AuditState, sentence};
-use crate::audit::finding::{self, Check, Finding, Outcome, Report, Subject};
+use crate::audit::finding::{self, Check, CheckOutcome, Finding, Report, Subject};
 use crate::ui::format;
 use crate::ui::state::Connection;
 use crate::ui::widgets::Badge;
@@ -59,10 +59,10 @@ fn one_check(audit: AuditState, check: &Check) -> AnyView {
         }
     });
     let outcome = match &check.outcome {
-        Outcome::Failed => None,
-        Outcome::Passed => Some(("notice ok", "Passed.".to_owned())),
-        Outcome::NotApplicable(why) => Some(("notice", format!("Not applicable. {why}"))),
-        Outcome::NotChecked(why) => Some(("notice", format!("Not checked. {why}"))),
+        CheckOutcome::Failed => None,
+        CheckOutcome::Passed => Some(("notice ok", "Passed.".to_owned())),
+        CheckOutcome::NotApplicable(why) => Some(("notice", format!("Not applicable. {why}"))),
+        CheckOutcome::NotChecked(why) => Some(("notice", format!("Not checked. {why}"))),
     };
     view! {
         <div class="audit-rule stack">

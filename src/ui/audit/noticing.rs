@@ -14,7 +14,7 @@ use crate::client::Client;
 use crate::log::frame::{Direction, FrameId, Kind};
 use crate::log::store::Log;
 use crate::protocol::item::ItemKind;
-use crate::protocol::server::Binding;
+use crate::protocol::server::Transport;
 use crate::web::host::runtime;
 use crate::web::worker::ask;
 use crate::worker::audit::{Job, Output};
@@ -54,7 +54,7 @@ pub fn follow_log(audit: AuditState) {
                 let Some(mut reading) = reader.get_value() else { break };
                 reading.advance(audit, &client).await;
                 reader.try_update_value(|reader| *reader = Some(reading));
-                runtime().breathe().await;
+                runtime().yield_now().await;
             }
             is_reading.try_update_value(|is_reading| *is_reading = false);
         });
@@ -152,7 +152,7 @@ impl Reader {
         responses: &[FrameId],
     ) -> Option<Vec<Finding>> {
         let server = client.server()?;
-        known.over_stdio = server.binding == Binding::Stdio;
+        known.over_stdio = server.transport == Transport::Stdio;
         known.server = Some(server);
         audit.running.try_get_untracked()?;
         known.plan.max_tokens = untrack(|| audit.options.plan()).unwrap_or_default().max_tokens;

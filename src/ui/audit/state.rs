@@ -191,10 +191,10 @@ impl AuditState {
         let mut gathering = pin!(async {
             let mut evidence = probes::gather(client, plan, &watch).await;
             if probes::awaits_other_era(&evidence)
-                && let Some(transport) = self.connection.another_transport()
+                && let Some(io) = self.connection.another_io()
             {
                 unjudged.set(Some(evidence.clone()));
-                probes::gather_other_era(client, transport, &mut evidence, &watch).await;
+                probes::gather_other_era(client, io, &mut evidence, &watch).await;
             }
             evidence
         });

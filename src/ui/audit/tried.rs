@@ -4,7 +4,7 @@ use leptos::prelude::*;
 
 use super::AuditState;
 use crate::audit::report::escape::line;
-use crate::audit::tried::{self, Outcome, Tried};
+use crate::audit::tried::{self, Tried, TriedOutcome};
 use crate::ui::format;
 use crate::ui::widgets::{Badge, Empty, Tone, copy};
 use crate::wire::json::Json;
@@ -53,10 +53,10 @@ pub fn TriedTable(audit: AuditState) -> impl IntoView {
 
 fn row(audit: AuditState, row: &Tried) -> AnyView {
     let tone = match row.outcome {
-        Outcome::Failed => Tone::Error,
-        Outcome::Unknown => Tone::Warning,
-        Outcome::Succeeded => Tone::Ok,
-        Outcome::Asked | Outcome::Refused => Tone::Neutral,
+        TriedOutcome::Failed => Tone::Error,
+        TriedOutcome::Unknown => Tone::Warning,
+        TriedOutcome::Succeeded => Tone::Ok,
+        TriedOutcome::Asked | TriedOutcome::Refused => Tone::Neutral,
     };
     let (own, frame, outcome) = (row.clone(), row.frame, row.outcome.name());
     let copy_command = move |_| {

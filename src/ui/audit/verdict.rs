@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 
 use super::{AuditState, sentence};
-use crate::audit::finding::{Outcome, Severity};
+use crate::audit::finding::{CheckOutcome, Severity};
 use crate::audit::verdict::{Thresholds, Verdict};
 use crate::ui::format;
 use crate::ui::widgets::Tone;
@@ -28,7 +28,8 @@ pub fn VerdictBar(audit: AuditState) -> impl IntoView {
         let verdict =
             Verdict::of_report(&report, thresholds).max(of_changes.unwrap_or(Verdict::Pass));
 
-        let passed = report.checks.iter().filter(|check| check.outcome == Outcome::Passed).count();
+        let passed =
+            report.checks.iter().filter(|check| check.outcome == CheckOutcome::Passed).count();
         let mut grounds = match report.count(Severity::Error) {
             0 => format!("No errors. {} passed", format::plural(passed, "check")),
             errors => format!(

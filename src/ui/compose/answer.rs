@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 
 use super::{Compose, Progress};
-use crate::client::{Error, Outcome};
+use crate::client::{Error, RequestOutcome};
 use crate::content::text::clipped;
 use crate::ui::content::{JsonTree, visible};
 use crate::ui::format;
@@ -35,7 +35,7 @@ pub fn answer(connection: Connection, compose: Compose) -> AnyView {
     view! { <section class="pane" aria-label="Result">{shown}</section> }.into_any()
 }
 
-fn outcome_view(connection: Connection, outcome: Outcome) -> AnyView {
+fn outcome_view(connection: Connection, outcome: RequestOutcome) -> AnyView {
     let frame = outcome.response.or(outcome.request);
     let response = outcome.response.and_then(|id| Some(connection.log().borrow().get(id)?.failed));
     let tree = |json| view! { <JsonTree json label="The answer" /> }.into_any();

@@ -11,7 +11,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 pub use self::message::Message;
-use crate::client::{Canceller, Outcome};
+use crate::client::{Canceller, RequestOutcome};
 use crate::log::frame::Frame;
 use crate::ui::format;
 use crate::ui::state::{Connection, Tab, use_connection};
@@ -41,7 +41,7 @@ struct Compose {
 enum Progress {
     Unsent,
     Waiting(Canceller),
-    Done(Outcome),
+    Done(RequestOutcome),
 }
 
 impl Default for Compose {

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::message::{Message, is_notification};
-use crate::client::{Canceller, Client, Error, Outcome};
+use crate::client::{Canceller, Client, Error, RequestOutcome};
 use crate::log::escapes;
 use crate::ui::state::Connection;
 use crate::wire::json::Json;
@@ -14,7 +14,7 @@ pub async fn send(
     client: Client,
     message: &Message,
     on_start: &dyn Fn(Canceller),
-) -> Option<Outcome> {
+) -> Option<RequestOutcome> {
     let call = match (message, message.parts()) {
         (Message::Bytes(text), _) => {
             let bytes = escapes::to_bytes(text);

@@ -15,7 +15,7 @@ pub fn in_turn(bytes: usize, draw: impl Fn() -> AnyView + Send + 'static) -> Any
     }
     let is_due = RwSignal::new(false);
     spawn_local(async move {
-        runtime().breathe().await;
+        runtime().yield_now().await;
         is_due.try_set(true);
     });
     (move || is_due.get().then(|| untrack(&draw))).into_any()

@@ -97,7 +97,7 @@ impl Draft {
         runtime().sleep(CHECK_PAUSE).await;
         let Some(schema) = self.schema.try_get_value().filter(|_| is_current()) else { return };
         let verdict = match ask(Job::Check { schema, value: value.clone() }).await {
-            Ok(Output::Verdict(verdict)) => verdict.map_err(|cause| cause.to_string()),
+            Ok(Output::Validation(verdict)) => verdict.map_err(|cause| cause.to_string()),
             Ok(Output::Markdown(_)) => return,
             Err(cause) => Err(cause.to_string()),
         };

@@ -95,7 +95,7 @@ impl Feed {
         spawn_local(async move {
             let mut shown = runtime().now();
             loop {
-                runtime().breathe().await;
+                runtime().yield_now().await;
                 if self.matches.is_disposed() {
                     return;
                 }

@@ -24,6 +24,6 @@ pub async fn in_slices<T>(step: &mut dyn FnMut() -> Option<T>) -> T {
         if let Some(done) = one_slice(step) {
             return done;
         }
-        runtime().breathe().await;
+        runtime().yield_now().await;
     }
 }

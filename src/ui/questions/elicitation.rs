@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use serde_json::{Value, json};
 use url::{Position, Url};
 
-use super::{Answer, Sheet, answer_form};
+use super::{RpcResult, Sheet, answer_form};
 use crate::content::text::clipped;
 use crate::protocol::rpc_error::{RpcError, code};
 use crate::schema::form::starting::Defaults;
@@ -17,7 +17,7 @@ const MESSAGE_BYTES: usize = 2_000;
 /// The user must be able to read all of an address before opening it.
 const URL_BYTES: usize = 8_000;
 
-pub(super) fn sheet(params: Json, reply: Callback<Answer>) -> Sheet {
+pub(super) fn sheet(params: Json, reply: Callback<RpcResult>) -> Sheet {
     let act = move |action: &str| reply.run(Ok(json!({ "action": action })));
     let refusals = move || {
         view! {

@@ -16,7 +16,7 @@ use serde_json::Value;
 pub use elicitation::required_visits;
 pub use roots::RootsButton;
 
-use crate::client::{Answerer, Client, Question};
+use crate::client::{Answerer, Client, ServerRequest};
 use crate::content::text::{clipped, spelled_out};
 use crate::protocol::declared;
 use crate::protocol::rpc_error::{RpcError, code};
@@ -25,7 +25,7 @@ use crate::ui::format;
 use crate::ui::state::{Connection, use_connection};
 use crate::ui::widgets::{Dialog, Segmented};
 
-type Answer = Result<Value, RpcError>;
+type RpcResult = Result<Value, RpcError>;
 
 /// The questions that have no answer yet, oldest first.
 #[derive(Clone, Copy, Default)]
@@ -36,8 +36,8 @@ struct Line {
 
 struct Waiting {
     id: u32,
-    question: Question,
-    answer: oneshot::Sender<Answer>,
+    question: ServerRequest,
+    answer: oneshot::Sender<RpcResult>,
 }
 
 /// Leaves the line when the question is withdrawn.
@@ -49,7 +49,7 @@ struct Sheet {
     asks: &'static str,
     body: ViewFn,
     /// What closing the dialog answers.
-    dismissal: Answer,
+    dismissal: RpcResult,
 }
 
 struct User(Connection);
@@ -63,7 +63,7 @@ impl Answerer for User {
         declared::questions()
     }
 
-    fn answer(&self, question: Question) -> LocalBoxFuture<'static, Answer> {
+    fn answer(&self, question: ServerRequest) -> LocalBoxFuture<'static, RpcResult> {
         let standing = (question.method == roots::METHOD).then(|| roots::standing_answer(self.0));
         if let Some(answer) = standing.flatten() {
             return std::future::ready(Ok(answer)).boxed_local();
@@ -110,7 +110,7 @@ pub fn QuestionDialog() -> impl IntoView {
     }
 }
 
-fn dialog(connection: Connection, line: Line, id: u32, question: Question) -> AnyView {
+fn dialog(connection: Connection, line: Line, id: u32, question: ServerRequest) -> AnyView {
     let reply = Callback::new(move |answer| _ = line.leave(id).map(|it| it.answer.send(answer)));
     let Sheet { asks, body, dismissal } = match question.method.as_str() {
         roots::METHOD => roots::sheet(connection, reply),

@@ -5,7 +5,7 @@ use leptos::task::spawn_local;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::{Answer, Sheet};
+use super::{RpcResult, Sheet};
 use crate::content::roots;
 use crate::ui::state::{Connection, use_connection};
 use crate::ui::widgets::{Dialog, or_toast};
@@ -44,7 +44,7 @@ pub(super) fn standing_answer(connection: Connection) -> Option<Value> {
     (!asks).then(|| roots::result(&roots.unwrap_or_default().folders).ok())?
 }
 
-pub(super) fn sheet(connection: Connection, reply: Callback<Answer>) -> Sheet {
+pub(super) fn sheet(connection: Connection, reply: Callback<RpcResult>) -> Sheet {
     let typed = RwSignal::new(chosen(connection).unwrap_or_default());
     let send = Callback::new(move |result| reply.run(Ok(result)));
     let body = move || editor(connection, typed, "Send", send);

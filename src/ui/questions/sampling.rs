@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use serde_json::{Value, json};
 
-use super::{Answer, Sheet, answer_form};
+use super::{RpcResult, Sheet, answer_form};
 use crate::content::text::clipped;
 use crate::protocol::rpc_error::{RpcError, code};
 use crate::schema::form::starting::Defaults;
@@ -18,7 +18,7 @@ const REPLY: &str = r#"{"type": "object", "required": ["text", "model"], "proper
     "stopReason": {"type": "string", "default": "endTurn", "description": "endTurn, stopSequence, maxTokens or your own"}
 }}"#;
 
-pub(super) fn sheet(params: Json, reply: Callback<Answer>) -> Sheet {
+pub(super) fn sheet(params: Json, reply: Callback<RpcResult>) -> Sheet {
     let rejection =
         || Err(RpcError::new(code::USER_REJECTED, "The user rejected the sampling request"));
     let draft = Draft::new(Json::checked(REPLY), None, Defaults::Filled);

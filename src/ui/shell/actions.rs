@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement};
 
-use super::{header, save, start};
+use super::{header, link, save, start};
 use crate::ui::state::{App, Connection, Modal, Setup, Source, Status, Tab};
 use crate::ui::widgets::{Glyph, Tone, toast};
 
@@ -34,7 +34,7 @@ pub const PALETTE_GLYPH: Glyph = Glyph("M3 4.5L6.5 8 3 11.5M8.5 12H13");
 
 pub static IN_TAB_BAR: [(Action, Glyph); 3] = [
     (on_server("Restart", Some('r'), restart), Glyph::REFRESH),
-    (on_server("Copy link", None, copy_link), Glyph::LINK),
+    (on_server("Copy link", None, link::copy_link), Glyph::LINK),
     (on_server("Save server", None, save_server), Glyph("M4 2.5h8v11L8 10.7l-4 2.8z")),
 ];
 
@@ -150,10 +150,6 @@ fn restart(connection: Connection) {
         Status::Idle => toast(Tone::Accent, "Press Connect to start this server."),
         _ => connection.restart(),
     }
-}
-
-fn copy_link(connection: Connection) {
-    connection.app.rest.run(move |rest| (rest.copy_link)(connection));
 }
 
 fn save_server(connection: Connection) {

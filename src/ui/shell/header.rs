@@ -1,10 +1,11 @@
 //! The one field, the state of the connection, and the row of open servers.
 
+use leptos::context::Provider;
 use leptos::ev::{KeyboardEvent, SubmitEvent};
 use leptos::prelude::*;
 
 use super::actions::{self, focus};
-use super::status::status_light;
+use super::status::{SessionStatus, status_light};
 use crate::config::target::Address;
 use crate::ui::content::visible;
 use crate::ui::state::{App, Connection, Details, Modal, RouteChoice, Setup, use_app};
@@ -16,8 +17,7 @@ pub const FIELD: &str = "#server-field";
 pub fn Header() -> impl IntoView {
     let app = use_app();
     let session = move || {
-        let (active, rest) = (app.active.get()?, app.rest.get()?);
-        Some(untrack(|| (rest.status)(active)))
+        app.active.get().map(|active| view! { <Provider value=active><SessionStatus /></Provider> })
     };
     view! {
         <header class="header">

@@ -23,11 +23,7 @@ async fn read_servers(bytes: Vec<u8>) -> Result<Imported, String> {
 }
 
 pub fn on_file(app: App) -> Callback<(String, Vec<u8>)> {
-    Callback::new(move |(name, bytes)| take_file(app, name, bytes))
-}
-
-fn take_file(app: App, name: String, bytes: Vec<u8>) {
-    app.rest.run(move |rest| (rest.open_file)(app, name, bytes));
+    Callback::new(move |(name, bytes)| open_file(app, name, bytes))
 }
 
 pub fn open_team_file(app: App, bytes: Vec<u8>) {
@@ -43,7 +39,7 @@ pub fn open_team_file(app: App, bytes: Vec<u8>) {
     });
 }
 
-pub fn open_file(app: App, name: String, bytes: Vec<u8>) {
+fn open_file(app: App, name: String, bytes: Vec<u8>) {
     spawn_local(async move {
         let opened = match frames::open_saved(&bytes).await {
             Some(log) => log.map(|log| {
@@ -67,7 +63,7 @@ pub fn take_pasted(app: App, event: &ClipboardEvent) {
     };
     if let Some(text) = text.filter(is_configuration) {
         event.prevent_default();
-        take_file(app, "the pasted text".to_owned(), text.into_bytes());
+        open_file(app, "the pasted text".to_owned(), text.into_bytes());
     }
 }
 

@@ -15,13 +15,12 @@ mod startup;
 mod status;
 mod workspace;
 
+use leptos::context::Provider;
 use leptos::prelude::*;
 
-pub use self::import::{open_file, open_team_file};
-pub use self::link::copy_link;
 pub use self::startup::start_up;
-pub use self::status::SessionStatus;
-pub use self::workspace::Workspace;
+use self::workspace::Workspace;
+use super::questions::QuestionDialog;
 use super::state::{Modal, use_app};
 use super::widgets::{Confirmations, Toasts};
 
@@ -34,16 +33,10 @@ pub fn Page() -> impl IntoView {
         document().set_title(&(server.unwrap_or_default() + "MCP Loupe"));
     });
     let body = move || match app.active.get() {
-        Some(active) => match app.rest.get() {
-            Some(rest) => untrack(|| (rest.workspace)(active)),
-            None => view! { <div class="empty"><span class="spinner" /></div> }.into_any(),
-        },
+        Some(active) => view! { <Provider value=active><Workspace /></Provider> }.into_any(),
         None => view! { <start::StartScreen /> }.into_any(),
     };
-    let modal = move || {
-        let (modal, rest) = (app.modal.get()?, app.rest.get()?);
-        Some(untrack(|| (rest.dialog)(modal)))
-    };
+    let modal = move || app.modal.get().map(|modal| untrack(|| dialog(modal)));
     view! {
         <div class="page">
             <header::Header />
@@ -52,7 +45,7 @@ pub fn Page() -> impl IntoView {
         </div>
         // A server may ask a question while another is in view.
         <For each=move || app.connections.get() key=|open| open.setup let:open>
-            {move || app.rest.get().map(|rest| untrack(|| (rest.questions)(open)))}
+            <Provider value=open><QuestionDialog /></Provider>
         </For>
         {modal}
         <import::DropZone />
@@ -61,7 +54,7 @@ pub fn Page() -> impl IntoView {
     }
 }
 
-pub fn dialog(modal: Modal) -> AnyView {
+fn dialog(modal: Modal) -> AnyView {
     match modal {
         Modal::Settings => view! { <settings::SettingsDialog /> }.into_any(),
         Modal::Palette => view! { <palette::Palette /> }.into_any(),

@@ -63,7 +63,7 @@ fn identity(connection: Connection, server: &Server) -> AnyView {
     let facts = [
         ("Name", text("name").filter(|_| text("title").is_some())),
         ("Protocol", Some(format!("{}, {lifecycle}", server.revision))),
-        ("Transport", Some(format!("{}, {route}", server.binding.label()))),
+        ("Transport", Some(format!("{}, {route}", server.transport.label()))),
         ("Website", text("websiteUrl")),
     ];
     let fact = |(name, value): (&'static str, Option<String>)| {

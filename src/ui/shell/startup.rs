@@ -1,6 +1,5 @@
 //! What the page does as it opens: find its bridge, then go where the user wants to be.
 
-use std::cell::Cell;
 use std::time::Duration;
 
 use gloo_net::http::Request;
@@ -8,14 +7,14 @@ use js_sys::Reflect;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use super::import::TEAM_FILE;
+use super::import::{TEAM_FILE, open_team_file};
 use super::link;
 use crate::ui::state::App;
 use crate::ui::widgets::or_toast;
 use crate::web::host::{Bridge, BridgeAddress};
 
 /// A browser may hold a socket to the bridge while it asks the user's permission.
-const BRIDGE_PATIENCE: Duration = Duration::from_secs(2);
+const BRIDGE_TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The signal turns true when the page knows what to show.
 pub fn start_up(app: App) -> RwSignal<bool> {
@@ -27,14 +26,7 @@ pub fn start_up(app: App) -> RwSignal<bool> {
     if !is_bridges_page {
         spawn_local(load_team(app));
     }
-    // At the first sign of a user, so that the rest is there before they have chosen a server.
-    for sign in ["pointermove", "focusin", "input"] {
-        let is_first = Cell::new(true);
-        window_event_listener_untyped(sign, move |_| {
-            _ = is_first.take().then(|| app.rest.preload())
-        });
-    }
-    set_timeout(move || is_ready.set(true), BRIDGE_PATIENCE);
+    set_timeout(move || is_ready.set(true), BRIDGE_TIMEOUT);
     let owner = Owner::current().unwrap_or_default();
     spawn_local(async move {
         if let Some(address) = address
@@ -78,5 +70,5 @@ async fn load_team(app: App) {
         return;
     }
     let Ok(bytes) = response.binary().await else { return };
-    app.rest.run(move |rest| (rest.open_team_file)(app, bytes));
+    open_team_file(app, bytes);
 }

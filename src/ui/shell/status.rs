@@ -50,7 +50,7 @@ fn StatusLine() -> impl IntoView {
         let route = connection.route.get().map(route_name);
         match (connection.server.get().filter(|_| connection.is_connected()), route) {
             (Some(server), Some(route)) => {
-                format!("· {} · {}, {route}", server.revision, server.binding.label())
+                format!("· {} · {}, {route}", server.revision, server.transport.label())
             }
             (None, Some(route)) => format!("· {route}"),
             (_, None) => String::new(),

@@ -7,8 +7,8 @@ use leptos::prelude::*;
 
 use super::connection::{Connection, Status};
 use super::editor::Editor;
-use super::rest::{Download, LazyRest};
 use super::setup::{Setup, Source};
+use crate::client::Client;
 use crate::config::entry::{Entry, Imported};
 use crate::log::store::SharedLog;
 use crate::ui::widgets::{Tone, toast};
@@ -28,6 +28,13 @@ pub enum Modal {
     Import(Option<Imported>),
     /// Asks for the placeholders' values, then connects.
     Fill(Setup),
+}
+
+/// Lets the screens work in the background, though the state does not import them.
+pub struct Hooks {
+    pub on_added: fn(&Connection),
+    /// Runs before each new session connects.
+    pub on_session: fn(&Connection, &Client),
 }
 
 /// A pointer, because many closures hold one.
@@ -54,7 +61,7 @@ pub struct AppSignals {
     pub storage_problem: RwSignal<Option<String>>,
     pub editor: Editor,
     pub modal: RwSignal<Option<Modal>>,
-    pub rest: LazyRest,
+    pub(super) hooks: Hooks,
     owner: StoredValue<Owner>,
 }
 
@@ -63,7 +70,7 @@ pub fn use_app() -> App {
 }
 
 impl App {
-    pub fn provide(download: Download) -> Self {
+    pub fn provide(hooks: Hooks) -> Self {
         let app = Self(Box::leak(Box::new(AppSignals {
             connections: RwSignal::default(),
             active: RwSignal::default(),
@@ -74,7 +81,7 @@ impl App {
             editor: Editor::default(),
             modal: RwSignal::default(),
             owner: StoredValue::new(Owner::current().unwrap_or_default()),
-            rest: LazyRest::new(download),
+            hooks,
         })));
         provide_context(app);
         app.load_saved();
@@ -145,7 +152,7 @@ impl App {
             provide_context(connection);
             connection
         });
-        self.rest.run(move |rest| owner.with(|| untrack(|| (rest.on_added)(&connection))));
+        owner.with(|| untrack(|| (self.hooks.on_added)(&connection)));
         self.connections.write().push(connection);
         connection
     }

@@ -297,7 +297,7 @@ fn count_changes(log: &SharedLog, version: RwSignal<u64>) {
             let began = runtime.now();
             is_due.set(false);
             version.try_update(|version| *version += 1);
-            runtime.breathe().await;
+            runtime.yield_now().await;
             let now = runtime.now();
             rest_until.set(now + (2 * now.saturating_sub(began)).min(LONGEST_REST));
         });

@@ -11,51 +11,27 @@ use crate::config::target::Target;
 use crate::demo;
 use crate::protocol::item::ItemKind;
 use crate::web::host::{direct, runtime};
-use crate::wire::host::Transport;
-
-/// The ways into the engine from the page's first download.
-pub struct Sessions {
-    restart: fn(&Connection),
-    end: fn(&Connection, Status),
-    refresh: fn(&Connection, ItemKind),
-}
-
-pub const SESSIONS: Sessions = Sessions {
-    restart: Connection::begin_session,
-    end: Connection::end_session,
-    refresh: Connection::refresh,
-};
+use crate::wire::host::Io;
 
 impl Connection {
-    /// Ends the session, if there is one, and starts another. The log and the user's place stay.
-    pub fn restart(&self) {
-        let this = *self;
-        self.app.rest.run(move |rest| (rest.sessions.restart)(&this));
-    }
-
     pub fn disconnect(&self) {
-        let this = *self;
-        self.app.rest.run(move |rest| {
-            if this.status.read_untracked().is_live() {
-                let why = "You disconnected from the server.".to_owned();
-                (rest.sessions.end)(&this, Status::Closed(why));
-            }
-        });
+        if self.status.read_untracked().is_live() {
+            self.end_session(Status::Closed("You disconnected from the server.".to_owned()));
+        }
     }
 
     pub fn refresh_all(self) {
-        self.app.rest.run(move |rest| {
-            ItemKind::ALL.into_iter().for_each(|kind| (rest.sessions.refresh)(&self, kind));
-        });
+        ItemKind::ALL.into_iter().for_each(|kind| self.refresh(kind));
     }
 
-    fn begin_session(&self) {
+    /// Ends the session, if there is one, and starts another. The log and the user's place stay.
+    pub fn restart(&self) {
         let this = *self;
         let setup = self.setup.get_untracked();
         if !setup.asks.is_empty() {
             return self.app.modal.set(Some(Modal::Fill(setup)));
         }
-        let Some((transport, target)) = self.reach(&setup) else {
+        let Some((io, target)) = self.reach(&setup) else {
             if setup.source != Source::Log {
                 self.end_session(Status::NeedsBridge);
             }
@@ -65,7 +41,7 @@ impl Connection {
         let session = self.next_session();
         let previous = self.client.get_untracked();
         self.status.set(Status::Connecting);
-        self.route.set(Some(transport.route()));
+        self.route.set(Some(io.route()));
         let options = options_for(&setup);
         spawn_local(async move {
             // The old process may hold a port or a file that the new one needs.
@@ -73,7 +49,7 @@ impl Connection {
                 previous.close().await;
             }
             if this.is_current(session) {
-                let client = Client::new(runtime(), transport, target, options, this.log());
+                let client = Client::new(runtime(), io, target, options, this.log());
                 this.run_session(client, session).await;
             }
         });
@@ -127,34 +103,33 @@ impl Connection {
         self.session.try_get_value() == Some(session)
     }
 
-    /// `None` where the setup needs a bridge and there is none.
-    /// A transport for a second client of the same server.
-    pub fn another_transport(&self) -> Option<Box<dyn Transport>> {
+    /// The I/O for a second client of the same server.
+    pub fn another_io(&self) -> Option<Box<dyn Io>> {
         Some(self.reach(&self.setup.try_get_untracked()?)?.0)
     }
 
-    fn reach(&self, setup: &Setup) -> Option<(Box<dyn Transport>, Target)> {
+    /// `None` where the setup needs a bridge and there is none.
+    fn reach(&self, setup: &Setup) -> Option<(Box<dyn Io>, Target)> {
         let target = match &setup.source {
             Source::Server(target) => target.clone(),
             Source::Demo { flawed } => {
-                return Some((demo::transport(runtime(), *flawed), demo::target()));
+                return Some((demo::io(runtime(), *flawed), demo::target()));
             }
             Source::Log => return None,
         };
         let route = if setup.is_command() { RouteChoice::Bridge } else { setup.route };
-        let transport = match (route, self.app.bridge.get_untracked()) {
+        let io = match (route, self.app.bridge.get_untracked()) {
             (RouteChoice::Direct, _) | (RouteChoice::Auto, None) => direct(),
-            (_, bridge) => bridge?.transport(),
+            (_, bridge) => bridge?.io(),
         };
-        Some((transport, target))
+        Some((io, target))
     }
 
     async fn run_session(self, client: Client, session: u32) {
         self.observe(&client, session);
         self.client.set(Some(client.clone()));
         self.enforce_lock();
-        let (owner, new) = (self.owner.get_value(), client.clone());
-        self.app.rest.run(move |rest| owner.with(|| untrack(|| (rest.on_session)(&self, &new))));
+        self.owner.get_value().with(|| untrack(|| (self.app.hooks.on_session)(&self, &client)));
 
         let outcome = client.connect().await;
         if !self.is_current(session) {

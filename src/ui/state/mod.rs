@@ -7,16 +7,13 @@ mod gate;
 mod lifecycle;
 mod lists;
 mod place;
-mod rest;
 mod saved;
 mod secrets;
 mod setup;
 
-pub use app::{App, Modal, use_app};
+pub use app::{App, Hooks, Modal, use_app};
 pub use connection::{Connection, Mark, Marks, Status, Tab, use_connection};
 pub use editor::{Details, Editor, Pairs};
 pub use gate::PastCall;
-pub use lifecycle::SESSIONS;
 pub use lists::Changes;
-pub use rest::{Download, Rest, SecondDownload};
 pub use setup::{RouteChoice, Setup, Source};

@@ -5,7 +5,7 @@ use serde_json::json;
 
 use super::runs::{Run, Runs};
 use super::structured::structured;
-use crate::client::{Error, Outcome};
+use crate::client::{Error, RequestOutcome};
 use crate::content::text::clipped;
 use crate::protocol::item::ItemKind;
 use crate::protocol::rpc_error::RpcError;
@@ -42,7 +42,7 @@ pub fn view(connection: Connection, run: Run, mode: Signal<Mode>) -> AnyView {
     shown.into_any()
 }
 
-fn ended(connection: Connection, run: Run, outcome: Outcome, mode: Mode) -> AnyView {
+fn ended(connection: Connection, run: Run, outcome: RequestOutcome, mode: Mode) -> AnyView {
     let body = match (mode, outcome.result, outcome.response) {
         (Mode::Raw, _, Some(id)) => {
             return match connection.log().borrow().get(id).map(|it| it.text().into_owned()) {

@@ -7,7 +7,7 @@ use leptos::prelude::*;
 use super::Selection;
 use super::outcome::{self, Mode};
 use super::runs::{Run, Runs};
-use crate::client::{Error, Outcome};
+use crate::client::{Error, RequestOutcome};
 use crate::content::text::clipped;
 use crate::protocol::item::ItemKind;
 use crate::ui::apps;
@@ -116,7 +116,7 @@ fn summary(connection: Connection, run: &Run) -> AnyView {
     .into_any()
 }
 
-fn verdict(outcome: &Outcome) -> (Tone, &'static str) {
+fn verdict(outcome: &RequestOutcome) -> (Tone, &'static str) {
     match &outcome.result {
         Ok(result) if outcome::is_error(result) => (Tone::Error, "isError"),
         Ok(_) => (Tone::Ok, "OK"),

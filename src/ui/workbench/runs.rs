@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use serde_json::Value;
 
-use crate::client::{Canceller, Outcome, Update};
+use crate::client::{Canceller, RequestOutcome, Update};
 use crate::log::frame::FrameId;
 use crate::protocol::item::{Item, ItemKind};
 use crate::ui::state::Connection;
@@ -29,7 +29,7 @@ pub struct Run {
     /// Since the Unix epoch.
     pub began: Duration,
     pub news: ArcRwSignal<News>,
-    pub outcome: ArcRwSignal<Option<Outcome>>,
+    pub outcome: ArcRwSignal<Option<RequestOutcome>>,
     pub canceller: Canceller,
 }
 
@@ -114,7 +114,7 @@ impl Runs {
         connection.state::<Self>().keep(run);
         let ended = call.await;
         // Drawing a large result is not added to the time that reading it took.
-        runtime().breathe().await;
+        runtime().yield_now().await;
         outcome.set(Some(ended));
     }
 

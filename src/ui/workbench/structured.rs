@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use leptos::task::spawn_local_scoped_with_cancellation;
 
-use crate::schema::validate::{Unchecked, Verdict};
+use crate::schema::validate::{Unchecked, Validation};
 use crate::ui::content::{JsonTree, in_turn, visible};
 use crate::ui::form::problem_list;
 use crate::ui::widgets::{Badge, Tone};
@@ -17,12 +17,12 @@ pub fn structured(content: Option<Json>, schema: Option<Json>) -> AnyView {
                     Strict clients reject this result.";
         return schema.map(|_| view! { <p class="notice error">{text}</p> }).into_any();
     };
-    let verdict = RwSignal::new(None::<Result<Verdict, String>>);
+    let verdict = RwSignal::new(None::<Result<Validation, String>>);
     if let Some(schema) = schema {
         let job = Job::Check { schema, value: content.clone() };
         spawn_local_scoped_with_cancellation(async move {
             match ask(job).await {
-                Ok(Output::Verdict(given)) => verdict.set(Some(Ok(given))),
+                Ok(Output::Validation(given)) => verdict.set(Some(Ok(given))),
                 Ok(Output::Markdown(_)) => {}
                 Err(cause) => verdict.set(Some(Err(cause.to_string()))),
             }

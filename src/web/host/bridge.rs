@@ -14,7 +14,7 @@ use web_sys::{BinaryType, MessageEvent, WebSocket};
 use super::BridgeAddress;
 use crate::config::target::Target;
 use crate::wire::codec::{ToBridge, ToPage, WINDOW, Welcome};
-use crate::wire::host::{Route, Transport};
+use crate::wire::host::{Io, Route};
 use crate::wire::seam::{Command, Ending, Event, RouteCause, RouteError, StreamId};
 
 /// An open socket to a bridge. It stays open until either side closes it.
@@ -93,8 +93,8 @@ impl Bridge {
         self.close();
     }
 
-    /// A transport for one client.
-    pub fn transport(&self) -> Box<dyn Transport> {
+    /// The I/O for one client.
+    pub fn io(&self) -> Box<dyn Io> {
         let id = self.0.last_channel.get() + 1;
         self.0.last_channel.set(id);
         self.0.inboxes.borrow_mut().insert(id, Inbox::default());
@@ -208,7 +208,7 @@ struct Channel {
     bridge: Bridge,
 }
 
-impl Transport for Channel {
+impl Io for Channel {
     fn route(&self) -> Route {
         Route::Bridge
     }

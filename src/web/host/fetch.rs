@@ -17,7 +17,7 @@ use web_sys::{
 };
 
 use crate::wire::address::names_private_host;
-use crate::wire::host::{Route, Transport};
+use crate::wire::host::{Io, Route};
 use crate::wire::seam::{
     Command, Ending, Event, Headers, HttpHead, HttpRequest, RouteCause, RouteError, StreamId,
 };
@@ -25,8 +25,8 @@ use crate::wire::seam::{
 /// The most bytes in one event.
 const CHUNK_BYTES: u32 = 64 << 10;
 
-/// A transport for one client.
-pub fn direct() -> Box<dyn Transport> {
+/// The I/O for one client.
+pub fn direct() -> Box<dyn Io> {
     let (sender, events) = mpsc::channel(4);
     Box::new(Direct { open: RefCell::default(), sender, events: RefCell::new(events) })
 }
@@ -37,7 +37,7 @@ struct Direct {
     events: RefCell<mpsc::Receiver<Event>>,
 }
 
-impl Transport for Direct {
+impl Io for Direct {
     fn route(&self) -> Route {
         Route::Direct
     }

@@ -59,7 +59,7 @@ impl Runtime for Browser {
         TimeoutFuture::new(ms as u32).boxed_local()
     }
 
-    fn breathe(&self) -> LocalBoxFuture<'static, ()> {
+    fn yield_now(&self) -> LocalBoxFuture<'static, ()> {
         let (resume, resumed) = oneshot::channel();
         if self
             .turns

@@ -58,7 +58,7 @@ fn fixtures() -> Fixtures {
         failing: vec![
             failing("no such table: items"),
             failing("No order 7").from(Origin::User),
-            called(Answer::Unusable("HTTP 500".into())),
+            called(ProbeAnswer::Unusable("HTTP 500".into())),
         ],
         passing: vec![
             called(text_result("7", false)),

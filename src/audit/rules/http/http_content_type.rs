@@ -1,5 +1,5 @@
 use crate::audit::rules::prelude::*;
-use crate::protocol::server::Binding;
+use crate::protocol::server::Transport;
 
 pub const RULE: Rule = Rule {
     id: "http-content-type",
@@ -18,7 +18,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(case: &Case, tally: &mut Tally) {
-    if case.evidence.over_stdio || case.binding() == Some(Binding::Sse) {
+    if case.evidence.over_stdio || case.transport() == Some(Transport::Sse) {
         return tally.otherwise("The server does not use Streamable HTTP.");
     }
     for (probe, head) in tally.heads(case.http(HttpPurpose::Request)) {

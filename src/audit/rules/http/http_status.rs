@@ -1,5 +1,5 @@
 use crate::audit::rules::prelude::*;
-use crate::protocol::server::Binding;
+use crate::protocol::server::Transport;
 
 pub const RULE: Rule = Rule {
     id: "http-status",
@@ -19,7 +19,7 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(case: &Case, tally: &mut Tally) {
-    if case.binding() != Some(Binding::StreamableHttp) {
+    if case.transport() != Some(Transport::StreamableHttp) {
         return tally.otherwise("The server does not use Streamable HTTP.");
     }
     for (probe, head) in tally.heads(case.http(HttpPurpose::Notification)) {

@@ -33,7 +33,7 @@ fn check(case: &Case, tally: &mut Tally) {
 fn fixtures() -> Fixtures {
     let saying = |text: &str| {
         let json = crate::wire::json::Json::parse(&format!(r#"{{"text":"{text}"}}"#));
-        called(Answer::Result(json.unwrap()))
+        called(ProbeAnswer::Result(json.unwrap()))
     };
     Fixtures {
         failing: vec![saying(r"cut \ud83d")],

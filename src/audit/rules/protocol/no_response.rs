@@ -23,21 +23,21 @@ const ACCEPT: &str = "Answer the notification with 202. The official clients giv
 fn check(case: &Case, tally: &mut Tally) {
     for probe in tally.each(&case.evidence.probes) {
         match &probe.answer {
-            Answer::Silence(why) => {
+            ProbeAnswer::Silence(why) => {
                 tally.flag(probe.at(""), format!("{} got no answer: {why}.", probe.method));
             }
-            Answer::Unusable(what) if probe.purpose == Purpose::Greeting => {
+            ProbeAnswer::Unusable(what) if probe.purpose == Purpose::Greeting => {
                 tally.flag(probe.at(""), format!("The handshake got no usable answer: {what}."));
             }
-            Answer::Unusable(what) if probe.purpose == Purpose::Initialized => {
+            ProbeAnswer::Unusable(what) if probe.purpose == Purpose::Initialized => {
                 tally.flag(probe.at(""), format!("It was not accepted: {what}.")).fix(ACCEPT);
             }
-            Answer::Error(error) if probe.purpose == Purpose::Initialized => {
+            ProbeAnswer::Error(error) if probe.purpose == Purpose::Initialized => {
                 let message = format!("It was not accepted: {}.", quote(error.message()));
                 tally.flag(probe.at(""), message).fix(ACCEPT);
             }
             // The other requests have rules of their own, which say what the failure means.
-            Answer::Unusable(what)
+            ProbeAnswer::Unusable(what)
                 if probe.purpose.invites_refusal() && !is_plain_refusal(probe) =>
             {
                 tally
@@ -58,10 +58,10 @@ fn is_plain_refusal(probe: &Probe) -> bool {
 #[cfg(test)]
 fn fixtures() -> Fixtures {
     Fixtures {
-        failing: vec![called(Answer::Silence("the server exited with code 1".into()))],
+        failing: vec![called(ProbeAnswer::Silence("the server exited with code 1".into()))],
         passing: vec![
             called(err(-32603, "no")),
-            called(Answer::Unobserved("it wants a sign-in".into())),
+            called(ProbeAnswer::Unobserved("it wants a sign-in".into())),
         ],
     }
 }

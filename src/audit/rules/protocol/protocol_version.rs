@@ -23,7 +23,7 @@ fn check(case: &Case, tally: &mut Tally) {
         let member =
             if probe.method == "initialize" { "protocolVersion" } else { "supportedVersions" };
         let message = match (&probe.answer, probe.result().map(|result| &result.value()[member])) {
-            (Answer::Error(error), _) => {
+            (ProbeAnswer::Error(error), _) => {
                 format!("The handshake was refused: {}.", quote(&error.to_string()))
             }
             (_, Some(Value::Null)) => format!("The handshake has no {member}."),

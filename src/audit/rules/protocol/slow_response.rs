@@ -19,7 +19,7 @@ fn check(case: &Case, tally: &mut Tally) {
     let answered = case.evidence.probes.iter().filter(|probe| {
         probe.purpose != Purpose::Greeting
             && !probe.was_questioned
-            && matches!(probe.answer, Answer::Result(_) | Answer::Error(_))
+            && matches!(probe.answer, ProbeAnswer::Result(_) | ProbeAnswer::Error(_))
     });
     let mut told = std::collections::HashSet::new();
     for probe in tally.each(answered) {

@@ -18,9 +18,9 @@ pub const RULE: Rule = Rule {
 fn check(case: &Case, tally: &mut Tally) {
     for probe in tally.answered(case.evidence.probes_for(Purpose::UnknownMethod)) {
         let got = match &probe.answer {
-            Answer::Error(error) if error.code() == Some(code::METHOD_NOT_FOUND) => continue,
-            Answer::Error(error) => format!("error {}", quote(&error.to_string())),
-            Answer::Unusable(what) => quote(what),
+            ProbeAnswer::Error(error) if error.code() == Some(code::METHOD_NOT_FOUND) => continue,
+            ProbeAnswer::Error(error) => format!("error {}", quote(&error.to_string())),
+            ProbeAnswer::Unusable(what) => quote(what),
             _ => "a result".to_owned(),
         };
         let message = format!("A method that does not exist got {got}, not error -32601.");

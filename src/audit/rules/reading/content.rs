@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::text::mentions;
-use crate::audit::evidence::{Answer, Probe};
+use crate::audit::evidence::{Probe, ProbeAnswer};
 
 /// The elements of an array, or none.
 pub fn elements(value: &Value) -> impl Iterator<Item = (usize, &Value)> {
@@ -42,9 +42,9 @@ pub fn own_texts(result: &Value) -> impl Iterator<Item = (String, &str)> {
 /// What the server said in refusing a request, in whichever way it refused.
 pub fn refusal(probe: &Probe) -> Option<String> {
     match &probe.answer {
-        Answer::Error(error) => Some(error.message().to_owned()),
-        Answer::Unusable(what) => Some(what.clone()),
-        Answer::Result(result) if result.value()["isError"] == true => {
+        ProbeAnswer::Error(error) => Some(error.message().to_owned()),
+        ProbeAnswer::Unusable(what) => Some(what.clone()),
+        ProbeAnswer::Result(result) if result.value()["isError"] == true => {
             Some(own_texts(result.value()).map(|(_, text)| text).collect::<Vec<_>>().join(" "))
         }
         _ => None,

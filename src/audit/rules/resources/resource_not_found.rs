@@ -21,11 +21,11 @@ fn check(case: &Case, tally: &mut Tally) {
     tally.otherwise("The server has no resources.");
     for probe in tally.answered(case.evidence.probes_for(Purpose::ReadMissing)) {
         let got = match &probe.answer {
-            Answer::Error(error) if error.code() == Some(due) => continue,
-            Answer::Error(error) => {
+            ProbeAnswer::Error(error) if error.code() == Some(due) => continue,
+            ProbeAnswer::Error(error) => {
                 error.code().map_or("an error with no code".into(), |code| format!("error {code}"))
             }
-            Answer::Unusable(what) => quote(what),
+            ProbeAnswer::Unusable(what) => quote(what),
             _ => "a result".to_owned(),
         };
         let place = Place { subject: Subject::Method(probe.method.clone()), ..probe.at("") };

@@ -12,13 +12,13 @@ use self::echo::Echo;
 use self::request::Request;
 use super::connection::{ConnectArgs, Connection, parse_seconds};
 use super::failure::{Exit, Failure};
-use super::nobody::Nobody;
 use super::output::{self, Output};
 use super::progress::Progress;
+use super::unattended::Unattended;
 use crate::audit::report::escape;
 use crate::client::{Error, Incomplete, Update};
 use crate::protocol::item::{Item, ItemKind};
-use crate::protocol::server::{Binding, Server};
+use crate::protocol::server::{Server, Transport};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -65,7 +65,7 @@ async fn call(args: &Args) -> Result<(), Failure> {
     args.output.check()?;
     let connection = args.connect.only_connection(args.timeout)?;
     // As the official inspector does, since some servers list other tools to a client with roots.
-    connection.client.set_answerer(Rc::new(Nobody(json!({ "roots": {} }))));
+    connection.client.set_answerer(Rc::new(Unattended(json!({ "roots": {} }))));
     let progress = Rc::new(Progress::new(args.connect.quiet));
     let caller = Caller { connection: &connection, request: &args.request, progress: &progress };
     let result = if args.connect.quiet {
@@ -134,7 +134,7 @@ impl Caller<'_> {
     /// The tool's definition, where the call depends on it: for the arguments' types, for the
     /// headers that mirror arguments, or to know whether it must run as a task.
     async fn tool(&self, server: &Server) -> Option<Item> {
-        let mirrors = server.revision.is_modern() && server.binding != Binding::Stdio;
+        let mirrors = server.revision.is_modern() && server.transport != Transport::Stdio;
         if !(self.request.needs_schema() || mirrors || server.supports("/tasks")) {
             return None;
         }

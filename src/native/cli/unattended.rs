@@ -4,18 +4,18 @@ use futures_util::FutureExt;
 use futures_util::future::{LocalBoxFuture, ready};
 use serde_json::{Value, json};
 
-use crate::client::{Answerer, Question};
+use crate::client::{Answerer, ServerRequest};
 use crate::protocol::rpc_error::RpcError;
 
 /// Declares these capabilities, has no roots, and turns every other question down.
-pub struct Nobody(pub Value);
+pub struct Unattended(pub Value);
 
-impl Answerer for Nobody {
+impl Answerer for Unattended {
     fn capabilities(&self) -> Value {
         self.0.clone()
     }
 
-    fn answer(&self, question: Question) -> LocalBoxFuture<'static, Result<Value, RpcError>> {
+    fn answer(&self, question: ServerRequest) -> LocalBoxFuture<'static, Result<Value, RpcError>> {
         let answer = match question.method.as_str() {
             "roots/list" => Ok(json!({ "roots": [] })),
             "elicitation/create" => Ok(json!({ "action": "cancel" })),
