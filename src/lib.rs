@@ -23,6 +23,7 @@ pub mod native;
 mod oauth;
 mod protocol;
 mod schema;
+mod secrets;
 mod session;
 #[cfg(target_arch = "wasm32")]
 #[doc(hidden)]
@@ -33,3 +34,5 @@ mod wire;
 #[cfg(target_arch = "wasm32")]
 #[doc(hidden)]
 pub mod worker;
+#[cfg(any(test, target_arch = "wasm32"))]
+mod workspace;

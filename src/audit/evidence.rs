@@ -15,6 +15,7 @@ use crate::protocol::item::{Item, ItemKind};
 use crate::protocol::revision::Revision;
 use crate::protocol::rpc_error::RpcError;
 use crate::protocol::server::Server;
+use crate::secrets::Secrets;
 use crate::wire::flaw::Flaws;
 use crate::wire::json::{Json, Members};
 use crate::wire::seam::HttpHead;
@@ -51,6 +52,8 @@ pub struct Evidence {
     /// The same audit in the server's other era, if it speaks both.
     pub other_era: Option<Box<Evidence>>,
     pub gaps: Vec<Gap>,
+    /// What Loupe was given, which the server must not give away.
+    pub secrets: Secrets,
     /// Why the audit ended early: it was cancelled, or the server exited or hung.
     pub stopped: Option<String>,
 }

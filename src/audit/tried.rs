@@ -5,10 +5,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use super::finding::Subject;
-use crate::config::call_line::call_flags;
-use crate::config::words::shell_line;
+use crate::config::call::Call;
 use crate::log::frame::FrameId;
 use crate::protocol::revision::Revision;
+use crate::secrets::Sharer;
 use crate::wire::json::Json;
 
 /// In the order in which they deserve a look.
@@ -61,6 +61,8 @@ pub struct Tried {
     /// Estimated, for the text of its result.
     pub tokens: usize,
     pub frame: Option<FrameId>,
+    /// The command that repeats it. Empty until a report is written.
+    pub command: String,
 }
 
 impl Tried {
@@ -83,16 +85,15 @@ impl Tried {
         arguments
     }
 
-    /// The line for a shell that sends it again. `server` is the words that name the server.
-    pub fn command(&self, server: &[String]) -> String {
-        let mut words = vec!["mcp-loupe".to_owned(), "call".to_owned()];
-        words.extend(call_flags(&self.method, self.params.to_value()));
+    /// The line for a shell that sends it again. `sharer` wrote the words that name the server.
+    pub fn write_command(&self, sharer: &mut Sharer, server: &[String]) -> String {
+        let mut words = Vec::new();
         if self.in_other_era {
             let era = if self.revision.is_modern() { "modern" } else { "legacy" };
             words.extend(["--protocol-era".to_owned(), era.to_owned()]);
         }
         words.extend_from_slice(server);
-        shell_line(&words)
+        sharer.call_line(Call::new(&self.method, self.params.to_value()), &words)
     }
 }
 

@@ -67,6 +67,6 @@ impl Web for Client {
     }
 
     fn conceal(&self, secret: &str) {
-        self.log().borrow_mut().secrets.add(secret);
+        self.log().borrow_mut().secrets.add_credential("OAuth token", secret);
     }
 }

@@ -17,7 +17,7 @@ use crate::wire::limits;
 
 /// Nothing is sent until it is awaited. Dropping its future cancels it.
 #[must_use]
-pub struct Call {
+pub struct PendingCall {
     client: Client,
     content: Content,
     timeouts: Timeouts,
@@ -42,18 +42,18 @@ impl Canceller {
 
 impl Client {
     /// `params` may be null, or hold a `_meta` whose members replace ours.
-    pub fn request(&self, method: &str, params: Value) -> Call {
+    pub fn request(&self, method: &str, params: Value) -> PendingCall {
         self.call(Content::Message(Draft::request(method, params)))
     }
 
     /// Sends bytes as they are. Unless they are a request, the result is `null`.
-    pub fn send_raw(&self, bytes: Vec<u8>) -> Call {
+    pub fn send_raw(&self, bytes: Vec<u8>) -> PendingCall {
         self.call(Content::Raw(bytes))
     }
 
-    fn call(&self, content: Content) -> Call {
+    fn call(&self, content: Content) -> PendingCall {
         let (handle, cancellation) = AbortHandle::new_pair();
-        Call {
+        PendingCall {
             client: self.clone(),
             content,
             timeouts: self.usual_timeouts(),
@@ -114,7 +114,7 @@ fn with_answers(params: Value, result: &Json, answers: Option<Value>) -> Value {
     params.into()
 }
 
-impl Call {
+impl PendingCall {
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeouts.timeout = Some(timeout);
         self
@@ -174,7 +174,7 @@ impl Call {
     }
 }
 
-impl IntoFuture for Call {
+impl IntoFuture for PendingCall {
     type Output = RequestOutcome;
     type IntoFuture = LocalBoxFuture<'static, RequestOutcome>;
 

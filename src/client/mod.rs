@@ -31,7 +31,7 @@ use futures_util::task::AtomicWaker;
 use serde_json::{Map, Value};
 use url::Url;
 
-pub use self::call::{Call, Canceller};
+pub use self::call::{Canceller, PendingCall};
 pub use self::exchange::Authorizer;
 pub use self::listing::{Incomplete, Listing, Page};
 #[cfg(target_arch = "wasm32")]
@@ -126,7 +126,8 @@ impl Client {
         options: Options,
         log: SharedLog,
     ) -> Self {
-        target.conceal_in(&mut log.borrow_mut().secrets);
+        log.borrow_mut().secrets.add_target(&target);
+        let target = target.filled();
         let remote = match &target.address {
             Address::Command(_) => None,
             Address::Url(endpoint) => Url::parse(&endpoint.url).ok().map(|url| Remote {
@@ -212,6 +213,7 @@ impl Client {
         self.0.state.borrow().closed.clone()
     }
 
+    /// With its values put in.
     pub fn target(&self) -> &Target {
         &self.0.target
     }

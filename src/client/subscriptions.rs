@@ -92,7 +92,7 @@ impl Client {
         Ok(granted)
     }
 
-    async fn until_acknowledged(&self, call: super::Call) -> Result<Json, Error> {
+    async fn until_acknowledged(&self, call: super::PendingCall) -> Result<Json, Error> {
         let (acknowledge, acknowledged) = oneshot::channel();
         let (end, ended) = oneshot::channel();
         self.0.state.borrow_mut().acknowledged = Some(acknowledge);

@@ -29,7 +29,20 @@ pub fn parse(text: &str) -> Result<Address, AddressError> {
     from_words(words::split(text)?)
 }
 
-/// The same for text that a shell has split already.
+/// As [`parse`], for a template. Its URL can be checked only once it has its values.
+#[cfg(any(test, target_arch = "wasm32"))]
+pub fn parse_template(text: &str, was_url: bool) -> Result<Address, AddressError> {
+    let text = text.trim();
+    let is_url = text.starts_with("http://")
+        || text.starts_with("https://")
+        || was_url && text.starts_with("${");
+    if is_url && text.contains("${") && !text.contains(char::is_whitespace) {
+        return Ok(Address::Url(Endpoint { url: text.to_owned(), ..Endpoint::default() }));
+    }
+    parse(text)
+}
+
+/// As [`parse`], for text that a shell has split already.
 pub fn from_words(mut argv: Vec<String>) -> Result<Address, AddressError> {
     if let Some(first) = argv.first().filter(|first| is_url(first)) {
         return match argv.get(1) {
@@ -54,7 +67,7 @@ pub fn to_text(address: &Address) -> String {
 }
 
 /// The arguments that name this target to either program, to go last on its command line.
-/// Header and environment values are included: mask them first where they may be secret.
+/// Header and environment values are included, so give it a target that a `Sharer` wrote.
 pub fn to_arguments(target: &Target) -> Vec<String> {
     let mut arguments = Vec::new();
     let mut flag = |name: &str, value: &str| arguments.extend([name.to_owned(), value.to_owned()]);

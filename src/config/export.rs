@@ -4,15 +4,13 @@ use serde_json::{Map, Value, json};
 
 use super::target::{Address, ProtocolChoice, Target, TransportChoice};
 
-/// A whole file with these servers. Header and environment values become placeholders, unless
-/// `with_values` is set.
-pub fn mcp_servers(servers: &[(&str, &Target)], with_values: bool) -> String {
-    let entries =
-        servers.iter().map(|(name, target)| (name.to_string(), entry(target, with_values)));
+/// A whole file with these servers.
+pub fn mcp_servers(servers: &[(String, Target)]) -> String {
+    let entries = servers.iter().map(|(name, target)| (name.clone(), entry(target)));
     format!("{:#}\n", json!({ "mcpServers": entries.collect::<Map<_, _>>() }))
 }
 
-fn entry(target: &Target, with_values: bool) -> Value {
+fn entry(target: &Target) -> Value {
     let (mut entry, member, pairs) = match &target.address {
         Address::Command(launch) => {
             let arguments = launch.argv.get(1..).unwrap_or_default();
@@ -32,7 +30,7 @@ fn entry(target: &Target, with_values: bool) -> Value {
         }
     };
     for (name, value) in pairs {
-        entry[member][name] = if with_values { value.clone() } else { masked(name, value) }.into();
+        entry[member][name] = value.as_str().into();
     }
     match target.protocol {
         ProtocolChoice::Auto => {}
@@ -40,13 +38,6 @@ fn entry(target: &Target, with_values: bool) -> Value {
         ProtocolChoice::Revision(revision) => entry["protocolVersion"] = revision.name().into(),
     }
     entry
-}
-
-fn masked(name: &str, value: &str) -> String {
-    if name.eq_ignore_ascii_case("authorization") && value.starts_with("Bearer ") {
-        return "Bearer ${TOKEN}".to_owned();
-    }
-    format!("${{{}}}", name.to_ascii_uppercase().replace('-', "_"))
 }
 
 #[cfg(test)]
@@ -63,18 +54,14 @@ mod tests {
             Endpoint { url: "http://h/sse".into(), transport: TransportChoice::Sse, headers };
         let protocol = ProtocolChoice::Revision(Revision::V2025_03_26);
         let command = command_line::parse("KEY=hunter2 'my server' 'a b'").unwrap();
-        [Target { address: Address::Url(endpoint), protocol }, command.into()]
+        [Target { protocol, ..Address::Url(endpoint).into() }, command.into()]
     }
 
     #[test]
-    fn an_export_imports_as_the_same_targets_once_its_secrets_are_given() {
+    fn an_export_imports_as_the_same_targets() {
         let [remote, local] = targets();
-        for with_values in [false, true] {
-            let file = mcp_servers(&[("remote", &remote), ("local", &local)], with_values);
-            assert_eq!(file.contains("hunter2"), with_values, "{file}");
-            let entries = import::read(file.as_bytes()).unwrap().entries;
-            let read = entries.iter().map(|entry| entry.fill(&|_| Some("hunter2".into())).unwrap());
-            assert_eq!(read.collect::<Vec<_>>(), targets());
-        }
+        let file = mcp_servers(&[("remote".into(), remote), ("local".into(), local)]);
+        let entries = import::read(file.as_bytes()).unwrap().entries;
+        assert_eq!(entries.into_iter().map(|it| it.target).collect::<Vec<_>>(), targets());
     }
 }

@@ -1,9 +1,10 @@
 //! Naming a server: targets, command lines, and other clients' configuration files.
 
-pub mod call_line;
+pub mod call;
 pub mod command_line;
 pub mod entry;
 pub mod export;
 pub mod import;
+pub mod placeholder;
 pub mod target;
 pub mod words;

@@ -1,16 +1,23 @@
 //! Which server to connect to, and how.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
-use crate::log::redact::Secrets;
+use super::command_line::parse_url;
+use super::placeholder::{Given, substitute};
 use crate::protocol::revision::{Era, Revision};
 use crate::wire::seam::{Headers, Launch};
 
+/// A template and its values. They stay apart until it connects, so that a secret is known for one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Target {
     pub address: Address,
     #[serde(default)]
     pub protocol: ProtocolChoice,
+    /// By placeholder. Any other `${NAME}` is plain text, perhaps for a shell.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub values: BTreeMap<String, Given>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -58,17 +65,47 @@ impl ProtocolChoice {
 }
 
 impl Target {
-    /// Makes the credentials in its address, headers and environment known.
-    pub fn conceal_in(&self, secrets: &mut Secrets) {
-        match &self.address {
-            Address::Command(launch) => secrets.add_launch(launch),
-            Address::Url(endpoint) => secrets.add_endpoint(&endpoint.url, &endpoint.headers),
+    /// With its values put in.
+    pub fn filled(&self) -> Self {
+        let mut address = self.address.clone();
+        for text in address.texts() {
+            *text =
+                substitute(text, &mut |found| match self.values.get(found.name)?.value.as_str() {
+                    "" => Some(found.default.unwrap_or_default().to_owned()),
+                    value => Some(value.to_owned()),
+                });
         }
+        if let Address::Url(endpoint) = &mut address {
+            endpoint.url = parse_url(endpoint.url.trim()).unwrap_or_else(|_| endpoint.url.clone());
+            endpoint.headers.0.iter_mut().for_each(|(_, value)| *value = value.trim().to_owned());
+        }
+        Self { protocol: self.protocol, ..address.into() }
+    }
+}
+
+impl Address {
+    /// Its headers, or its environment.
+    pub fn pairs(&mut self) -> &mut Vec<(String, String)> {
+        match self {
+            Self::Url(endpoint) => &mut endpoint.headers.0,
+            Self::Command(launch) => &mut launch.env,
+        }
+    }
+
+    /// Each text that may hold placeholders.
+    pub fn texts(&mut self) -> impl Iterator<Item = &mut String> {
+        let (open, pairs): (Vec<_>, _) = match self {
+            Self::Url(endpoint) => (vec![&mut endpoint.url], &mut endpoint.headers.0),
+            Self::Command(launch) => {
+                (launch.argv.iter_mut().chain(&mut launch.cwd).collect(), &mut launch.env)
+            }
+        };
+        open.into_iter().chain(pairs.iter_mut().map(|(_, value)| value))
     }
 }
 
 impl From<Address> for Target {
     fn from(address: Address) -> Self {
-        Self { address, protocol: ProtocolChoice::Auto }
+        Self { address, protocol: ProtocolChoice::Auto, values: BTreeMap::new() }
     }
 }

@@ -20,5 +20,5 @@ pub fn io(runtime: Rc<dyn Runtime>, flawed: bool) -> Box<dyn Io> {
 
 pub fn target() -> Target {
     let launch = Launch { argv: vec!["loupe:demo".to_owned()], ..Launch::default() };
-    Target { address: Address::Command(launch), protocol: ProtocolChoice::Era(Era::Legacy) }
+    Target { protocol: ProtocolChoice::Era(Era::Legacy), ..Address::Command(launch).into() }
 }

@@ -11,7 +11,7 @@ use crate::config::target::Target;
 use crate::config::{command_line, export, import, words};
 use crate::log::filter::Filter;
 use crate::log::frame::FrameId;
-use crate::log::saved::{Reader, Writer};
+use crate::log::saved::{Export, Reader};
 use crate::log::store::Log;
 use crate::wire::codec::{ToBridge, ToPage};
 use crate::wire::envelope::{self, Envelope};
@@ -120,8 +120,8 @@ pub fn config(data: &[u8]) {
     }
     for entry in import::read(data).unwrap_or_default().entries {
         let Ok(target) = entry.fill(&|_| Some("value".to_owned())) else { continue };
-        assert_ne!(command_line::to_text(&target.address), "");
-        let file = export::mcp_servers(&[(&entry.name, &target)], true);
+        assert_ne!(command_line::to_text(&target.filled().address), "");
+        let file = export::mcp_servers(&[(entry.name, target.filled())]);
         assert!(import::read(file.as_bytes()).is_ok(), "{file}");
     }
 }
@@ -132,8 +132,9 @@ pub fn saved_log(data: &[u8]) {
     for text in ["is:error", "ms>1", "status:200", "level:info", "order"] {
         frames_passing(&Filter::parse(text).unwrap(), &log);
     }
-    let (mut writer, mut file) = (Writer::new(&log), Vec::new());
-    while !writer.step(&log, &mut file) {}
+    let (mut writer, mut file) = (Export::new(&log), Vec::new());
+    while !writer.learn(&log) {}
+    while !writer.write(&log, &mut file) {}
     let outline = |log: &Log| -> Vec<_> {
         log.frames_from(FrameId(0)).map(|(id, it)| (id, it.kind, it.direction)).collect()
     };

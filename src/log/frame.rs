@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::secrets::{Reach, Secrets};
 use crate::wire::flaw::Flaws;
 use crate::wire::seam::{HttpHead, HttpRequest};
 
@@ -82,4 +83,27 @@ pub struct Exchange {
     pub head: Option<HttpHead>,
     /// Why it broke off.
     pub failure: Option<String>,
+}
+
+impl Exchange {
+    /// Those of the request, then those of the response.
+    pub fn headers(&self) -> impl Iterator<Item = &(String, String)> {
+        self.request.headers.0.iter().chain(self.head.iter().flat_map(|head| &head.headers.0))
+    }
+
+    pub fn masked(&self, secrets: &Secrets) -> Self {
+        let mut masked = self.clone();
+        let Self { request, head, failure } = &mut masked;
+        let (answered, followed_to) =
+            head.as_mut().map(|it| (&mut it.headers.0, &mut it.followed_to)).unzip();
+        for (name, value) in request.headers.0.iter_mut().chain(answered.into_iter().flatten()) {
+            *value = secrets.mask_header(name, value);
+        }
+        for text in
+            [&mut request.url].into_iter().chain(failure).chain(followed_to.into_iter().flatten())
+        {
+            *text = secrets.mask(text, Reach::Guessed);
+        }
+        masked
+    }
 }

@@ -1,7 +1,5 @@
 //! Finding a text in bytes, without regard to ASCII case.
 
-use super::redact::{ascii_only, escaped};
-
 /// From the most frequent in JSON-RPC traffic to the least. Any other byte is rarer.
 const FREQUENT: &[u8] = b"\"eotsnai:r,lm cpd{}.02hfgu/1vjb";
 
@@ -27,6 +25,20 @@ impl Needle {
     pub fn is_in(&self, haystack: &[u8]) -> bool {
         self.0.iter().any(|spelling| spelling.is_in(haystack))
     }
+}
+
+fn escaped(text: &str) -> String {
+    let quoted = serde_json::Value::from(text).to_string();
+    quoted[1..quoted.len() - 1].to_owned()
+}
+
+/// As Python writes JSON.
+fn ascii_only(text: &str) -> String {
+    let spell = |unit: u16| match u8::try_from(unit) {
+        Ok(byte @ ..128) => char::from(byte).to_string(),
+        _ => format!("\\u{unit:04x}"),
+    };
+    text.encode_utf16().map(spell).collect()
 }
 
 impl Spelling {

@@ -1,24 +1,23 @@
 //! A log as a file of JSON lines: a heading, then one line a frame. Both ways go a slice at a
 //! time, so that the page stays alive.
 
+mod export;
 mod line;
 
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::de::{SliceRead, StreamDeserializer};
-use url::form_urlencoded;
 
+#[cfg(any(test, target_arch = "wasm32", feature = "internals"))]
+pub use self::export::Export;
 use self::line::Line;
-use super::frame::{Exchange, FrameId, Kind};
-use super::redact::Secrets;
+use super::frame::Kind;
 use super::store::Log;
-use crate::protocol::headers::SESSION_ID;
 use crate::wire::limits;
 
 const FORMAT: u32 = 1;
 const STEP_BYTES: usize = 128 << 10;
-const FRAME_COST: usize = 150;
 const MOST_GAPS: usize = 1_000;
 /// Far from where ids would overflow.
 const LAST_ID: u32 = u32::MAX / 2;
@@ -42,75 +41,6 @@ pub enum ReadError {
     OutOfOrder(u32),
     #[error("the log has more than {MOST_GAPS} gaps.")]
     TooManyGaps,
-}
-
-/// Writes the frames that a log has now, without its credentials. The log may go on growing.
-pub struct Writer {
-    secrets: Secrets,
-    /// A first pass finds the credentials, since one may be used before it is named.
-    is_learning: bool,
-    next: FrameId,
-    end: FrameId,
-}
-
-impl Writer {
-    pub fn new(log: &Log) -> Self {
-        Self {
-            secrets: log.secrets.clone(),
-            is_learning: true,
-            next: FrameId(0),
-            end: log.next_id(),
-        }
-    }
-
-    /// Does a few milliseconds of work, and may add to `file`. Returns whether that was all.
-    pub fn step(&mut self, log: &Log, file: &mut Vec<u8>) -> bool {
-        let mut read = 0;
-        for (id, frame) in log.frames_from(self.next).take_while(|(id, _)| *id < self.end) {
-            if read > STEP_BYTES {
-                return false;
-            }
-            read += frame.body.len() + FRAME_COST;
-            self.next = FrameId(id.0 + 1);
-            if self.is_learning {
-                self.secrets.add_named_in(frame.body);
-                if let Some(exchange) = frame.exchange.and_then(|_| log.exchange(id)) {
-                    self.secrets.add_exchange(exchange);
-                    add_session(&mut self.secrets, exchange);
-                }
-            } else if frame.kind == Kind::Gap {
-                write(file, &Line::gap(id, frame.time, log.gap_size(id).min(self.end.0 - id.0)));
-            } else {
-                write(file, &Line::of(log, id, &frame, self.end, &self.secrets));
-            }
-        }
-        if !self.is_learning {
-            return true;
-        }
-        (self.is_learning, self.next) = (false, FrameId(0));
-        write(file, &Heading { loupe: "log".to_owned(), format: FORMAT, frames: self.end.0 });
-        false
-    }
-}
-
-fn write(file: &mut Vec<u8>, line: &impl Serialize) {
-    // Plain data cannot fail to go into a vector.
-    _ = serde_json::to_writer(&mut *file, line);
-    file.push(b'\n');
-}
-
-/// On a server without authorization, a session's id is all that it takes to act in it.
-fn add_session(secrets: &mut Secrets, exchange: &Exchange) {
-    let headers = exchange.head.iter().map(|head| &head.headers).chain([&exchange.request.headers]);
-    headers
-        .filter_map(|headers| headers.get(SESSION_ID))
-        .for_each(|id| secrets.add_setting("", id));
-    let query = exchange.request.url.split_once('?').map_or("", |(_, query)| query);
-    for (name, id) in form_urlencoded::parse(query.as_bytes()) {
-        if name.to_ascii_lowercase().starts_with("session") {
-            secrets.add_setting("", &id);
-        }
-    }
 }
 
 pub struct Reader<'a> {

@@ -9,7 +9,7 @@ use std::rc::Rc;
 use std::time::Duration;
 
 use super::frame::{Direction, Exchange, Frame, FrameId, Kind};
-use super::redact::Secrets;
+use crate::secrets::Secrets;
 use crate::wire::flaw::{Flaw, Flaws};
 use crate::wire::limits;
 use crate::wire::seam::Headers;

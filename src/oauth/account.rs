@@ -192,6 +192,15 @@ impl Account {
 
         let settings = self.settings.borrow().clone();
         let discovery = discover(flow, &self.server, &refusal.head, &settings).await?;
+        // A server can name any issuer, and that one would get the secret.
+        if !settings.client_secret.is_empty() && settings.issuer.is_empty() {
+            let message = format!(
+                "The client secret was not sent, since no issuer was given for it. The server names {:?}. \
+                 If the client is registered there, give that as the issuer: in Settings, or with --oauth-issuer.",
+                quote(&discovery.issuer.id)
+            );
+            return Err(Failure::new(Stage::Client, message));
+        }
         let held = held.filter(|held| held.issuer == discovery.issuer.id);
         if let Some(held) = held.as_ref().filter(|_| is_retry && !is_step_up)
             && !self.is_refreshed.get()

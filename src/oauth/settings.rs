@@ -13,8 +13,8 @@ pub struct Settings {
     pub client_id: String,
     pub client_secret: String,
     pub signer: Option<Signer>,
-    /// The only authorization server to use. A client registered beforehand is bound to the first
-    /// one that it is used with.
+    /// The only authorization server to use. A client with a secret needs it. Any other that was
+    /// registered beforehand is bound to the first one that it is used with.
     pub issuer: String,
     /// The URL of a client ID metadata document.
     pub client_document: String,

@@ -4,6 +4,13 @@ use std::time::Duration;
 
 use crate::content::text::{clipped, spelled_out};
 
+/// As much as a row can show.
+pub const GIST_BYTES: usize = 320;
+
+pub fn one_line(text: &str) -> String {
+    spelled_out(&clipped(text, GIST_BYTES).replace(['\r', '\n'], " "))
+}
+
 /// A name that a server chose, short enough for a title, and with nothing in it hidden.
 pub fn name(text: &str) -> String {
     spelled_out(&clipped(text, 120))
@@ -59,4 +66,13 @@ pub fn clock(time: Duration) -> String {
 pub fn file_stem(name: &str) -> String {
     let words = name.split(|c: char| !c.is_alphanumeric() && c != '.').filter(|it| !it.is_empty());
     words.collect::<Vec<_>>().join("-").chars().take(60).collect()
+}
+
+/// Of a credential, only enough to tell it from another.
+pub fn secret(value: &str, is_credential: bool) -> String {
+    match value.chars().count() {
+        _ if !is_credential => name(value),
+        ..16 => "••••••".to_owned(),
+        _ => name(&value.chars().take(4).collect::<String>()) + "••••••",
+    }
 }

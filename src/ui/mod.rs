@@ -4,6 +4,7 @@ mod access;
 mod apps;
 mod audit;
 mod baseline;
+mod commands;
 mod compose;
 mod content;
 mod crash;

@@ -26,6 +26,9 @@ pub struct Welcome<T> {
     pub open: Option<usize>,
     /// Whether this page may start commands other than those of `servers`.
     pub commands_allowed: bool,
+    /// The credentials that a command inherits, for a page that could read them with one anyway.
+    #[serde(default)]
+    pub inherited: Vec<(String, String)>,
     /// The paths given to `--watch`.
     pub watching: Vec<String>,
 }
@@ -213,7 +216,13 @@ mod tests {
             Event::End { stream, ending: Ending::Exited(Exit { code: Some(-1), signal: None }) },
         ];
         let servers = vec![Offered { name: "库".into(), target: 5 }];
-        let welcome = Welcome { servers, open: Some(0), commands_allowed: true, watching: vec![] };
+        let welcome = Welcome {
+            servers,
+            open: Some(0),
+            commands_allowed: true,
+            inherited: vec![],
+            watching: vec![],
+        };
         let events = events.map(|event| ToPage::Event { channel: 7, event });
         [&events[..], &[ToPage::Welcome(welcome), ToPage::Changed(vec!["a.py".into()])]].concat()
     }

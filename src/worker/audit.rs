@@ -13,7 +13,8 @@ use crate::audit::passive::{self, Dialogue};
 use crate::audit::plan::Controls;
 use crate::audit::report::{self, Format, Record, Style};
 use crate::audit::rules;
-use crate::log::redact::Secrets;
+use crate::secrets::{Keep, Secrets, Sharer, Syntax};
+use crate::workspace::commands::Server;
 
 #[derive(Serialize, Deserialize)]
 pub enum Job {
@@ -23,8 +24,7 @@ pub enum Job {
     Explain(String),
     Write {
         evidence: Arc<Evidence>,
-        address: String,
-        server_words: Vec<String>,
+        server: Server,
         time: Duration,
         secrets: Secrets,
         format: Format,
@@ -49,11 +49,13 @@ pub fn run(job: Job) -> Output {
                 rule.map(|(_, rule)| Controls::Page.adapt(rule.explanation)).unwrap_or_default(),
             )
         }
-        Job::Write { evidence, address, server_words, time, secrets, format, comparison } => {
+        Job::Write { evidence, server, time, secrets, format, comparison } => {
             let report = Ok(judge(&evidence));
             let comparison = comparison.map(Arc::unwrap_or_clone);
-            let record = Record { name: None, address, server_words, time, report, comparison };
-            let record = record.redacted(&|text| secrets.words(text));
+            let mut sharer = Sharer::new(&secrets, Syntax::Shell, Keep::default());
+            let (address, words) = (server.setup.address_label(), server.words(&mut sharer));
+            let record = Record { name: None, address, time, report, comparison };
+            let record = record.masked(&sharer, &words);
             Output::Text(report::audits(&[record], format, Style::default()))
         }
     }

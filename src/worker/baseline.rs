@@ -10,7 +10,7 @@ use crate::audit::baseline::snapshot::Snapshot;
 use crate::audit::evidence::Evidence;
 use crate::audit::plan::Controls;
 use crate::audit::report::{self, Format, Style};
-use crate::log::redact::Secrets;
+use crate::secrets::Secrets;
 
 /// A snapshot's file, and what to call it in a message.
 #[derive(Clone, Serialize, Deserialize)]
@@ -38,6 +38,7 @@ pub enum Job {
     Compare {
         old: Named,
         new: Named,
+        secrets: Secrets,
     },
     /// Finds the words that differ, for the changes that are about to be shown.
     Mark(Vec<Change>),
@@ -69,8 +70,10 @@ pub fn run(job: Job) -> Output {
             };
             Done::Snapshot(Named { name: snapshot.server_label(), text: snapshot.to_text() })
         }
-        Job::Compare { old, new } => {
-            Done::Comparison(diff::compare(&read(&old)?, &read(&new)?, Controls::Page))
+        Job::Compare { old, new, secrets } => {
+            let mut comparison = diff::compare(&read(&old)?, &read(&new)?, Controls::Page);
+            comparison.mask(&secrets);
+            Done::Comparison(comparison)
         }
         Job::Mark(changes) => Done::Sides(changes.iter().map(Change::sides).collect()),
         Job::Report(comparison, format) => {

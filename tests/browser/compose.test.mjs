@@ -37,9 +37,9 @@ async function composeBytes(page, text) {
   await field(page, "Bytes to send").fill(text);
 }
 
-async function inShell(line) {
+async function inShell(line, variables) {
   const PATH = dirname(program("mcp-loupe")) + delimiter + process.env.PATH;
-  const ran = await runProcess(["bash", "-c", line], { env: { PATH, NO_PROXY: "127.0.0.1" } });
+  const ran = await runProcess(["bash", "-c", line], { env: { PATH, NO_PROXY: "127.0.0.1", ...variables } });
   assert.equal(ran.code, 0, `${line}\n${ran.stderr}`);
   return ran.stdout;
 }
@@ -99,7 +99,7 @@ test("Compose, with a stdio server", async (t) => {
     const line = await copiedBy(page, "Copy as mcp-loupe call", page.getByRole("tabpanel"));
     assert.match(line, /^mcp-loupe call --method tools\/call --tool-name echo --tool-args-json /);
     assert.ok(!line.includes(KEY), line);
-    const { content } = JSON.parse(await inShell(line));
+    const { content } = JSON.parse(await inShell(line, { CHATTY_KEY: KEY }));
     assert.deepEqual(JSON.parse(content[0].text).given, { text: AWKWARD });
   });
 
@@ -136,17 +136,18 @@ test("Compose, with a stdio server", async (t) => {
   });
 });
 
-test("the curl line does in a shell what the page did, once credentials are shown", async (t) => {
+test("the curl line does in a shell what the page did, with a variable or with credentials shown", async (t) => {
   const { page } = await openChattyOverHttp(t);
   await call(page, "echo", { text: AWKWARD }, /call\W+1/);
   const detail = await show(page, /←.*tools\/call echo/);
-  assert.match(await inShell(await copiedBy(page, "Copy as curl", detail)), /^HTTP\/1.1 401/);
-  await seeText(page, "Credentials in it are masked");
+  const withoutToken = await copiedBy(page, "Copy as curl", detail);
+  assert.match(await inShell(withoutToken, { TOKEN: "another" }), /^HTTP\/1.1 401/);
+  assert.match(await inShell(withoutToken, { TOKEN: KEY }), /^HTTP\/1.1 200/);
 
   await button(detail, "Show credentials").click();
   const [, event] = (await inShell(await copiedBy(page, "Copy as curl", detail))).match(/^data: (.*)/m);
   const answer = JSON.parse(JSON.parse(event).result.content[0].text);
-  assert.deepEqual(answer, { call: 2, given: { text: AWKWARD } });
+  assert.deepEqual(answer, { call: 3, given: { text: AWKWARD } });
 
   await composeBytes(page, "-%s\\xff'");
   await send(page, "HTTP 400");

@@ -71,7 +71,11 @@ export async function show(page, pattern, view) {
   return frames(page).locator(".split > .pane").last();
 }
 
-export async function exportLog(page) {
-  const [download] = await Promise.all([page.waitForEvent("download"), button(frames(page), "Export").click()]);
+export async function exportLog(page, prepare) {
+  await button(frames(page), "Export").click();
+  const form = page.getByRole("dialog", { name: "Export the frames" });
+  await prepare?.(form);
+  const [download] = await Promise.all([page.waitForEvent("download"), button(form, "Download").click()]);
+  await form.waitFor({ state: "detached" });
   return { name: download.suggestedFilename(), text: await readFile(await download.path(), "utf8") };
 }

@@ -1,6 +1,5 @@
 // Links to a server, and the team's servers beside a hosted page.
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { copiedBy, desk, dialog, httpDesk, inSettings, stored } from "../servers/desk-support.mjs";
 import { stage, streamable } from "../servers/diagnosis.mjs";
@@ -8,6 +7,7 @@ import {
   button, choose, commandLine, connect, connected, openLoupe, openPage, openTab, region, seeText, serveSite,
   serverField, until,
 } from "../support/index.mjs";
+import { exportLog } from "./frames-support.mjs";
 
 test("a link carries server, tab, tool and arguments, and no secret", async (t) => {
   const server = await httpDesk(t);
@@ -21,9 +21,8 @@ test("a link carries server, tab, tool and arguments, and no secret", async (t) 
   const typed = '{"id":"订单 7","n":9007199254740993,"login":{"password":"in-argument"},"note":"use in-header"}';
   await page.getByRole("tabpanel").locator("textarea").fill(typed);
   const link = await copiedBy(page, "Copy link");
-  await seeText(page, "The link leaves out");
   assert.deepEqual(Object.fromEntries(new URL(link).searchParams), {
-    serverUrl: server.url,
+    serverUrl: `${server.url.replace("//", "//${USER_AND_PASSWORD}@")}?k=\${K}`,
     tab: "tools",
     tool: "get_order",
     args: '{"id":"订单 7","n":9007199254740993,"login":{}}',
@@ -32,6 +31,8 @@ test("a link carries server, tab, tool and arguments, and no secret", async (t) 
 
   const teammate = await openPage(t, (await serveSite(t)) + new URL(link).search);
   await button(teammate, "Connect").click();
+  await teammate.getByLabel("K", { exact: true }).fill("mine");
+  await button(teammate, "Continue").click();
   await button(teammate, "Run").click();
   await seeText(region(teammate, "Result"), "get_order ran on 订单 7");
 });
@@ -51,10 +52,11 @@ test("secrets inside a command's arguments become placeholders, which the link a
 
   const teammate = await openPage(t, `${bridge.origin}/${search}#token=${bridge.token}`);
   await button(teammate, "Connect").click();
-  for (const name of ["API_KEY", "SECRET", "SECRET_"]) await teammate.getByLabel(name, { exact: true }).fill("mine");
+  const values = { ARGUMENT: server.folder, API_KEY: "mine", ARGUMENT_2: "{}", ARGUMENT_3: "Server=db" };
+  for (const [name, value] of Object.entries(values)) await teammate.getByLabel(name, { exact: true }).fill(value);
   await button(teammate, "Continue").click();
   await connected(teammate);
-  assert.match(await serverField(teammate).inputValue(), /--api-key mine '\{"apiKey":"mine"\}' Server=db;Password=mine/);
+  assert.match(await serverField(teammate).inputValue(), /desk\.mjs \$\{ARGUMENT\} --api-key \$\{API_KEY\}/);
 });
 
 test("a value typed for a placeholder in the path stays out of links, storage and exports", async (t) => {
@@ -66,9 +68,7 @@ test("a value typed for a placeholder in the path stays out of links, storage an
   await button(page, "Continue").click();
   await connected(page);
   assert.equal(new URL(await copiedBy(page, "Copy link")).searchParams.get("serverUrl"), url);
-  const saved = page.waitForEvent("download");
-  await region(page, "Frames").getByRole("button", { name: /Export/ }).click();
-  const exported = readFileSync(await (await saved).path(), "utf8");
+  const exported = (await exportLog(page)).text;
   assert.match(exported, /\[redacted\]\/mcp/);
   await until(async () => (await stored(page)).includes("${KEY}"));
   assert.doesNotMatch(exported + (await stored(page)), /open-sesame/);

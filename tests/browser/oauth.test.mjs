@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { test } from "node:test";
+import { copiedBy } from "../servers/desk-support.mjs";
 import { approve, startProtected } from "../servers/oauth.mjs";
 import {
   assertAccessible,
@@ -11,12 +11,15 @@ import {
   openLoupe,
   openPage,
   openTab,
+  program,
   region,
+  runProcess,
   screenshot,
   seeText,
   serveSite,
   until,
 } from "../support/index.mjs";
+import { exportLog } from "./frames-support.mjs";
 
 const dialog = (page, name) => page.getByRole("dialog", { name, exact: true });
 const stored = (page) =>
@@ -91,6 +94,20 @@ test("the static site signs in, calls a tool, refreshes, steps up and signs out"
   await seeText(region(page, "Result"), "401");
 });
 
+test("a command that is copied after a sign-in takes the token from a variable", async (t) => {
+  const { page } = await openSite(t);
+  await signIn(page);
+  await connected(page);
+  await openTab(page, "Compose");
+  await page.getByLabel("Method").fill("tools/list");
+  await button(page, "Copy as mcp-loupe call").click();
+  await seeText(dialog(page), '"Authorization: Bearer ${TOKEN:?}"');
+  await dialog(page).getByLabel("Keep TOKEN").check();
+  const line = await copiedBy(page, "Copy command", dialog(page));
+  const { stdout } = await runProcess(["sh", "-c", line.replace("mcp-loupe", program("mcp-loupe"))]);
+  assert.match(stdout, /whoami/);
+});
+
 test("tokens are masked in the frames and absent from an export", async (t) => {
   const { page, seen } = await openSite(t);
   await signIn(page);
@@ -101,11 +118,7 @@ test("tokens are masked in the frames and absent from an export", async (t) => {
     "Show frame",
   ).click();
   await seeText(region(page, "Frames"), "access_token");
-  const saved = page.waitForEvent("download");
-  await region(page, "Frames")
-    .getByRole("button", { name: /Export/ })
-    .click();
-  const exported = readFileSync(await (await saved).path(), "utf8");
+  const exported = (await exportLog(page)).text;
   assert.match(exported, /oauth-protected-resource[\s\S]*authorization_code/);
   const visible = (await page.content()) + exported;
   assert.deepEqual(

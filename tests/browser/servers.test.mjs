@@ -25,7 +25,7 @@ test("a secret beside a placeholder, or in its default, is not stored", async (t
   await dropFile(page, "mcp.json", JSON.stringify({ mcpServers: { shop: { command: "shop", env } } }));
   await button(page, "Import 1 server").click();
   assert.deepEqual(JSON.parse(await copiedBy(page, "Copy shop as an mcpServers entry")).mcpServers.shop.env, {
-    DSN: "postgres://ann:${SECRET}@${HOST:-db}/x",
+    DSN: "${DSN}",
     TOKEN: "${TOKEN}",
   });
   assert.doesNotMatch(await stored(page), /open-sesame/);
@@ -88,6 +88,7 @@ test("an import starts nothing, asks for placeholders, and loses nothing saved",
   const text = `// mine\n${JSON.stringify({ mcpServers: servers }, null, 2)}`;
   await dropFile(page, "mcp.json", `\uFEFF${text.replaceAll("\n", "\r\n")}`);
   await seeText(dialog(page, "Import servers"), /订单\s+asks for key[\s\S]*plugin is left out/);
+  await dialog(page).getByLabel("Keep ARGUMENT").check();
   await button(page, "Import 1 server").click();
 
   await dropFile(page, "broken.json", '{\n  "mcpServers": {\n    "a": oops\n}}');

@@ -61,8 +61,8 @@ test("no report or snapshot holds a credential that the server echoes", async (t
     it,
   ]);
   for (const command of [...formats, ["snapshot"]]) {
-    const { stdout } = await exits(0, [...command, "-e", `API_KEY=${secret}`, ...args]);
-    assert.ok(stdout.includes("with ") && !stdout.includes(secret), stdout);
+    const { stdout, stderr } = await exits(6, [...command, "-e", `API_KEY=${secret}`, ...args]);
+    assert.ok((stdout + stderr).includes("with ") && !(stdout + stderr).includes(secret), stdout);
   }
 });
 

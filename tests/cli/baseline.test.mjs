@@ -67,21 +67,6 @@ test("a server that exits on the way leaves the old snapshot alone", async (t) =
   assert.equal(readFileSync(file, "utf8"), before);
 });
 
-test("secrets that are named or inherited stay out of snapshots and reports", async (t) => {
-  const properties = { key: { type: "string", description: "Sorts as key=name does", default: "inherited-4711" } };
-  const server = canned(t, {
-    "tools/list": { tools: [{ ...tool("postgres://ann:in-a-url@db", properties), description: "api_key=named-4711" }] },
-  });
-  const options = { env: { SHOP_API_KEY: "inherited-4711" } };
-  const snapshot = (await exits(0, ["snapshot", ...server.args], options)).stdout;
-  const report = (await exits(0, ["audit", "--fail-on", "never", ...server.args], options)).stdout;
-  assert.match(snapshot, /Sorts as key=name does/);
-  for (const text of [snapshot, report]) {
-    assert.match(text, /ann:\[redacted\]@db/);
-    assert.doesNotMatch(text, /in-a-url|4711/);
-  }
-});
-
 test("settings, data and the time of day make no change", async (t) => {
   const snapshot = async (region, password, user, time) => {
     const properties = { region: { enum: ["us-east-1", "eu-west-1"], description: `It is ${time}` } };

@@ -230,7 +230,13 @@ test("it opens a browser unless told not to", { skip: process.platform !== "linu
   await start(["--no-open"]);
   await start([], { MCP_AUTO_OPEN_ENABLED: "false" });
   const url = await start([], { MCP_AUTO_OPEN_ENABLED: "true" });
-  assert.equal(await until(() => existsSync(opened) && readFileSync(opened, "utf8")), url);
+  // Other users can list the browser's command line, so it has a code that works once.
+  const given = (await until(() => existsSync(opened) && readFileSync(opened, "utf8"))).trim();
+  assert.ok(!given.includes(url.trim().split("=")[1]) && !given.includes("\n"), given);
+  const follow = (address) => fetch(address, { redirect: "manual" });
+  assert.equal((await follow(`${given}0`)).status, 403);
+  assert.equal((await follow(given)).headers.get("location"), url.trim());
+  assert.equal((await follow(given)).status, 403);
 });
 
 test("a bad flag is refused with its cause", async (t) => {

@@ -41,11 +41,13 @@ test("--sign-in goes through a browser, and steps up", async (t) => {
 });
 
 test("client credentials call, step up and audit, and no secret is printed", async (t) => {
-  const { url, seen } = await startProtected(t);
-  const called = await loupe([...call(url, "add_note"), "--client-credentials"], { env });
+  const { url, seen, issuer } = await startProtected(t);
+  const asClient = ["--client-credentials", "--oauth-issuer", issuer];
+  const called = await loupe([...call(url, "add_note"), ...asClient], { env });
   assert.match(called.stdout, /Added with notes:read and notes:write/, called.stderr);
-  const audited = await loupe(["audit", url, "--client-credentials", "--format", "html"], { env });
+  const audited = await loupe(["audit", url, ...asClient, "--call", "whoami", "--format", "html"], { env });
   assert.equal(audited.code, 0, audited.stderr);
+  assert.match(audited.stdout, /mcp-loupe call .*--client-credentials .*--oauth-issuer=/);
   const printed = JSON.stringify([called, audited]);
   assert.deepEqual(
     [...seen.secrets, pipeline.secret].filter((it) => printed.includes(it)),
@@ -55,9 +57,10 @@ test("client credentials call, step up and audit, and no secret is printed", asy
 });
 
 test("a wrong secret names the step that broke", async (t) => {
-  const { url } = await startProtected(t);
+  const { url, issuer } = await startProtected(t);
   const args = [
     ...call(url, "whoami"),
+    `--oauth-issuer=${issuer}`,
     "--client-credentials",
     "--client-secret",
     "not the secret",
@@ -65,6 +68,14 @@ test("a wrong secret names the step that broke", async (t) => {
   const { code, stderr } = await loupe(args, { env });
   assert.equal(code, 3);
   assert.match(stderr, /token endpoint answered 401 invalid_client/);
+});
+
+test("a secret with no issuer is not sent, and the issuer that the server names is offered", async (t) => {
+  const { url, seen, issuer } = await startProtected(t);
+  const { code, stderr } = await loupe([...call(url, "whoami"), "--client-credentials"], { env });
+  assert.equal(code, 3);
+  assert.match(stderr, new RegExp(`was not sent[^]*${issuer}[^]*--oauth-issuer`));
+  assert.deepEqual(seen.grants, []);
 });
 
 test("credentials for another issuer are not sent", async (t) => {

@@ -223,7 +223,7 @@ describe("the report", { concurrency: 3 }, () => {
     const report = await audit(server.command, "--call", `get_order=${JSON.stringify(given)}`);
     assert.deepEqual(new Set(report.tried.map((it) => it.method)), new Set(["tools/call", "resources/read", "prompts/get"]));
     for (const { command, outcome } of report.tried) {
-      const run = await runProcess(["sh", "-c", command.replace("mcp-loupe", program("mcp-loupe"))]);
+      const run = await runProcess(["sh", "-c", command.replace("mcp-loupe", program("mcp-loupe"))], { env: { RECORD: server.file } });
       assert.equal(run.code === 0, outcome === "succeeded", command + run.stderr);
     }
     assert.deepEqual(server.received("tools/call").map((it) => it.arguments), [given, given]);

@@ -20,18 +20,25 @@ fn main() -> ExitCode {
     let context = serde_json::from_str(&variable("MCP_CONFORMANCE_CONTEXT")).unwrap_or_default();
     let revision = variable("MCP_CONFORMANCE_PROTOCOL_VERSION").parse::<Revision>().ok();
     let target = Target {
-        address: Address::Url(Endpoint { url, ..Endpoint::default() }),
         protocol: revision.map_or(ProtocolChoice::Auto, ProtocolChoice::Revision),
+        ..Address::Url(Endpoint { url, ..Endpoint::default() }).into()
     };
     run(async {
         let log = SharedLog::default();
         let client = Client::new(runtime(), io(), target, Options::default(), log.clone());
         client.set_answerer(Rc::new(AcceptsDefaults));
         let server = authorize::server_url(client.target()).expect("a URL");
-        let account = Account::new(server, settings(&context), Box::new(|| ()));
-        authorize::install(&client, Rc::new(account), Rc::new(Approves(client.clone())));
+        let account = Rc::new(Account::new(server, settings(&context), Box::new(|| ())));
+        authorize::install(&client, account.clone(), Rc::new(Approves(client.clone())));
 
-        let outcome = try_everything(&client, &context).await;
+        let mut outcome = try_everything(&client, &context).await;
+        // The suite gives a secret with no issuer. Like a user, confirm the one that Loupe quotes.
+        if let Some(failure) = account.failure().filter(|it| it.message.contains("--oauth-issuer"))
+        {
+            let issuer = failure.message.split('"').nth(1).expect("a quoted issuer");
+            account.settings.borrow_mut().issuer = issuer.to_owned();
+            outcome = try_everything(&client, &context).await;
+        }
         client.close().await;
         for (_, frame) in log.borrow().frames_from(FrameId(0)) {
             println!("{:?} {} {} {}", frame.direction, frame.method, frame.subject, frame.text());

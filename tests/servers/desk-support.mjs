@@ -54,7 +54,13 @@ export async function copiedBy(page, name, scope = page) {
   await page.context().grantPermissions(["clipboard-read", "clipboard-write"]);
   await page.evaluate(() => navigator.clipboard.writeText(""));
   await button(scope, name).click();
-  return until(() => page.evaluate(() => navigator.clipboard.readText()));
+  const confirm = page.getByRole("dialog").getByRole("button", { name: /^Copy (link|command|entry)$/ });
+  return until(async () => {
+    const copied = await page.evaluate(() => navigator.clipboard.readText());
+    // What leaves something out is shown first.
+    if (!copied && (await confirm.isVisible())) await confirm.click({ timeout: 1000 }).catch(() => {});
+    return copied;
+  });
 }
 
 export async function dropFile(page, name, content) {

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::change::{Change, Class};
 use super::normalize::sort_list;
-use crate::log::redact::looks_like_token;
+use crate::secrets::looks_like_token;
 
 /// An object with more members than this is a table, and its keys are data.
 const MAX_FIELDS: usize = 40;
@@ -48,7 +48,7 @@ fn digest(part: &Value, normalize: Normalize) -> Value {
 
 /// In hexadecimal.
 pub fn sha256(bytes: impl AsRef<[u8]>) -> String {
-    Sha256::digest(bytes).iter().map(|byte| format!("{byte:02x}")).collect()
+    hex::encode(Sha256::digest(bytes))
 }
 
 /// Each message's text, or a digest of what it carries in place of text.
@@ -70,7 +70,7 @@ pub fn render(result: &Value, normalize: Normalize) -> Value {
 }
 
 /// The kinds of content, and the names and types in any JSON. No value is kept.
-pub fn call(result: &Value, normalize: Normalize) -> Value {
+pub fn call(result: &Value) -> Value {
     if result["isError"] == true {
         return json!({ "error": "isError" });
     }
@@ -82,26 +82,26 @@ pub fn call(result: &Value, normalize: Normalize) -> Value {
         content.iter().filter_map(parsed).find(|it| it.is_object() || it.is_array())
     };
     if let Some(data) = result.get("structuredContent").cloned().or_else(in_text) {
-        kept["shape"] = shape(&[&data], normalize, 0);
+        kept["shape"] = shape(&[&data], 0);
     }
     kept
 }
 
 /// One shape for all the values: a type's name, an object of shapes, or a list of one shape.
-fn shape(values: &[&Value], normalize: Normalize, depth: usize) -> Value {
+fn shape(values: &[&Value], depth: usize) -> Value {
     let objects: Vec<_> = values.iter().filter_map(|value| value.as_object()).collect();
     let names: BTreeSet<_> = objects.iter().flat_map(|object| object.keys()).collect();
     let is_table = names.len() > MAX_FIELDS || names.iter().any(|name| is_data(name));
     if !objects.is_empty() && !is_table && depth < MAX_DEPTH {
         let field = |name: &String| {
             let values: Vec<_> = objects.iter().filter_map(|object| object.get(name)).collect();
-            (normalize(name), shape(&values, normalize, depth + 1))
+            (name.clone(), shape(&values, depth + 1))
         };
         return names.into_iter().map(field).collect::<Map<_, _>>().into();
     }
     let inside: Vec<_> = values.iter().flat_map(|value| elements(value)).collect();
     if !inside.is_empty() && depth < MAX_DEPTH {
-        return json!([shape(&inside, normalize, depth + 1)]);
+        return json!([shape(&inside, depth + 1)]);
     }
     let types: BTreeSet<_> =
         values.iter().map(|it| type_of(it)).filter(|it| *it != "null").collect();

@@ -5,13 +5,16 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::change::{Change, Class, Comparison};
+use super::masks;
 use super::pairs::{self, Pairs};
 use super::schema_diff::{self, Direction};
 use super::snapshot::{Snapshot, key_of};
+use crate::audit::phrases::counted;
 use crate::audit::plan::Controls;
 use crate::protocol::item::ItemKind;
 
 pub fn compare(old: &Snapshot, new: &Snapshot, controls: Controls) -> Comparison {
+    let (old, masked) = &masks::aligned(old, new);
     let (old_server, new_server) = (old.server_label(), new.server_label());
     let mut comparison = Comparison { old_server, new_server, ..Comparison::default() };
     server(&mut Notes { subject: "server", changes: &mut comparison.changes }, old, new);
@@ -19,6 +22,10 @@ pub fn compare(old: &Snapshot, new: &Snapshot, controls: Controls) -> Comparison
     comparison.changes.extend(pairs::times(old, new, "server", "server", Class::Wording));
     for kind in ItemKind::ALL {
         list(&mut comparison, kind, old, new, controls);
+    }
+    if let Some(first) = masked.first() {
+        let count = counted(masked.len(), "item");
+        comparison.not_compared.push(format!("One side has masked text where the other has not, in {count}, such as {first}. That text was not compared."));
     }
     comparison.changes.sort();
     comparison.changes.dedup_by(|a, b| (&a.subject, &a.message) == (&b.subject, &b.message));
@@ -124,7 +131,6 @@ fn list(
             }
             (Some(was), Some(is)) => {
                 namesakes(&mut notes, was, is);
-                notes.changes.extend(pairs::times(old, new, &subject, &subject, Class::Wording));
                 pairs.compare(notes.changes, key, is[0]);
             }
             _ => {}

@@ -3,6 +3,7 @@
 mod answers;
 pub mod change;
 pub mod diff;
+mod masks;
 mod normalize;
 mod pairs;
 mod schema_diff;

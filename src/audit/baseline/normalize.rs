@@ -69,8 +69,24 @@ impl Clock {
         }
     }
 
+    /// For a definition, whose examples of times and ids are content. Only today's go.
+    pub fn normalize_today(&self, text: &str) -> String {
+        self.replace(text, &mut |found, _| {
+            self.days.iter().any(|day| found.replace('/', "-").starts_with(day))
+        })
+    }
+
     /// Each time that it replaces is added to `times`: as it was written, or `None` for now.
     pub fn normalize(&self, text: &str, times: &mut Vec<Option<String>>) -> String {
+        self.replace(text, &mut |time, stand_in| {
+            if stand_in == "<time>" {
+                times.push((!self.is_now(time)).then(|| time.to_owned()));
+            }
+            true
+        })
+    }
+
+    fn replace(&self, text: &str, is_replaced: &mut dyn FnMut(&str, &str) -> bool) -> String {
         let bytes = text.as_bytes();
         let (mut normal, mut copied, mut at) = (String::new(), 0, 0);
         while at < bytes.len() {
@@ -78,13 +94,11 @@ impl Clock {
             let is_candidate = starts_word && bytes[at].is_ascii_hexdigit();
             match is_candidate.then(|| self.passing(&bytes[at..])).flatten() {
                 Some((length, stand_in)) => {
-                    normal.extend([&text[copied..at], stand_in]);
-                    if stand_in == "<time>" {
-                        let time = &text[at..at + length];
-                        times.push((!self.is_now(time)).then(|| time.to_owned()));
+                    if is_replaced(&text[at..at + length], stand_in) {
+                        normal.extend([&text[copied..at], stand_in]);
+                        copied = at + length;
                     }
                     at += length;
-                    copied = at;
                 }
                 None => at += 1,
             }

@@ -49,6 +49,13 @@ impl Pairs<'_> {
             if let Some(arguments) = was.get("arguments") {
                 found.iter_mut().for_each(|it| it.message += &format!(" Called with {arguments}."));
             }
+            if self.old.scope.is_none()
+                && was.get("contents").is_some()
+                && is.get("contents").is_some()
+            {
+                let doubt = " Or it names a key or password, which the baseline's digest left out.";
+                found.iter_mut().for_each(|it| it.message += doubt);
+            }
             if found.is_empty() {
                 let (method, class) = match self.kind {
                     ItemKind::Resource | ItemKind::Template => ("resources/read", Class::Review),

@@ -23,7 +23,7 @@ impl Scope {
     /// over: a file in a repository is no consent to them.
     pub fn lend_to(&self, plan: &mut crate::audit::plan::Plan) {
         use crate::audit::plan::Plan;
-        use crate::log::redact::MASK;
+        use crate::secrets::MASK;
 
         for (name, value) in self.values.iter().filter(|(_, value)| !value.contains(MASK)) {
             plan.values.entry(name.clone()).or_insert_with(|| value.clone());

@@ -102,7 +102,12 @@ impl Snapshot {
     }
 
     pub fn items(&self, kind: ItemKind) -> &[Value] {
-        [&self.tools, &self.resources, &self.resource_templates, &self.prompts][kind as usize]
+        match kind {
+            ItemKind::Tool => &self.tools,
+            ItemKind::Resource => &self.resources,
+            ItemKind::Template => &self.resource_templates,
+            ItemKind::Prompt => &self.prompts,
+        }
     }
 
     pub fn is_complete(&self, kind: ItemKind) -> bool {

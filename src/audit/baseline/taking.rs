@@ -11,8 +11,8 @@ use super::scope::Scope;
 use super::snapshot::{FORMAT, Snapshot, key_of};
 use crate::audit::evidence::{Evidence, Origin, Probe, ProbeAnswer, Purpose};
 use crate::audit::rules::{coverage, failure_text};
-use crate::log::redact::{MASK, Secrets, is_commonplace, is_secret_name};
 use crate::protocol::item::{Item, ItemKind};
+use crate::secrets::{Reach, Secrets};
 
 /// A text with more times than this keeps only a digest of them.
 const MOST_TIMES: usize = 50;
@@ -20,9 +20,36 @@ const MOST_TIMES: usize = 50;
 impl Snapshot {
     /// One to keep as a baseline, or sentences on why the evidence makes none.
     pub fn whole(evidence: &Evidence, secrets: &Secrets) -> Result<Self, Vec<String>> {
-        let reasons = coverage::unfit_for_snapshot(evidence);
-        let snapshot = Self::of(evidence, secrets).filter(|_| reasons.is_empty());
-        snapshot.ok_or_else(|| reasons.iter().map(|reason| secrets.words(reason)).collect())
+        let mut reasons = coverage::unfit_for_snapshot(evidence);
+        let snapshot = Self::of(evidence, secrets);
+        reasons.extend(snapshot.iter().flat_map(|it| it.leaks(secrets)));
+        match snapshot {
+            Some(snapshot) if reasons.is_empty() => Ok(snapshot),
+            _ => Err(reasons.iter().map(|reason| secrets.mask_excerpt(reason)).collect()),
+        }
+    }
+
+    /// A name, URI or schema is never rewritten, so one that holds a credential cannot be kept.
+    fn leaks(&self, secrets: &Secrets) -> Vec<String> {
+        let leak = |subject: &str, text: &str| {
+            let name = &secrets.credentials_in(text).next()?.name;
+            Some(format!(
+                "The {subject} holds the credential that was given as {name}, and a snapshot rewrites no name, URI or schema."
+            ))
+        };
+        let items = ItemKind::ALL
+            .into_iter()
+            .flat_map(|kind| self.items(kind).iter().map(move |it| (kind, it)));
+        let leaks: Vec<_> = items
+            .filter_map(|(kind, item)| {
+                leak(&format!("{} {}", kind.noun(), key_of(kind, item)), &item.to_string())
+            })
+            .collect();
+        if leaks.is_empty() {
+            Vec::from_iter(leak("server's answer", &self.to_text()))
+        } else {
+            leaks
+        }
     }
 
     /// Of whatever was seen, to compare with a baseline. `None` when the handshake failed.
@@ -30,22 +57,23 @@ impl Snapshot {
         let server = evidence.server.as_ref()?;
         let taker = Taker {
             clock: Clock::during(&evidence.span),
-            in_prose: secrets.certain(|_| true),
-            in_names: secrets.certain(|secret| !is_commonplace(secret.as_bytes())),
+            secrets,
             recent: RefCell::default(),
             times: RefCell::default(),
         };
         let [tools, resources, resource_templates, prompts] =
             ItemKind::ALL.map(|kind| taker.list(evidence, kind));
         let (identity, capabilities) = (server.identity(), server.capabilities());
-        let [identity, capabilities] = [identity, capabilities].map(|it| taker.stored(it.clone()));
+        let [identity, capabilities] =
+            [identity, capabilities].map(|it| taker.definition(it.clone()));
         let instructions = server.instructions().map(|text| taker.prose(text));
         taker.file_times("server".to_owned());
         let incomplete = ItemKind::ALL.into_iter().filter(|kind| !evidence.is_whole(*kind));
         let answers = |is_kept: fn(&&Probe) -> bool| {
-            let answered = evidence.probes.iter().filter(is_kept).filter_map(|probe| {
-                Some((taker.in_names.words(probe.subject.key()), taker.answer(probe)?))
-            });
+            let answered =
+                evidence.probes.iter().filter(is_kept).filter_map(|probe| {
+                    Some((probe.subject.key().to_owned(), taker.answer(probe)?))
+                });
             answered.collect()
         };
         Some(Self {
@@ -71,20 +99,21 @@ impl Snapshot {
     }
 }
 
-struct Taker {
+struct Taker<'a> {
     clock: Clock,
-    /// A mask in a name or an enum reads as a breaking change, so a password that is a plain word
-    /// is masked only in prose, and a mere setting nowhere.
-    in_prose: Secrets,
-    in_names: Secrets,
+    secrets: &'a Secrets,
     /// The times that have yet to be filed under their subject.
     recent: RefCell<Vec<Option<String>>>,
     times: RefCell<BTreeMap<String, Vec<Option<String>>>>,
 }
 
-impl Taker {
+impl Taker<'_> {
     fn prose(&self, text: &str) -> String {
-        self.clock.normalize(&self.in_prose.words(text), &mut self.recent.borrow_mut())
+        self.normalized(text, Reach::Given)
+    }
+
+    fn normalized(&self, text: &str, reach: Reach) -> String {
+        self.clock.normalize(&self.secrets.mask(text, reach), &mut self.recent.borrow_mut())
     }
 
     fn file_times(&self, subject: String) {
@@ -99,52 +128,53 @@ impl Taker {
         self.times.borrow_mut().insert(subject, times);
     }
 
-    fn stored(&self, mut value: Value) -> Value {
+    /// Only its own description and title are prose. All else is the interface, and stays.
+    fn definition(&self, mut value: Value) -> Value {
         value.sort_all_objects();
-        for_each_string("", &mut value, &|member, text| match member {
-            "description" => self.prose(text),
-            _ => self.in_names.words(text),
-        });
+        for member in ["description", "title"] {
+            if let Some(Value::String(text)) = value.get_mut(member) {
+                *text = self.secrets.mask(text, Reach::Distinctive);
+            }
+        }
+        for_each_description(&mut value, &|text| self.clock.normalize_today(text));
         value
     }
 
     fn list(&self, evidence: &Evidence, kind: ItemKind) -> Vec<Value> {
-        let mut items = Vec::new();
-        for listed in evidence.items(kind) {
-            let item = items.push_mut(self.stored(definition(&listed.item)));
-            self.file_times(format!("{} {}", kind.noun(), key_of(kind, item)));
-        }
+        let listed = evidence.items(kind).iter();
+        let mut items: Vec<_> = listed.map(|it| self.definition(sorted(&it.item))).collect();
         items.sort_by_cached_key(|item| (key_of(kind, item).to_owned(), item.to_string()));
         items
     }
 
     fn answer(&self, probe: &Probe) -> Option<Value> {
         let prose = |text: &str| self.prose(text);
+        // A digest gives no word away, and could not be compared around a mask.
+        let digested = |text: &str| self.normalized(text, Reach::Distinctive);
         let mut kept = match (&probe.answer, probe.purpose) {
             (ProbeAnswer::Result(result), Purpose::Read | Purpose::ReadExpanded) => {
-                answers::read(result.value(), &prose)
+                answers::read(result.value(), &digested)
             }
             (ProbeAnswer::Result(result), Purpose::Render) => {
                 answers::render(result.value(), &prose)
             }
-            (ProbeAnswer::Result(result), _) => answers::call(result.value(), &prose),
+            (ProbeAnswer::Result(result), _) => answers::call(result.value()),
             (ProbeAnswer::Error(error), _) => json!({ "error": error.code() }),
             (ProbeAnswer::Unusable(_), _) => json!({ "error": "unusable" }),
             _ => return None,
         };
         if matches!(probe.purpose, Purpose::Read | Purpose::ReadExpanded | Purpose::Render) {
-            let key = self.in_names.words(probe.subject.key());
-            self.file_times(format!("{} {key}", probe.method));
+            self.file_times(format!("{} {}", probe.method, probe.subject.key()));
         }
         if let Some(text) = failure_text(probe) {
-            kept["message"] = prose(&text[1..text.len() - 1]).into();
+            kept["message"] = prose(&self.secrets.mask_excerpt(&text[1..text.len() - 1])).into();
         }
         if probe.purpose == Purpose::CallGiven {
             let mut arguments = probe.params.value()["arguments"].clone();
-            for_each_string("", &mut arguments, &|name, text| self.typed(name, text));
+            self.secrets.mask_arguments("", &mut arguments);
             kept["arguments"] = arguments;
         }
-        let kept = self.stored(kept);
+        kept.sort_all_objects();
         self.recent.take();
         Some(kept)
     }
@@ -155,7 +185,7 @@ impl Taker {
         for probe in
             evidence.probes_for(Purpose::Call).chain(evidence.probes_for(Purpose::CallGiven))
         {
-            let name = self.in_names.words(probe.subject.key());
+            let name = probe.subject.key().to_owned();
             by_tool.entry(name).or_default().extend(self.answer(probe));
         }
         let entry = |(name, mut kept): (String, Vec<Value>)| {
@@ -171,24 +201,22 @@ impl Taker {
     }
 
     fn typed(&self, name: &str, text: &str) -> String {
-        if is_secret_name(name) && !is_commonplace(text.as_bytes()) {
-            MASK.to_owned()
-        } else {
-            self.in_prose.words(text)
-        }
+        let mut value = text.into();
+        self.secrets.mask_arguments(name, &mut value);
+        value.as_str().unwrap_or_default().to_owned()
     }
 
     fn scope(&self, evidence: &Evidence) -> Scope {
         let plan = &evidence.plan;
         let values = plan.values.iter().map(|(name, text)| (name.clone(), self.typed(name, text)));
-        let mut calls: Vec<_> = plan.calls.iter().map(|it| self.in_names.words(&it.name)).collect();
+        let mut calls: Vec<_> = plan.calls.iter().map(|it| it.name.clone()).collect();
         calls.sort();
         calls.dedup();
         Scope { level: plan.level, values: values.collect(), calls, max_reads: plan.max_reads }
     }
 }
 
-fn definition(item: &Item) -> Value {
+fn sorted(item: &Item) -> Value {
     let mut definition = item.json.to_value();
     for (member, value) in definition.as_object_mut().into_iter().flatten() {
         match (member.as_str(), value) {
@@ -210,13 +238,16 @@ fn definition(item: &Item) -> Value {
     definition
 }
 
-/// `replace` is given the name of the member that holds the string, and the string.
-fn for_each_string(member: &str, value: &mut Value, replace: &dyn Fn(&str, &str) -> String) {
+fn for_each_description(value: &mut Value, replace: &dyn Fn(&str) -> String) {
     match value {
-        Value::String(text) => *text = replace(member, text),
-        Value::Array(list) => list.iter_mut().for_each(|it| for_each_string("", it, replace)),
+        Value::Array(list) => list.iter_mut().for_each(|it| for_each_description(it, replace)),
         Value::Object(members) => {
-            members.iter_mut().for_each(|(name, it)| for_each_string(name, it, replace));
+            for (name, member) in members {
+                match member {
+                    Value::String(text) if name == "description" => *text = replace(text),
+                    _ => for_each_description(member, replace),
+                }
+            }
         }
         _ => {}
     }

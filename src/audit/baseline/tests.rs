@@ -95,8 +95,8 @@ fn snapshot(server: &Value) -> Snapshot {
         ..Evidence::default()
     };
 
-    let mut secrets = crate::log::redact::Secrets::default();
-    secrets.add(SECRET);
+    let mut secrets = crate::secrets::Secrets::default();
+    secrets.add_credential("token", SECRET);
     Snapshot::of(&evidence, &secrets).unwrap()
 }
 
@@ -214,11 +214,8 @@ fn a_time_that_is_content_is_compared() {
         let (old, new) =
             (open(pointer, "09:00:00 to 17:00:00"), open(pointer, "11:00:00 to 17:00:00"));
         let changes = compare(&old, &new).changes;
-        assert_eq!(
-            (changes.len(), changes[0].after.as_deref()),
-            (1, Some("11:00:00")),
-            "{pointer}"
-        );
+        assert_eq!(changes.len(), 1, "{pointer}");
+        assert!(changes[0].after.as_ref().unwrap().contains("11:00:00"), "{pointer}");
         assert_eq!(compare(&old, &old).changes, []);
     }
 }
@@ -301,4 +298,35 @@ fn a_damaged_foreign_or_newer_file_is_refused() {
     for length in 1..FORMAT_1.trim_end().len() {
         assert!(Snapshot::read(&FORMAT_1.as_bytes()[..length]).is_err());
     }
+}
+
+#[test]
+fn a_definition_stays_as_it_is_whatever_it_looks_like() {
+    let tool = json!({
+        "description": "As postgres://user:password@host, with api_key=abc123xyz since 2024-01-02T03:04:05Z",
+        "inputSchema": { "properties": { "id": {
+            "description": "Such as 9b1deb4d-3b7d-4bad-9bdd-2b0d7b3dcb6d, at 09:00:00",
+            "enum": ["token:revoke_all"],
+        }}},
+        "name": "key=PROJ-102",
+    });
+    assert!(
+        snapshot(&edited(&[("/tools/2", &tool.to_string())])).items(ItemKind::Tool).contains(&tool)
+    );
+}
+
+#[test]
+fn a_mask_is_no_change_and_hides_none_beside_it() {
+    let with = |tone: &str, shelves: &str| {
+        let shelves = ("/tools/0/inputSchema/properties/shelf/enum", shelves);
+        snapshot(&edited(&[("/render/messages/0/content/text", &format!("{tone:?}")), shelves]))
+    };
+    let old =
+        with("In [redacted] or eu-1, remind Ann.", r#"["[redacted]", "a:[redacted]", "top"]"#);
+    let same =
+        compare(&old, &with("In us-1 or [redacted], remind Ann.", r#"["a:b", "low", "top"]"#));
+    assert_eq!(same.changes, []);
+    assert!(same.not_compared[0].contains("in 2 items"), "{same:?}");
+    let other = compare(&old, &with("In us-1 or eu-1, remind Bob.", r#"["low", "top"]"#));
+    assert_eq!(other.summary(), "1 breaking, 1 wording");
 }

@@ -7,9 +7,9 @@ use super::http::{self, judged_part};
 use super::prober::{Prober, Stop};
 use crate::audit::evidence::{Area, HttpProbe, HttpPurpose};
 use crate::config::target::Address;
-use crate::log::redact::is_secret_name;
 use crate::oauth::{Survey, survey};
 use crate::protocol::server::Transport;
+use crate::secrets::hints_at_credential;
 use crate::wire::host::Route;
 
 const AREA: Area = Area::Authorization;
@@ -32,7 +32,7 @@ async fn ask_anonymously(prober: &mut Prober<'_>) -> Result<(), Stop> {
     };
     let is_credential = |name: &str| {
         name.eq_ignore_ascii_case("authorization")
-            || endpoint.headers.get(name).is_some() && is_secret_name(name)
+            || endpoint.headers.get(name).is_some() && hints_at_credential(name)
     };
     let before = request.headers.0.len();
     request.headers.0.retain(|(name, _)| !is_credential(name));

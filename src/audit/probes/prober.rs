@@ -17,8 +17,8 @@ use crate::audit::plan::{Level, Plan};
 use crate::client::{Client, Error, Policy, RequestOutcome};
 use crate::config::target::Address;
 use crate::log::frame::{Direction, FrameId, Kind};
-use crate::log::redact::is_secret_name;
 use crate::protocol::item::{Item, ItemKind};
+use crate::secrets::names_credential;
 use crate::wire::address::{names_loopback, names_private_host};
 use crate::wire::host::Route;
 use crate::wire::limits;
@@ -70,6 +70,7 @@ impl<'a> Prober<'a> {
             is_loopback: url.as_ref().is_some_and(names_loopback),
             is_https: url.filter(is_public).map(|url| url.scheme() == "https"),
             span: now..now,
+            secrets: client.log().borrow().secrets.clone(),
             ..Default::default()
         };
         let prober = Self {
@@ -243,6 +244,11 @@ impl<'a> Prober<'a> {
         params: Value,
         outcome: RequestOutcome,
     ) -> &mut Probe {
+        // A sign-in may have brought a new token.
+        let log = self.client.log();
+        if log.borrow().secrets.all().len() != self.evidence.secrets.all().len() {
+            self.evidence.secrets = log.borrow().secrets.clone();
+        }
         let has_lost_session = self.client.has_lost_session(&outcome);
         let mut probe = answer::probe(purpose, method, params, outcome, self.is_modern());
         if has_lost_session {
@@ -299,12 +305,12 @@ fn conceal_typed(client: &Client, plan: &Plan) {
     let log = client.log();
     let secrets = &mut log.borrow_mut().secrets;
     for (name, value) in &plan.values {
-        if is_secret_name(name) {
-            secrets.add(value);
+        if names_credential(name) {
+            secrets.add_credential(name, value);
         }
-        secrets.add_named_in(value.as_bytes());
+        secrets.learn(value.as_bytes());
     }
     for arguments in plan.calls.iter().filter_map(|call| call.arguments.as_ref()) {
-        secrets.add_named_in(arguments.text().as_bytes());
+        secrets.learn(arguments.text().as_bytes());
     }
 }

@@ -97,7 +97,7 @@ fn record(record: &Record, thresholds: Thresholds) -> String {
             [
                 section("Findings", faults.into_iter().map(row).collect()),
                 record.comparison.iter().map(|it| differences(it, 2)).collect(),
-                section("Tried", tried_table(&report.tried, &record.server_words)),
+                section("Tried", tried_table(&report.tried)),
                 section("Hosts", hosts(report)),
                 section("Advice", advice.into_iter().map(row).collect()),
                 section("Not checked", left_out(report)),
@@ -125,7 +125,7 @@ fn left_out(report: &Report) -> String {
     if items.is_empty() { items } else { format!("<ul>{items}</ul>\n") }
 }
 
-fn tried_table(rows: &[Tried], server: &[String]) -> String {
+fn tried_table(rows: &[Tried]) -> String {
     let row = |row: &Tried| {
         let tone = match row.outcome {
             tried::TriedOutcome::Failed => "error",
@@ -140,7 +140,7 @@ fn tried_table(rows: &[Tried], server: &[String]) -> String {
             text(&row.subject.to_string()),
             text(&row.arguments()),
             text(&row.detail),
-            text(&row.command(server)),
+            text(&row.command),
             row.revision,
             milliseconds(row.elapsed),
             row.tokens,

@@ -64,13 +64,13 @@ fn record(record: &Record, thresholds: Thresholds) -> Value {
         "incomplete": record.incomplete(),
     });
     let body = match &record.report {
-        Ok(done) => report(done, &record.server_words),
+        Ok(done) => report(done),
         Err(why) => json!({ "error": why, "protocolVersion": null, "findings": [] }),
     };
     joined(joined(head, body), record.comparison.as_ref().map(differences).unwrap_or_default())
 }
 
-fn report(report: &Report, server: &[String]) -> Value {
+fn report(report: &Report) -> Value {
     let counts = ItemKind::ALL.map(|kind| (kind.list_member(), report.counts[kind as usize]));
     let severities = [Severity::Error, Severity::Warning, Severity::Info];
     let mut body = json!({
@@ -86,7 +86,7 @@ fn report(report: &Report, server: &[String]) -> Value {
     body["findings"] = report.findings().map(finding).collect();
     body["checks"] = report.checks.iter().map(check).collect();
     body["leftOut"] = report.incomplete.iter().chain(&report.left_out).cloned().collect();
-    body["tried"] = report.tried.iter().map(|row| tried(row, server)).collect();
+    body["tried"] = report.tried.iter().map(tried).collect();
     body["hosts"] = report.hosts.iter().map(host).collect();
     body["hostsNote"] = NO_HOST_WAS_RUN.into();
     body["toolTokens"] = json!(report.costs);
@@ -115,7 +115,7 @@ fn check(check: &Check) -> Value {
     })
 }
 
-fn tried(row: &Tried, server: &[String]) -> Value {
+fn tried(row: &Tried) -> Value {
     let params = row.params.value();
     json!({
         "subject": row.subject.to_string(),
@@ -127,7 +127,7 @@ fn tried(row: &Tried, server: &[String]) -> Value {
         "ms": row.elapsed.as_millis() as u64,
         "tokens": row.tokens,
         "frame": row.frame,
-        "command": row.command(server),
+        "command": row.command,
     })
 }
 

@@ -36,7 +36,7 @@ pub fn audits(records: &[Record], thresholds: Thresholds) -> String {
         match &record.report {
             Ok(report) => {
                 first.time = report.elapsed;
-                first.details += &tried(report, &record.server_words);
+                first.details += &tried(report);
                 suites.extend(groups(report).map(|(group, checks)| {
                     let cases = checks.iter().map(|it| check(it, report, thresholds)).collect();
                     (format!("{server}.{}", group.title()), cases)
@@ -80,7 +80,7 @@ fn verdict(verdict: Verdict, grounds: &str, incomplete: &[impl AsRef<str>]) -> C
     Case { name: "verdict".to_owned(), ending, details, ..Case::default() }
 }
 
-fn tried(report: &Report, server: &[String]) -> String {
+fn tried(report: &Report) -> String {
     let row = |row: &Tried| {
         let (outcome, time) = (row.outcome.name(), row.elapsed.as_millis());
         let text = format!(
@@ -90,7 +90,7 @@ fn tried(report: &Report, server: &[String]) -> String {
             row.tokens,
             row.detail
         );
-        format!("{}\n  {}\n", line(text.trim_end()), line(&row.command(server)))
+        format!("{}\n  {}\n", line(text.trim_end()), line(&row.command))
     };
     let host = |it: &HostReport| format!("{}: {}\n", it.host.title(), it.summary());
     let note = (!report.hosts.is_empty()).then(|| format!("{NO_HOST_WAS_RUN}\n"));

@@ -48,7 +48,7 @@ fn record(record: &Record, thresholds: Thresholds) -> String {
     text += &unseen(&record.incomplete());
     text += &section("Findings", faults.into_iter().map(row).collect());
     text.extend(record.comparison.iter().map(|comparison| differences(comparison, "##")));
-    text += &section("Tried", tried(report, &record.server_words));
+    text += &section("Tried", tried(report));
     text += &section("Hosts", hosts(report));
     text += &section("Advice", advice.into_iter().map(row).collect());
     let reason = |(reason, rules): (&str, Vec<&str>)| {
@@ -67,7 +67,7 @@ fn unseen(reasons: &[impl AsRef<str>]) -> String {
     section("Incomplete", items.collect())
 }
 
-fn tried(report: &Report, server: &[String]) -> String {
+fn tried(report: &Report) -> String {
     // In a table, a bar ends the cell even inside code.
     let code = |text: &str| {
         if text.is_empty() { String::new() } else { markdown_code(text).replace('|', "\\|") }
@@ -82,7 +82,7 @@ fn tried(report: &Report, server: &[String]) -> String {
             code(&row.arguments()),
             milliseconds(row.elapsed),
             row.tokens,
-            code(&row.command(server)),
+            code(&row.command),
         );
     }
     if text.is_empty() {

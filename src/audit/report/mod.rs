@@ -5,6 +5,7 @@ mod html;
 mod json;
 mod junit;
 mod markdown;
+mod masking;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -12,14 +13,11 @@ mod text;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::baseline::change::Comparison;
-use super::finding::{Check, CheckOutcome, Finding, Group, Report, Severity, Subject};
-use super::host::Standing;
+use super::finding::{Check, CheckOutcome, Finding, Group, Report, Severity};
 use super::phrases::counted;
 use super::verdict::{Thresholds, Verdict};
-use crate::log::redact::MASK;
 use crate::protocol::calendar;
 use crate::protocol::item::ItemKind;
 
@@ -39,10 +37,8 @@ pub enum Format {
 pub struct Record {
     /// Its name in a configuration file.
     pub name: Option<String>,
-    /// Its URL or command.
+    /// Its origin, or its program and script.
     pub address: String,
-    /// The words that name it to `mcp-loupe call`, without credentials.
-    pub server_words: Vec<String>,
     /// Since the Unix epoch.
     pub time: Duration,
     /// Or why there was no audit.
@@ -59,7 +55,7 @@ pub struct Style {
     pub thresholds: Thresholds,
 }
 
-/// Give it records that went through [`Record::redacted`].
+/// Give it records that went through [`Record::masked`].
 pub fn audits(records: &[Record], format: Format, style: Style) -> String {
     match format {
         Format::Text => text::audits(records, style),
@@ -81,48 +77,6 @@ pub fn changes(comparison: &Comparison, format: Format, style: Style) -> String 
 }
 
 impl Record {
-    /// The same without credentials. The comparison has none, since snapshots have none.
-    pub fn redacted(mut self, redacted: &dyn Fn(&str) -> String) -> Self {
-        let redact = |text: &mut String| *text = redacted(text);
-        redact(&mut self.address);
-        let Ok(report) = self.report.as_mut().map_err(redact) else { return self };
-        report.server_name.iter_mut().chain(&mut report.server_version).for_each(redact);
-        let sentences = report.incomplete.iter_mut().chain(&mut report.left_out);
-        report.called.iter_mut().chain(sentences).for_each(redact);
-        for row in &mut report.tried {
-            if let Subject::Method(key) | Subject::Item(_, key) = &mut row.subject {
-                redact(key);
-            }
-            redact(&mut row.detail);
-            let mut params = row.params.to_value();
-            redact_strings(&mut params, redacted);
-            row.params = params.into();
-        }
-        for checked in report.hosts.iter_mut().flat_map(|host| &mut host.checked) {
-            if let Standing::Broken(text) | Standing::Unknown(text) | Standing::NotChecked(text) =
-                &mut checked.standing
-            {
-                redact(text);
-            }
-        }
-        report.costs.iter_mut().for_each(|cost| redact(&mut cost.name));
-        for check in &mut report.checks {
-            if let CheckOutcome::NotApplicable(why) | CheckOutcome::NotChecked(why) =
-                &mut check.outcome
-            {
-                redact(why);
-            }
-            for finding in &mut check.findings {
-                if let Subject::Method(key) | Subject::Item(_, key) = &mut finding.subject {
-                    redact(key);
-                }
-                redact(&mut finding.message);
-                finding.pointer.iter_mut().for_each(redact);
-            }
-        }
-        self
-    }
-
     /// A server that was not audited is incomplete.
     pub fn verdict(&self, thresholds: Thresholds) -> Verdict {
         let of_report = self
@@ -205,18 +159,6 @@ fn findings_summary(report: &Report) -> String {
 /// Of several servers, the worst.
 fn overall(records: &[Record], thresholds: Thresholds) -> Verdict {
     records.iter().map(|record| record.verdict(thresholds)).max().unwrap_or(Verdict::Incomplete)
-}
-
-fn redact_strings(value: &mut Value, redacted: &dyn Fn(&str) -> String) {
-    match value {
-        Value::String(text) => *text = redacted(text),
-        Value::Number(number) if redacted(&number.to_string()).contains(MASK) => {
-            *value = MASK.into()
-        }
-        Value::Array(values) => values.iter_mut().for_each(|it| redact_strings(it, redacted)),
-        Value::Object(members) => members.values_mut().for_each(|it| redact_strings(it, redacted)),
-        _ => {}
-    }
 }
 
 /// `12 ms`

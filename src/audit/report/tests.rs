@@ -3,12 +3,14 @@ use serde_json::Value;
 
 use super::*;
 use crate::audit::baseline::change::{Change, Class};
-use crate::audit::finding::{Finding, ToolCost};
-use crate::audit::host::{Checked, Host, HostReport};
+use crate::audit::finding::{Finding, Subject, ToolCost};
+use crate::audit::host::{Checked, Host, HostReport, Standing};
 use crate::audit::plan::Level;
 use crate::audit::tried::{self, Tried};
+use crate::config::words::shell_quote;
 use crate::protocol::revision::Revision;
 use crate::protocol::server::Transport;
+use crate::secrets::{Keep, Secrets, Sharer, Syntax};
 
 const FORMATS: [Format; 5] =
     [Format::Text, Format::Json, Format::Markdown, Format::Html, Format::Junit];
@@ -65,6 +67,7 @@ fn records(text: &str) -> Vec<Record> {
             subject: Subject::Item(ItemKind::Tool, own()),
             revision: Revision::V2025_11_25,
             in_other_era: false,
+            command: format!("mcp-loupe call {}", shell_quote(text)),
             method: "tools/call".into(),
             params: serde_json::json!({ "name": text, "arguments": { "a": text } }).into(),
             outcome: tried::TriedOutcome::Failed,
@@ -100,7 +103,6 @@ fn records(text: &str) -> Vec<Record> {
     let record = |report| Record {
         name: None,
         address: own(),
-        server_words: vec!["server".into()],
         time: Duration::ZERO,
         report,
         comparison: None,
@@ -206,9 +208,10 @@ fn json_keeps_every_text_exactly() {
 #[test]
 fn no_format_carries_a_credential() {
     let secret = "card-0123456789abcdef";
-
-    let redactor = |text: &str| text.replace(secret, "…");
-    let records = records(&format!("a {secret} b")).into_iter().map(|it| it.redacted(&redactor));
+    let mut secrets = Secrets::default();
+    secrets.add_given("CARD", secret);
+    let sharer = Sharer::new(&secrets, Syntax::Shell, Keep::default());
+    let records = records(&format!("a {secret} b")).into_iter().map(|it| it.masked(&sharer, &[]));
     let records: Vec<_> = records.collect();
     for format in FORMATS {
         assert!(!audits(&records, format, Style::default()).contains(secret), "{format:?}");

@@ -122,7 +122,7 @@ impl Page {
         self.incomplete(&record.incomplete());
         self.rows("Findings", &faults);
         record.comparison.iter().for_each(|comparison| self.comparison(comparison));
-        self.tried(report, &record.server_words);
+        self.tried(report);
         self.hosts(report);
         self.rows("Advice", &advice);
         let reasons = not_checked(report);
@@ -160,7 +160,7 @@ impl Page {
         rows.iter().for_each(|row| self.row(row));
     }
 
-    fn tried(&mut self, report: &Report, server: &[String]) {
+    fn tried(&mut self, report: &Report) {
         if report.tried.is_empty() {
             return;
         }
@@ -199,7 +199,7 @@ impl Page {
             }
             if row.outcome.needs_attention() {
                 // A wrapped command could not be pasted.
-                self.text += &format!("{:12}{}\n", "", line(&row.command(server)));
+                self.text += &format!("{:12}{}\n", "", line(&row.command));
             }
         }
         if report.tried.len() > shown {

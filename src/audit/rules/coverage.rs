@@ -173,6 +173,7 @@ pub fn tried(case: &Case, checks: &[Check], in_other_era: bool) -> Vec<Tried> {
             subject: probe.subject.clone(),
             revision: case.revision,
             in_other_era,
+            command: String::new(),
             method: probe.method.clone(),
             params: probe.params.clone(),
             outcome,

@@ -6,7 +6,7 @@ use std::iter::zip;
 use super::fixes::FRAMEWORKS;
 use crate::config::target::Target;
 use crate::log::frame::FrameId;
-use crate::log::redact::Secrets;
+use crate::secrets::{Reach, Secrets};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -208,8 +208,8 @@ impl Diagnosis {
             }
             Fix::Code(_) => None,
         });
-        labels.chain([&mut self.detail]).for_each(|text| *text = secrets.text(text));
-        self.excerpt = secrets.cut_text(&self.excerpt);
+        labels.chain([&mut self.detail]).for_each(|text| *text = secrets.mask(text, Reach::Given));
+        self.excerpt = secrets.mask_start(&self.excerpt);
         self
     }
 

@@ -89,7 +89,7 @@ impl Stage {
     ) -> (Self, Running<Result<Server, Error>>) {
         let script = Script::default();
         let (runtime, io) = (Rc::new(script.clone()), Box::new(script.clone()));
-        let target = Target { address, protocol };
+        let target = Target { protocol, ..address.into() };
         let client = Client::new(runtime, io, target, Options::default(), Rc::default());
         let stage = Self { script, client };
         let connecting = stage.begin(async |client| client.connect().await);

@@ -101,7 +101,8 @@ fn entry(name: &str, server: &Value) -> Result<Entry, String> {
             Address::Url(Endpoint { url: url.to_owned(), transport, headers: headers(server)? })
         }
     };
-    let mut entry = Entry::new(name.to_owned(), Target { address, protocol: protocol(server)? });
+    let mut entry =
+        Entry::new(name.to_owned(), Target { protocol: protocol(server)?, ..address.into() });
     entry.disabled = server["disabled"] == true || server["enabled"] == false;
     if let Some(file) = text(&server["envFile"]) {
         entry.notes.push(format!("its envFile, {file}, is not read"));

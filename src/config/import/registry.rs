@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{Found, elements, scalar};
-use crate::config::entry::{Entry, Placeholder};
+use crate::config::entry::Entry;
+use crate::config::placeholder::Placeholder;
 use crate::config::target::{Address, Endpoint, TransportChoice};
 use crate::wire::seam::{Headers, Launch};
 

@@ -16,7 +16,7 @@ fn described(text: &str) -> Vec<String> {
             let placeholder = entry.placeholders.iter().find(|known| known.name == name)?;
             placeholder.default.is_none().then(|| format!("<{name}>"))
         };
-        format!("{}: {}", entry.name, join(&to_arguments(&entry.fill(&asked).unwrap())))
+        format!("{}: {}", entry.name, join(&to_arguments(&entry.fill(&asked).unwrap().filled())))
     });
     entries.chain(imported.skipped.iter().map(|it| format!("{}! {}", it.name, it.reason))).collect()
 }

@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::log::escapes;
 use crate::log::frame::{Direction, Exchange, Frame, FrameId, Kind};
-use crate::log::redact::Secrets;
 use crate::log::store::{LABEL_BYTES, Log, offset_within};
+use crate::secrets::{Reach, Secrets};
 use crate::wire::flaw::Flaws;
 use crate::wire::seam::{Headers, HttpHead, HttpRequest};
 
@@ -83,7 +83,7 @@ impl Line {
             None => (&[], &[], Some(frame.raw)),
         };
         let parts = [before, frame.body, after, raw.unwrap_or_default()];
-        let parts = parts.map(|part| secrets.traffic(part));
+        let parts = parts.map(|part| secrets.mask_bytes(part, Reach::Guessed));
         let escaped = parts.iter().any(|part| str::from_utf8(part).is_err());
         let [before, body, after, whole] = parts.map(|part| match escaped {
             true => escapes::to_text(&part),
@@ -91,8 +91,8 @@ impl Line {
         });
         // The log cuts a label at a character's edge, so up to three bytes early.
         let label = |label: &str| match label.len() + 3 < LABEL_BYTES {
-            true => secrets.line(label),
-            false => secrets.cut_text(label),
+            true => secrets.mask(label, Reach::Guessed),
+            false => secrets.mask_start(label),
         };
         let link = |link: Option<FrameId>| link.filter(|id| *id < end).map(|id| id.0);
         let opened = frame.exchange.and_then(|_| log.exchange(id));
@@ -108,7 +108,7 @@ impl Line {
             rpc_id: label(frame.rpc_id),
             partner: link(frame.partner),
             exchange: link(frame.exchange),
-            http: opened.map(|exchange| secrets.exchange(exchange).into()),
+            http: opened.map(|exchange| exchange.masked(secrets).into()),
             dropped: 0,
             escaped,
             before,

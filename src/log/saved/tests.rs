@@ -1,13 +1,14 @@
 use super::*;
-use crate::log::frame::Frame;
+use crate::log::frame::{Exchange, Frame, FrameId};
 use crate::log::sample;
 use crate::wire::seam::{HttpHead, HttpRequest};
 
 const FORMAT_1: &str = include_str!("../../../tests/fixtures/logs/format-1.jsonl");
 
 fn written(log: &Log) -> String {
-    let (mut writer, mut file) = (Writer::new(log), Vec::new());
-    while !writer.step(log, &mut file) {}
+    let (mut export, mut file) = (Export::new(log), Vec::new());
+    while !export.learn(log) {}
+    while !export.write(log, &mut file) {}
     String::from_utf8(file).unwrap()
 }
 
@@ -73,7 +74,7 @@ fn other_newer_and_damaged_files_are_told_apart() {
 #[test]
 fn no_credential_is_written_wherever_it_recurs() {
     let mut log = Log::default();
-    log.secrets.add("from-the-env-1");
+    log.secrets.add_given("A", "from-the-env-1");
     let long_url = format!("https://h/{}?x=from-the-env-1", "p".repeat(227));
     let mut push = |subject: &str, body: &str| {
         let body = body.as_bytes();

@@ -1,13 +1,21 @@
 //! Who may talk to the bridge: the right Host, the exact Origin and the token.
 
+use std::cell::RefCell;
+use std::time::{Duration, Instant};
+
 use hyper::header::{HOST, HeaderMap, HeaderName, ORIGIN, SEC_WEBSOCKET_PROTOCOL};
 use url::Url;
 
 use crate::wire::codec::TOKEN_PREFIX;
 
+/// Where the browser is sent, with a code behind it.
+pub const OPEN_PATH: &str = "/open/";
+const CODE_LIFE: Duration = Duration::from_secs(120);
+
 pub struct Gate {
     port: u16,
     token: String,
+    code: RefCell<Option<(String, Instant)>>,
     hosted_origins: Vec<String>,
 }
 
@@ -34,10 +42,21 @@ pub fn parse_origin(text: &str) -> Result<String, &'static str> {
 
 impl Gate {
     pub fn new(port: u16, hosted_origins: Vec<String>) -> Result<Self, String> {
-        let mut secret = [0; 24];
-        getrandom::fill(&mut secret).map_err(|error| format!("cannot make a token: {error}"))?;
-        let token = secret.iter().map(|byte| format!("{byte:02x}")).collect();
-        Ok(Self { port, token, hosted_origins })
+        Ok(Self { port, token: random()?, code: RefCell::default(), hosted_origins })
+    }
+
+    /// An address that leads to [`Self::address`] once. Other users can list a browser's command line.
+    pub fn one_time_address(&self) -> Result<String, String> {
+        let code = random()?;
+        self.code.replace(Some((code.clone(), Instant::now())));
+        Ok(format!("http://127.0.0.1:{}{OPEN_PATH}{code}", self.port))
+    }
+
+    pub fn redeem(&self, given: &str) -> Option<String> {
+        let is_it = |(code, made): &mut (String, Instant)| {
+            same_secret(given, code) && made.elapsed() < CODE_LIFE
+        };
+        self.code.borrow_mut().take_if(is_it).map(|_| self.address())
     }
 
     /// The token is in the fragment, which browsers send to no server.
@@ -68,6 +87,12 @@ impl Gate {
             Err(Refusal::Origin(origin.to_owned()))
         }
     }
+}
+
+fn random() -> Result<String, String> {
+    let mut secret = [0; 24];
+    getrandom::fill(&mut secret).map_err(|error| format!("cannot make a token: {error}"))?;
+    Ok(hex::encode(secret))
 }
 
 /// A header's value; empty when it is missing or repeated.

@@ -7,6 +7,7 @@
 use url::Url;
 
 use super::gate::Caller;
+use crate::config::entry::Entry;
 use crate::config::target::{Address, Target};
 use crate::wire::codec::Offered;
 use crate::wire::seam::{Command, HttpRequest, Launch, RouteCause, RouteError, StreamId};
@@ -27,11 +28,14 @@ impl Grant<'_> {
         let mut servers = self.servers.to_vec();
         if self.caller == Caller::HostedPage {
             for (index, server) in servers.iter_mut().enumerate() {
-                let values = match &mut server.target.address {
-                    Address::Command(launch) => &mut launch.env,
-                    Address::Url(endpoint) => &mut endpoint.headers.0,
-                };
-                values.iter_mut().for_each(|(_, value)| *value = stand_in(index));
+                server
+                    .target
+                    .address
+                    .pairs()
+                    .iter_mut()
+                    .for_each(|(_, value)| *value = stand_in(index));
+                let rest = Entry::new(String::new(), server.target.clone()).placeholders;
+                server.target.values.retain(|name, _| rest.iter().any(|it| it.name == *name));
             }
         }
         servers
@@ -50,7 +54,7 @@ impl Grant<'_> {
 
     fn check_launch(&self, launch: &mut Launch) -> Result<(), &'static str> {
         for (index, server) in self.servers.iter().enumerate() {
-            let Address::Command(named) = &server.target.address else { continue };
+            let Address::Command(named) = &server.target.filled().address else { continue };
             if (&named.argv, &named.cwd) != (&launch.argv, &launch.cwd) {
                 continue;
             }
@@ -81,7 +85,7 @@ impl Grant<'_> {
             return Ok(());
         }
         for (index, server) in self.servers.iter().enumerate() {
-            if let Address::Url(named) = &server.target.address
+            if let Address::Url(named) = &server.target.filled().address
                 && origin(&named.url).is_some_and(|named| Some(named) == origin(&request.url))
             {
                 restore(&mut request.headers.0, &named.headers.0, index);

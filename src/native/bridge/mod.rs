@@ -77,13 +77,12 @@ async fn run(args: Args, files: Files) -> Result<ExitCode, String> {
     let port = listener.local_addr().map_err(|error| error.to_string())?.port();
     let gate = Gate::new(port, args.allow_origin)?;
 
-    let address = gate.address();
-    let _ = writeln!(io::stdout(), "{address}");
+    let _ = writeln!(io::stdout(), "{}", gate.address());
     servers.skipped.iter().for_each(|it| tell(&format!("Skipped {}: {}", it.name, it.reason)));
     servers.notes.iter().for_each(|note| tell(note));
     tell("MCP Loupe is at the address above; keep it to yourself. Press Ctrl-C to stop.");
     let opens = !args.no_open && std::env::var("MCP_AUTO_OPEN_ENABLED").as_deref() != Ok("false");
-    if opens && open::that_detached(&address).is_err() {
+    if opens && open::that_detached(gate.one_time_address()?).is_err() {
         tell("No browser could be opened. Open the address yourself.");
     }
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use http_body_util::Full;
 use hyper::body::Incoming;
-use hyper::header::{HeaderValue, SEC_WEBSOCKET_PROTOCOL};
+use hyper::header::{HeaderValue, LOCATION, SEC_WEBSOCKET_PROTOCOL};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
 use hyper::{Method, Request, StatusCode};
@@ -17,7 +17,7 @@ use tokio::task::spawn_local;
 use tokio_tungstenite::tungstenite::handshake::server::create_response_with_body;
 
 use super::assets::{self, Reply, text};
-use super::gate::{Refusal, parse_origin};
+use super::gate::{OPEN_PATH, Refusal, parse_origin};
 use super::{Bridge, session, tell};
 use crate::wire::codec::{SOCKET_PATH, SUBPROTOCOL};
 
@@ -45,9 +45,24 @@ fn answer(bridge: &Rc<Bridge>, request: Request<Incoming>) -> Reply {
     }
     match (request.method(), request.uri().path()) {
         (&Method::GET, SOCKET_PATH) => upgrade(bridge, request),
+        (&Method::GET, path) if path.starts_with(OPEN_PATH) => {
+            open(bridge, &path[OPEN_PATH.len()..])
+        }
         (&Method::GET | &Method::HEAD, path) => assets::get(bridge.files, path),
         _ => text(StatusCode::METHOD_NOT_ALLOWED, "The bridge answers only GET and HEAD."),
     }
+}
+
+fn open(bridge: &Bridge, code: &str) -> Reply {
+    let Some(Ok(address)) = bridge.gate.redeem(code).map(HeaderValue::try_from) else {
+        return text(
+            StatusCode::FORBIDDEN,
+            "This address works only once. Open the one that stdio-bridge printed.",
+        );
+    };
+    let mut reply = text(StatusCode::SEE_OTHER, "");
+    reply.headers_mut().insert(LOCATION, address);
+    reply
 }
 
 fn upgrade(bridge: &Rc<Bridge>, request: Request<Incoming>) -> Reply {

@@ -16,7 +16,7 @@ use super::Bridge;
 use super::gate::Caller;
 use super::grant::Grant;
 use crate::config::target::Target;
-use crate::native::host::{NativeIo, Task};
+use crate::native::host::{NativeIo, Task, inherited_credentials};
 use crate::wire::codec::{self, ToBridge, WINDOW, Welcome};
 use crate::wire::host::Io;
 use crate::wire::limits::MESSAGE_BYTES;
@@ -39,6 +39,7 @@ pub async fn run(bridge: &Bridge, caller: Caller, socket: impl AsyncRead + Async
         servers: grant.offered(),
         open: (bridge.servers.len() == 1).then_some(0),
         commands_allowed: grant.commands_allowed(),
+        inherited: if grant.commands_allowed() { inherited_credentials() } else { Vec::new() },
         watching: bridge.watch.paths().to_vec(),
     });
     let (outbox, outgoing) = mpsc::channel(2);

@@ -23,9 +23,9 @@ use crate::audit::plan::{Controls, Expect, Ignore, Plan};
 use crate::audit::report::{self, Format, Record, Style};
 use crate::audit::rules::parse_ignore;
 use crate::audit::verdict::{Thresholds, Verdict};
-use crate::config::command_line;
 use crate::config::entry::Skipped;
 use crate::native::host;
+use crate::secrets::{self, Keep, Sharer, Syntax};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -126,7 +126,7 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
         }
         failure.tell();
     }
-    let conclude = |(named, visit)| conclude(named, &visit, baseline.as_ref(), &args.judging);
+    let conclude = |(connection, visit)| conclude(connection, &visit, baseline.as_ref(), &args);
     let (mut records, mut exits): (Vec<_>, Vec<_>) = visits.into_iter().map(conclude).unzip();
     exits.extend(skipped.first().map(|_| Exit::Error));
     records.extend(skipped.into_iter().map(not_usable));
@@ -141,10 +141,11 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
     Ok(Exit::worst(exits))
 }
 
-/// A server's name in its file, its URL or command, and the words that name it to `call`.
-type Named = (Option<String>, String, Vec<String>);
-
-async fn visit_all(connections: Vec<Connection>, plan: &Plan, args: &Args) -> Vec<(Named, Visit)> {
+async fn visit_all(
+    connections: Vec<Connection>,
+    plan: &Plan,
+    args: &Args,
+) -> Vec<(Connection, Visit)> {
     let (progress, done, total) =
         (&Progress::new(args.connect.quiet), &Cell::new(0), connections.len());
     let visit = |(index, connection): (usize, Connection)| async move {
@@ -156,9 +157,7 @@ async fn visit_all(connections: Vec<Connection>, plan: &Plan, args: &Args) -> Ve
         };
         let visit = Visit::to(&connection, plan.clone(), &show).await;
         done.set(done.get() + 1);
-        let address = command_line::to_text(&connection.client.target().address);
-        let words = args.connect.words_for(&connection);
-        (index, ((connection.name, address, words), visit))
+        (index, (connection, visit))
     };
     let visits = stream::iter(connections.into_iter().enumerate()).map(visit);
     let mut visits: Vec<_> = visits.buffer_unordered(args.jobs.get()).collect().await;
@@ -167,18 +166,22 @@ async fn visit_all(connections: Vec<Connection>, plan: &Plan, args: &Args) -> Ve
 }
 
 fn conclude(
-    (name, address, server_words): Named,
+    connection: Connection,
     visit: &Visit,
     baseline: Option<&Snapshot>,
-    judging: &JudgingArgs,
+    args: &Args,
 ) -> (Record, Exit) {
+    let judging = &args.judging;
     let report = visit.evidence.as_ref().map(judge).map_err(|failure| failure.message.clone());
     let comparison = baseline.and_then(|old| {
         let new = Snapshot::of(visit.evidence.as_ref().ok()?, &visit.secrets)?;
         Some(diff::compare(old, &new, Controls::Flags))
     });
-    let record = Record { name, address, server_words, time: visit.time, report, comparison };
-    let record = record.redacted(&|text| visit.secrets.words(text));
+    let mut sharer = Sharer::new(&visit.secrets, Syntax::Shell, Keep::default());
+    let words = args.connect.words_for(&connection, &mut sharer);
+    let (name, address) = (connection.name, secrets::label(&connection.target.address));
+    let record = Record { name, address, time: visit.time, report, comparison };
+    let record = record.masked(&sharer, &words);
     let exit = match (&visit.evidence, &visit.refusal) {
         (Err(failure), _) => failure.exit,
         (_, Some(refusal)) => refusal.tell(),
@@ -193,7 +196,6 @@ fn not_usable(Skipped { name, reason }: Skipped) -> Record {
     Record {
         name: Some(name),
         address: "none".to_owned(),
-        server_words: Vec::new(),
         time: host::runtime().now(),
         report: Err(format!("Its entry in the file cannot be used: {reason}.")),
         comparison: None,

@@ -9,12 +9,13 @@ use crate::client::diagnosis::{Cause, diagnose};
 use crate::client::{Client, Error, Options};
 use crate::config::command_line;
 use crate::config::entry::Skipped;
-use crate::config::target::Address;
-use crate::log::redact::{Secrets, is_commonplace, is_secret_name};
+use crate::config::target::{Address, Target};
+use crate::log::store::SharedLog;
 use crate::native::host;
 use crate::native::server_args::{NamedTarget, ServerArgs};
 use crate::native::sign_in::SignInArgs;
 use crate::oauth::Account;
+use crate::secrets::{Reach, Secrets, Sharer};
 
 const SIGN_IN: &str = "Add --sign-in, --client-credentials or an Authorization --header.";
 
@@ -38,6 +39,8 @@ pub struct ConnectArgs {
 pub struct Connection {
     /// Its name in the configuration file.
     pub name: Option<String>,
+    /// With its placeholders, which the client's has lost.
+    pub target: Target,
     pub client: Client,
     /// Only if a sign-in was asked for.
     account: Option<Rc<Account>>,
@@ -60,9 +63,15 @@ impl ConnectArgs {
         let sign_in = self.sign_in.prepare(servers.named.len())?;
         let connection = |NamedTarget { name, target }| {
             let options = self.options(&target.address, timeout);
-            let client = Client::new(host::runtime(), host::io(), target, options, Rc::default());
-            conceal_inherited(&client);
-            Connection { name, account: sign_in.install(&client), client }
+            let log = SharedLog::default();
+            if matches!(target.address, Address::Command(_)) {
+                let secrets = &mut log.borrow_mut().secrets;
+                host::inherited_credentials()
+                    .iter()
+                    .for_each(|(name, value)| secrets.add_given(name, value));
+            }
+            let client = Client::new(host::runtime(), host::io(), target.clone(), options, log);
+            Connection { name, target, account: sign_in.install(&client), client }
         };
         Ok((servers.named.into_iter().map(connection).collect(), servers.skipped))
     }
@@ -79,16 +88,13 @@ impl ConnectArgs {
         self.server.config()
     }
 
-    /// The words that name a connection's server to another command, without credentials.
-    pub fn words_for(&self, connection: &Connection) -> Vec<String> {
-        let words = match self.server.config().zip(connection.name.as_ref()) {
-            Some((file, name)) => {
-                vec![format!("--config={}", file.display()), format!("--server={name}")]
-            }
-            None => command_line::to_arguments(connection.client.target()),
+    /// The words that name a connection's server to another command.
+    pub fn words_for(&self, connection: &Connection, sharer: &mut Sharer) -> Vec<String> {
+        let server = match &connection.name {
+            Some(name) => self.server.words_for_entry(name, sharer),
+            None => command_line::to_arguments(&sharer.target(&connection.target, &[])),
         };
-        let secrets = connection.secrets();
-        words.iter().map(|word| secrets.line(word)).collect()
+        [self.sign_in.words(sharer), server].concat()
     }
 
     fn options(&self, address: &Address, timeout: Option<Duration>) -> Options {
@@ -102,21 +108,6 @@ impl ConnectArgs {
             (None, Address::Url(_)) => timeout,
         };
         Options { timeout, connect_timeout, longest: usual.longest.max(timeout) }
-    }
-}
-
-/// A command inherits the environment, which is where a pipeline keeps its secrets.
-fn conceal_inherited(client: &Client) {
-    if !matches!(client.target().address, Address::Command(_)) {
-        return;
-    }
-    for (name, value) in std::env::vars_os() {
-        let (name, value) = (name.to_string_lossy(), value.to_string_lossy());
-        // Without a digit, it is more likely a setting such as `AUTH_PROVIDER=open-id`.
-        let is_key = !is_commonplace(value.as_bytes()) && value.contains(char::is_numeric);
-        if is_key && is_secret_name(&name) {
-            client.log().borrow_mut().secrets.add(&value);
-        }
     }
 }
 
@@ -148,7 +139,7 @@ impl Connection {
             Error::Exited { .. } | Error::Route(_) => Exit::Unreachable,
             _ => Exit::Error,
         };
-        Failure { exit, message: self.secrets().line(error.to_string().trim_end()) }
+        Failure { exit, message: self.secrets().mask(error.to_string().trim_end(), Reach::Guessed) }
     }
 
     /// Follows what the server refused with what to do, or with where the sign-in broke.
@@ -158,7 +149,8 @@ impl Connection {
             Some(None) => "It does not accept the token that the sign-in gave.".to_owned(),
             Some(Some(failure)) => format!("The sign-in stopped: {failure}"),
         };
-        let message = self.secrets().line(&format!("{}\n{next}", refusal.trim_end()));
+        let message =
+            self.secrets().mask(&format!("{}\n{next}", refusal.trim_end()), Reach::Guessed);
         Failure { exit: Exit::Unauthorized, message }
     }
 }

@@ -9,9 +9,9 @@ use super::unattended::Unattended;
 use crate::audit::evidence::{Evidence, Purpose};
 use crate::audit::plan::Plan;
 use crate::audit::probes::{self, Step, Watch};
-use crate::log::redact::Secrets;
 use crate::native::host;
 use crate::protocol::declared;
+use crate::secrets::Secrets;
 
 pub struct Visit {
     /// Or why the server was not reached.

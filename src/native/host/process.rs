@@ -15,6 +15,7 @@ use tokio::time::{sleep, timeout};
 
 use super::group::{Group, Pipes};
 use super::{CHUNK_BYTES, Outlet, runtime};
+use crate::secrets::Secrets;
 use crate::wire::limits::MESSAGE_BYTES;
 use crate::wire::seam::{Ending, Event, Launch, RouteCause, RouteError};
 
@@ -67,6 +68,18 @@ pub(super) fn start(launch: &Launch, outlet: Outlet) -> Result<Handle, RouteErro
     Ok(Handle { stdin: writes, unread, stop: Some(stop) })
 }
 
+/// Loupe's own, which no server has any use for.
+const OWN_SECRET: &str = "LOUPE_CLIENT_SECRET";
+
+/// A command inherits the environment, which is where a pipeline keeps its secrets.
+pub fn inherited_credentials() -> Vec<(String, String)> {
+    let variables = std::env::vars_os()
+        .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
+    variables
+        .filter(|(name, value)| name != OWN_SECRET && Secrets::is_inherited_credential(name, value))
+        .collect()
+}
+
 fn spawn(launch: &Launch) -> Result<(Group, Pipes), RouteError> {
     let failed = |message: String| RouteError::new(RouteCause::StartFailed, message);
     let Some((name, arguments)) = launch.argv.split_first() else {
@@ -77,7 +90,11 @@ fn spawn(launch: &Launch) -> Result<(Group, Pipes), RouteError> {
         return Err(failed(format!("The working folder {folder} does not exist.")));
     };
     let mut command = Command::new(locate(name, launch, &cwd)?);
-    command.args(arguments).envs(launch.env.iter().cloned()).current_dir(cwd);
+    command
+        .env_remove(OWN_SECRET)
+        .args(arguments)
+        .envs(launch.env.iter().cloned())
+        .current_dir(cwd);
     Group::start(command).map_err(|error| {
         failed(match error.kind() {
             std::io::ErrorKind::NotFound => {

@@ -14,8 +14,10 @@ use clap::ValueEnum;
 use crate::config::command_line::{self, parse_header, parse_pair, parse_url};
 use crate::config::entry::{Entry, FillError, Imported, Skipped};
 use crate::config::import;
+use crate::config::placeholder::variable_name;
 use crate::config::target::{Address, Endpoint, ProtocolChoice, Target, TransportChoice};
 use crate::protocol::revision::{Era, Revision};
+use crate::secrets::Sharer;
 
 /// Parses a program's arguments, among which our flags may follow the server's command. When
 /// there is nothing to run, it prints the help or the mistake and gives the exit code.
@@ -115,6 +117,24 @@ pub struct Servers {
 impl ServerArgs {
     pub fn config(&self) -> Option<&Path> {
         self.config.as_deref()
+    }
+
+    /// The words that name an entry of the file to another command, with the flags that add to it.
+    pub fn words_for_entry(&self, name: &str, sharer: &mut Sharer) -> Vec<String> {
+        let mut words: Vec<_> =
+            self.config.iter().map(|it| format!("--config={}", it.display())).collect();
+        words.push(format!("--server={name}"));
+        for (name, value) in &self.env {
+            words.extend(["-e".to_owned(), format!("{name}={}", sharer.variable(name, value))]);
+        }
+        for (name, value) in self.headers.iter().flat_map(|header| parse_header(header)) {
+            words.extend([
+                "--header".to_owned(),
+                format!("{name}: {}", sharer.header(&name, &value)),
+            ]);
+        }
+        words.extend(self.cwd.iter().map(|folder| format!("--cwd={folder}")));
+        words
     }
 
     /// The one server that is named, or every server of a file that is given without `--server`.
@@ -245,22 +265,17 @@ fn filled(entry: &Entry, file: &Path) -> Result<Target, String> {
         let folder = match name {
             "workspaceFolder" => workspace_of(file),
             "userHome" => std::env::home_dir(),
-            _ => return std::env::var(name).or_else(|_| std::env::var(variable_for(name))).ok(),
+            _ => return std::env::var(name).or_else(|_| std::env::var(variable_name(name))).ok(),
         };
         Some(folder?.to_string_lossy().into_owned())
     };
     entry.fill(&value_of).map_err(|error| match error {
         FillError::Missing(names) => {
-            let variables: Vec<_> = names.iter().map(|name| variable_for(name)).collect();
+            let variables: Vec<_> = names.iter().map(|name| variable_name(name)).collect();
             format!("set {} in the environment", variables.join(", "))
         }
         FillError::Invalid(reason) => reason,
     })
-}
-
-/// An input's id, such as `api-key`, is often no name that a shell can export.
-fn variable_for(name: &str) -> String {
-    name.to_uppercase().replace(['-', '.'], "_")
 }
 
 /// Editors keep the file in a folder such as `.vscode`, inside the workspace.

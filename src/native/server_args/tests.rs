@@ -23,7 +23,8 @@ fn program(line: &str) -> Result<Program, String> {
 
 fn named(line: &str) -> Result<String, String> {
     let servers = program(&format!("--method m {line}"))?.server.servers()?;
-    let lines: Vec<_> = servers.named.iter().map(|it| join(&to_arguments(&it.target))).collect();
+    let lines: Vec<_> =
+        servers.named.iter().map(|it| join(&to_arguments(&it.target.filled()))).collect();
     Ok(lines.join(" | "))
 }
 

@@ -10,6 +10,7 @@ use url::Url;
 
 use crate::client::{Client, authorize};
 use crate::oauth::{Account, Settings};
+use crate::secrets::Sharer;
 use crate::wire::address::names_loopback;
 
 #[derive(Clone, clap::Args)]
@@ -64,6 +65,34 @@ fn parse_callback(text: &str) -> Result<Url, &'static str> {
 pub struct SignIn(Option<(Settings, Rc<redirect::Browser>)>);
 
 impl SignInArgs {
+    /// The flags with which another command signs in the same way. A secret is left to its variable.
+    pub fn words(&self, sharer: &mut Sharer) -> Vec<String> {
+        let mut words = match (self.sign_in, self.client_credentials) {
+            (true, _) => vec!["--sign-in".to_owned()],
+            (_, true) => vec!["--client-credentials".to_owned()],
+            _ => return Vec::new(),
+        };
+        let key = self.client_key.as_ref().map(|path| path.display().to_string());
+        let callback = self
+            .callback_url
+            .port()
+            .filter(|port| *port != 0)
+            .map(|_| self.callback_url.to_string());
+        for (flag, value) in [
+            ("client-id", &self.client_id),
+            ("client-key", &key),
+            ("client-key-id", &self.client_key_id),
+            ("client-metadata-url", &self.client_metadata_url),
+            ("callback-url", &callback),
+            ("oauth-issuer", &self.oauth_issuer),
+            ("oauth-scope", &self.oauth_scope),
+            ("oauth-resource", &self.oauth_resource),
+        ] {
+            words.extend(value.iter().map(|value| format!("--{flag}={}", sharer.text(value))));
+        }
+        words
+    }
+
     /// The error is wrong usage, in a whole sentence.
     pub fn prepare(&self, server_count: usize) -> Result<SignIn, String> {
         if !self.sign_in && !self.client_credentials {

@@ -107,15 +107,21 @@ fn a_new_issuer_gets_a_new_registration() {
 
 #[test]
 fn a_given_client_is_bound_to_its_first_issuer() {
-    let (client_id, client_secret) = ("mine".to_owned(), "s".to_owned());
-    let settings = Settings { client_id, client_secret, ..Settings::default() };
-    let world = World::new(Settings { client_credentials: true, ..settings });
+    let world = World::new(Settings { client_id: "mine".to_owned(), ..Settings::default() });
     world.amend(TOKEN_URL, "refresh_token", Value::Null);
     world.sign_in();
     world.serve_issuer("https://new.test");
     world.amend(RESOURCE_URL, "authorization_servers", json!(["https://new.test"]));
     assert!(world.failed_sign_in().message.contains(r#"belongs to "https://id.test""#));
     assert!(!world.urls().iter().any(|url| url.contains("new.test")));
+}
+
+#[test]
+fn a_client_secret_goes_to_no_issuer_that_only_the_server_names() {
+    let (client_id, client_secret) = ("mine".to_owned(), "s".to_owned());
+    let world = World::new(Settings { client_id, client_secret, ..Settings::default() });
+    assert!(world.failed_sign_in().message.contains(r#"The server names "https://id.test""#));
+    assert!(world.forms(TOKEN_URL).is_empty());
 }
 
 #[test]

@@ -160,7 +160,12 @@ fn a_secret_is_escaped_and_sent_in_the_one_way_that_the_issuer_offers() {
         (json!(["none", "client_secret_post"]), None, Some("p+é")),
     ] {
         let (client_id, client_secret) = ("a:b".to_owned(), "p+é".to_owned());
-        let world = World::new(Settings { client_id, client_secret, ..Settings::default() });
+        let world = World::new(Settings {
+            client_id,
+            client_secret,
+            issuer: "https://id.test".into(),
+            ..Settings::default()
+        });
         world.amend(ISSUER_URL, "token_endpoint_auth_methods_supported", offered);
         world.sign_in();
         assert_eq!(world.sent.borrow().last().unwrap().0.headers.get("authorization"), header);

@@ -10,7 +10,12 @@ fn format_1() -> Value {
 #[test]
 fn secrets_are_saved_only_when_asked_and_come_back_whole() {
     let (client_id, client_secret) = ("mine".to_owned(), "my-secret".to_owned());
-    let world = World::new(Settings { client_id, client_secret, ..Settings::default() });
+    let world = World::new(Settings {
+        client_id,
+        client_secret,
+        issuer: "https://id.test".into(),
+        ..Settings::default()
+    });
     world.sign_in();
     let plain = world.account.save(false).to_string();
     assert!(["my-secret", "access-1", "refresh-1"].iter().all(|secret| !plain.contains(secret)));

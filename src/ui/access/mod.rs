@@ -12,5 +12,5 @@ mod steps;
 pub use self::failure::ConnectionFailure;
 pub use self::pair::PairBridge;
 pub use self::settings::SignInSettings;
-pub use self::state::{install, without_sign_in};
+pub use self::state::{authorization, install, without_sign_in};
 pub use self::status::SignInStatus;

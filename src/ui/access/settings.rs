@@ -19,7 +19,7 @@ const FIELDS: [(&str, &str, &str, Part); 6] = [
     ("Client secret", "None", "mono secret", |it| &mut it.client_secret),
     ("Scopes", "As advertised", "mono", |it| &mut it.scopes),
     ("Resource", "As published; none omits it", "mono", |it| &mut it.resource),
-    ("Issuer", "As the server names it", "mono", |it| &mut it.issuer),
+    ("Issuer", "As the server names it; a secret needs it", "mono", |it| &mut it.issuer),
     ("Client document URL", "This site's, if it has one", "mono", |it| &mut it.client_document),
 ];
 

@@ -83,6 +83,11 @@ pub fn install(connection: &Connection, client: &Client) {
     }
 }
 
+/// The `Authorization` header that a sign-in has earned.
+pub fn authorization(connection: &Connection) -> Option<String> {
+    connection.state::<Access>().account()?.authorization()
+}
+
 /// While it is held, tokens are refreshed but nobody is asked to sign in.
 #[must_use]
 pub struct Quiet(Access);

@@ -10,6 +10,7 @@ use super::context;
 use super::host::Host;
 use super::notice::Notice;
 use crate::client::{Error, Update};
+use crate::config::call::Call;
 use crate::content::block::Block;
 use crate::protocol::apps::is_open_to_apps;
 use crate::protocol::item::ItemKind;
@@ -74,7 +75,8 @@ impl Host {
         }
         let was_refused = self.refused.borrow().contains(&tool.key);
         if tool.hints.destructive == Some(true)
-            && (was_refused || !self.connection.admit("tools/call", params).await)
+            && (was_refused
+                || !self.connection.admit(&Call::new("tools/call", params.clone())).await)
         {
             self.refused.borrow_mut().extend((!was_refused).then(|| name.to_owned()));
             return Err(format!("The user did not allow {name}."));

@@ -6,9 +6,10 @@ use leptos::prelude::*;
 
 use super::AuditState;
 use crate::audit::plan::{Controls, Ignore, Level, Plan};
-use crate::config::{command_line, words};
+use crate::config::command_line;
+use crate::ui::commands::{command_box, server_of};
 use crate::ui::state::Connection;
-use crate::ui::widgets::{CopyButton, or_toast};
+use crate::ui::widgets::or_toast;
 use crate::web::storage::Stored;
 
 /// A server's key, a flag and its text, for each option that is kept and not empty.
@@ -134,20 +135,17 @@ impl Options {
         or_toast(KEPT.save(&kept));
     }
 
-    /// The same audit as a line for a shell, without credentials.
-    fn command(self) -> Option<String> {
-        let mut line = vec!["mcp-loupe".to_owned(), "audit".to_owned()];
-        match self.level.get() {
-            Level::ListsOnly => line.push("--lists-only".into()),
-            Level::CallReadOnly => line.push("--call-read-only".into()),
-            Level::Default => {}
-        }
+    /// The flags of the same audit on the command line.
+    fn flags(self) -> Vec<(&'static str, Option<String>)> {
+        let mut flags = match self.level.get() {
+            Level::ListsOnly => vec![("--lists-only", None)],
+            Level::CallReadOnly => vec![("--call-read-only", None)],
+            Level::Default => Vec::new(),
+        };
         for (index, field) in FIELDS.iter().enumerate() {
-            line.extend(self.values(index).into_iter().flat_map(|it| [field.flag.to_owned(), it]));
+            flags.extend(self.values(index).into_iter().map(|value| (field.flag, Some(value))));
         }
-        let setup = self.connection.setup.read().without_secrets();
-        line.extend(command_line::to_arguments(setup.target()?));
-        Some(words::shell_line(&line))
+        flags
     }
 }
 
@@ -172,14 +170,11 @@ pub fn OptionsForm(audit: AuditState) -> impl IntoView {
         view! { <div class="audit-fields">{indices.map(|it| field(audit, it)).collect_view()}</div> }
     };
     let command = move || {
-        let command = audit.options.command()?;
-        let text = command.clone();
+        audit.connection.target.read().as_ref()?;
+        let (server, flags) = (server_of(audit.connection), audit.options.flags());
         Some(view! {
             <h3>"The same audit in a pipeline"</h3>
-            <div class="row">
-                <pre class="code grow">{command}</pre>
-                <CopyButton label="Copy" text=Callback::new(move |()| text.clone()) />
-            </div>
+            {command_box(audit.connection, move |sharer| server.audit_line(sharer, &flags))}
         })
     };
     view! {

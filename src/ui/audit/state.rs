@@ -22,7 +22,6 @@ use crate::audit::finding::{Finding, Report};
 use crate::audit::plan::{Level, Plan};
 use crate::audit::probes::{self, Step, Watch};
 use crate::client::Client;
-use crate::config::command_line;
 use crate::log::frame::FrameId;
 use crate::protocol::item::ItemKind;
 use crate::ui::access::without_sign_in;
@@ -112,14 +111,6 @@ impl AuditState {
             == (now.level, &now.calls, &now.values, now.max_reads)
             && report.incomplete.is_empty()
             && !report.tried.iter().any(|row| row.outcome.needs_attention())
-    }
-
-    /// The words that name the server on a command line, without credentials.
-    pub(super) fn server_words(self) -> Vec<String> {
-        let setup = self.connection.setup.read_untracked().without_secrets();
-        let words = setup.target().map(command_line::to_arguments).unwrap_or_default();
-        let log = self.connection.log();
-        words.iter().map(|word| log.borrow().secrets.line(word)).collect()
     }
 
     /// Asks first, if any tool would be called.

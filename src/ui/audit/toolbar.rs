@@ -8,6 +8,7 @@ use super::{AuditState, VIEWS};
 use crate::audit::finding::{Report, Severity};
 use crate::audit::plan::Level;
 use crate::audit::report::Format;
+use crate::ui::commands::server_of;
 use crate::ui::format;
 use crate::ui::widgets::{Badge, Glyph, Icon, Segmented, Tone, download, or_toast};
 use crate::web::worker::ask;
@@ -114,15 +115,11 @@ fn totals(audit: AuditState, report: &Report) -> AnyView {
 fn save_report(audit: AuditState, format: Format, ending: &'static str, media_type: &'static str) {
     let Some((evidence, time)) = audit.source.get_untracked() else { return };
     let connection = audit.connection;
-    let address = connection.setup.read_untracked().without_secrets().text();
-    let secrets = connection.log().borrow().secrets.clone();
+    let (server, secrets) = (server_of(connection), connection.secrets());
     let name = format!("{}.audit.{ending}", format::file_stem(&untrack(|| connection.label())));
-    let server_words = audit.server_words();
     let comparison = audit.comparison.get_untracked();
     spawn_local(async move {
-        let written =
-            ask(Job::Write { evidence, address, server_words, time, secrets, format, comparison })
-                .await;
+        let written = ask(Job::Write { evidence, server, time, secrets, format, comparison }).await;
         if let Some(Output::Text(text)) = or_toast(written) {
             download(&name, media_type, text.as_bytes());
         }

@@ -5,9 +5,9 @@ use leptos::prelude::*;
 use super::AuditState;
 use crate::audit::report::escape::line;
 use crate::audit::tried::{self, Tried, TriedOutcome};
+use crate::ui::commands::{self, server_of};
 use crate::ui::format;
-use crate::ui::widgets::{Badge, Empty, Tone, copy};
-use crate::wire::json::Json;
+use crate::ui::widgets::{Badge, Empty, Tone};
 
 /// How many rows each click adds.
 const PAGE: usize = 200;
@@ -60,10 +60,11 @@ fn row(audit: AuditState, row: &Tried) -> AnyView {
     };
     let (own, frame, outcome) = (row.clone(), row.frame, row.outcome.name());
     let copy_command = move |_| {
-        let log = audit.connection.log();
-        let params = log.borrow().secrets.words(own.params.text());
-        let params = Json::parse(&params).unwrap_or_else(|_| Json::null());
-        copy(&Tried { params, ..own.clone() }.command(&audit.server_words()));
+        let (row, server) = (own.clone(), server_of(audit.connection));
+        commands::copy_command(audit.connection, move |sharer| {
+            let words = server.words(sharer);
+            row.write_command(sharer, &words)
+        });
     };
     let show =
         move |_| frame.into_iter().for_each(|frame| audit.connection.show_frame(frame, None));

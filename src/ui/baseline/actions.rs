@@ -101,7 +101,7 @@ impl Panel {
                 Named { name: "The last session".into(), text: text.unwrap_or_default() }
             }
             Baseline::Server(other) => {
-                let name = other.setup.read_untracked().without_secrets().text();
+                let name = other.setup.read_untracked().text_without_credentials();
                 Named { name, ..audited(other, Keep::AsBaseline).await? }
             }
         };
@@ -111,7 +111,7 @@ impl Panel {
             audited(connection, Keep::ToCompare).await?
         };
         self.baseline_name.try_set(old.name.clone());
-        shown.try_set(Some(Arc::new(jobs::compare(old, new).await?)));
+        shown.try_set(Some(Arc::new(jobs::compare(&connection, old, new).await?)));
         Ok(())
     }
 }

@@ -20,15 +20,19 @@ pub async fn take(
     evidence: Arc<Evidence>,
     keep: Keep,
 ) -> Result<Named, String> {
-    let secrets = connection.log().borrow().secrets.clone();
+    let secrets = connection.secrets();
     match run(Job::Take { evidence, secrets, keep }).await? {
         Done::Snapshot(snapshot) => Ok(snapshot),
         _ => Err(MISMATCH.into()),
     }
 }
 
-pub async fn compare(old: Named, new: Named) -> Result<Comparison, String> {
-    match run(Job::Compare { old, new }).await? {
+pub async fn compare(
+    connection: &Connection,
+    old: Named,
+    new: Named,
+) -> Result<Comparison, String> {
+    match run(Job::Compare { old, new, secrets: connection.secrets() }).await? {
         Done::Comparison(comparison) => Ok(comparison),
         _ => Err(MISMATCH.into()),
     }

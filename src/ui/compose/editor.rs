@@ -3,14 +3,16 @@
 use leptos::ev::{KeyboardEvent, SubmitEvent};
 use leptos::prelude::*;
 
-use super::message::{Message, is_notification};
-use super::{BYTES, Compose, commands};
+use super::{BYTES, Compose};
 use crate::client::Outgoing;
+use crate::config::call::Call;
 use crate::log::escapes;
 use crate::protocol::item::ItemKind;
 use crate::protocol::revision::Era;
+use crate::ui::commands;
 use crate::ui::state::Connection;
 use crate::ui::widgets::{Glyph, Icon, Segmented, or_toast};
+use crate::workspace::composed::Composed;
 
 /// Each with the params that it needs, and the era if only one has it.
 const METHODS: [(&str, &str, Option<Era>); 17] = [
@@ -46,7 +48,7 @@ pub fn editor(connection: Connection, compose: Compose) -> AnyView {
     // Bytes begin as the call would have gone, which is the easiest thing to break.
     Effect::new(move || {
         if is_bytes() && compose.bytes.read_untracked().is_empty() {
-            let outgoing = untrack(|| outgoing(connection, &compose.call()));
+            let outgoing = untrack(|| outgoing(connection, &compose.fields()));
             compose
                 .bytes
                 .set(outgoing.map(|it| escapes::to_text(it.body.as_bytes())).unwrap_or_default());
@@ -54,7 +56,7 @@ pub fn editor(connection: Connection, compose: Compose) -> AnyView {
     });
     let problem = Memo::new(move |_| {
         let is_checked = !is_bytes() && !compose.method.read().is_empty();
-        compose.call().parts().err().filter(|_| is_checked)
+        compose.fields().call().err().filter(|_| is_checked)
     });
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
@@ -68,13 +70,13 @@ pub fn editor(connection: Connection, compose: Compose) -> AnyView {
     };
     let copy_curl = move |_| {
         if let Some(Outgoing { http: Some(request), body }) =
-            or_toast(untrack(|| outgoing(connection, &compose.call())))
+            or_toast(untrack(|| outgoing(connection, &compose.fields())))
         {
-            commands::copy_curl(connection, request, body.as_bytes());
+            commands::copy_curl(connection, request, body.into_bytes());
         }
     };
     let open_form = move |_| {
-        if let Some((kind, name, arguments)) = untrack(|| form_for(&compose.call())) {
+        if let Some((kind, name, arguments)) = untrack(|| form_for(&compose.fields())) {
             connection.set_draft(kind, &name, arguments);
             connection.show_item(kind, &name);
         }
@@ -87,7 +89,7 @@ pub fn editor(connection: Connection, compose: Compose) -> AnyView {
                 <Segmented label="Write it as" options={&["Message", "Bytes"]} selected=compose.mode />
                 <span class="grow" />
                 <button type="button" class="quiet" title="Open these arguments in the item's form"
-                    hidden=move || is_bytes() || form_for(&compose.call()).is_none() on:click=open_form>
+                    hidden=move || is_bytes() || form_for(&compose.fields()).is_none() on:click=open_form>
                     "To form"
                 </button>
                 <button type="button" class="quiet" aria-label="Copy as curl" title="Copy as curl"
@@ -96,7 +98,7 @@ pub fn editor(connection: Connection, compose: Compose) -> AnyView {
                     "curl"
                 </button>
                 <button type="button" class="quiet" aria-label="Copy as mcp-loupe call" title="Copy as mcp-loupe call"
-                    hidden=cannot_copy on:click=move |_| commands::copy_call(connection, &untrack(|| compose.call()))>
+                    hidden=cannot_copy on:click=move |_| commands::copy_call(connection, &untrack(|| compose.fields()))>
                     <Icon glyph=Glyph::COPY />
                     "call"
                 </button>
@@ -124,9 +126,9 @@ pub fn editor(connection: Connection, compose: Compose) -> AnyView {
 }
 
 /// The tool or prompt that a call is for, and its arguments as JSON.
-fn form_for(call: &Message) -> Option<(ItemKind, String, String)> {
-    let (method, params) = call.parts().ok()?;
-    let kind = match method {
+fn form_for(composed: &Composed) -> Option<(ItemKind, String, String)> {
+    let Call { method, params } = composed.call().ok()?;
+    let kind = match method.as_str() {
         "tools/call" => ItemKind::Tool,
         "prompts/get" => ItemKind::Prompt,
         _ => return None,
@@ -135,16 +137,18 @@ fn form_for(call: &Message) -> Option<(ItemKind, String, String)> {
     Some((kind, params["name"].as_str()?.to_owned(), arguments))
 }
 
-fn outgoing(connection: Connection, call: &Message) -> Result<Outgoing, String> {
-    let (method, params) = call.parts()?;
+fn outgoing(connection: Connection, composed: &Composed) -> Result<Outgoing, String> {
+    let call = composed.call()?;
     let client = connection.client.get().ok_or("The server is not connected.")?;
-    let mut outgoing = client.preview(method, params.clone());
+    let mut outgoing = client.preview(&call.method, call.params.clone());
     // An id of its own, since the connection has yet to use the one in the preview.
     let mut message: serde_json::Value = serde_json::from_str(&outgoing.body).unwrap_or_default();
     message["id"] = format!("compose-{}", connection.log().borrow().next_id().0).into();
-    if let Some(members) = message.as_object_mut().filter(|_| is_notification(method)) {
+    if call.is_notification()
+        && let Some(members) = message.as_object_mut()
+    {
         members.retain(|key, _| key != "id" && key != "params");
-        members.extend((!params.is_null()).then(|| ("params".to_owned(), params)));
+        members.extend((!call.params.is_null()).then(|| ("params".to_owned(), call.params)));
     }
     outgoing.body = message.to_string();
     Ok(outgoing)

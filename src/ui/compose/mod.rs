@@ -1,21 +1,19 @@
 //! The Compose screen: any message or any bytes, written by hand or taken from a frame.
 
 mod answer;
-pub mod commands;
 mod editor;
-mod message;
 mod send;
 mod shelf;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-pub use self::message::Message;
 use crate::client::{Canceller, RequestOutcome};
 use crate::log::frame::Frame;
 use crate::ui::format;
 use crate::ui::state::{Connection, Tab, use_connection};
 use crate::ui::widgets::{Split, Tone, or_toast, toast};
+use crate::workspace::composed::Composed;
 
 /// More would make each keystroke in the editor slow.
 const EDITABLE_BYTES: usize = 2_000_000;
@@ -61,28 +59,28 @@ impl Default for Compose {
 }
 
 impl Compose {
-    fn call(self) -> Message {
-        Message::Call {
+    fn fields(self) -> Composed {
+        Composed::Call {
             method: self.method.get(),
             params: self.params.get(),
             meta: self.meta.get(),
         }
     }
 
-    fn message(self) -> Message {
-        if self.mode.get() == BYTES { Message::Bytes(self.bytes.get()) } else { self.call() }
+    fn message(self) -> Composed {
+        if self.mode.get() == BYTES { Composed::Bytes(self.bytes.get()) } else { self.fields() }
     }
 
-    fn load(self, message: Message) {
+    fn load(self, message: Composed) {
         match message {
-            Message::Call { method, params, meta } => {
+            Composed::Call { method, params, meta } => {
                 self.method.set(method);
                 self.params.set(params);
                 self.meta.set(meta);
                 self.bytes.set(String::new());
                 self.mode.set(MESSAGE);
             }
-            Message::Bytes(text) => {
+            Composed::Bytes(text) => {
                 self.bytes.set(text);
                 self.mode.set(BYTES);
             }
@@ -118,12 +116,12 @@ pub fn edit(connection: Connection, frame: &Frame) {
             format!("This frame is larger than {most}, the most that can be edited."),
         );
     }
-    connection.state::<Compose>().load(Message::of_frame(frame));
+    connection.state::<Compose>().load(Composed::of_frame(frame));
     connection.tab.set(Tab::Compose);
 }
 
 /// Sends a message from wherever the user is, and selects what came of it in the frames.
-pub fn replay(connection: Connection, message: Message) {
+pub fn replay(connection: Connection, message: Composed) {
     let Some(client) = connection.client.get_untracked() else { return };
     spawn_local(async move {
         let Some(outcome) = send::send(connection, client, &message, &drop).await else { return };

@@ -2,35 +2,39 @@
 
 use serde_json::Value;
 
-use super::message::{Message, is_notification};
 use crate::client::{Canceller, Client, Error, RequestOutcome};
+use crate::config::call::Call;
 use crate::log::escapes;
 use crate::ui::state::Connection;
 use crate::wire::json::Json;
+use crate::workspace::composed::Composed;
 
 /// `None` if the user thought better of it. `on_start` gets what cancels a request.
 pub async fn send(
     connection: Connection,
     client: Client,
-    message: &Message,
+    message: &Composed,
     on_start: &dyn Fn(Canceller),
 ) -> Option<RequestOutcome> {
-    let call = match (message, message.parts()) {
-        (Message::Bytes(text), _) => {
+    let call = match (message, message.call()) {
+        (Composed::Bytes(text), _) => {
             let bytes = escapes::to_bytes(text);
             for message in messages_in(&bytes) {
                 let method = message["method"].as_str().unwrap_or_default();
-                connection.consent(method, &message["params"]).await.then_some(())?;
+                connection
+                    .consent(&Call::new(method, message["params"].clone()))
+                    .await
+                    .then_some(())?;
             }
-            connection.remember("", &text.as_str().into());
+            connection.remember(message.clone());
             client.send_raw(bytes)
         }
-        (_, Ok((method, params))) => {
-            connection.admit(method, &params).await.then_some(())?;
-            if is_notification(method) {
-                return Some(client.notify(method, params).await);
+        (_, Ok(call)) => {
+            connection.admit(&call).await.then_some(())?;
+            if call.is_notification() {
+                return Some(client.notify(&call.method, call.params).await);
             }
-            client.request(method, params)
+            client.request(&call.method, call.params)
         }
         (_, Err(cause)) => return Some(Err(Error::Usage(cause)).into()),
     };

@@ -1,13 +1,16 @@
 //! Calls to come back to: those that the user has named, and those lately sent from any screen.
 
+use std::time::Duration;
+
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::{Compose, Message};
+use super::{Compose, Composed};
+use crate::secrets::Syntax;
 use crate::ui::format;
-use crate::ui::frames::one_line;
-use crate::ui::state::{Connection, PastCall};
+use crate::ui::format::one_line;
+use crate::ui::state::{Connection, Share};
 use crate::ui::widgets::{Glyph, IconButton, VirtualList, or_toast};
 use crate::web::storage::Stored;
 
@@ -17,7 +20,7 @@ const CALLS: Stored<Vec<Named>> = Stored::new("calls", 1);
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Named {
     name: String,
-    message: Message,
+    message: Composed,
 }
 
 pub fn load_saved() -> Vec<Named> {
@@ -26,7 +29,7 @@ pub fn load_saved() -> Vec<Named> {
 
 /// Starts from what is stored, which another tab may have added to. If the browser keeps nothing,
 /// the calls last as long as the page.
-fn replace(compose: Compose, name: &str, message: Option<Message>) {
+fn replace(compose: Compose, name: &str, message: Option<Composed>) {
     let mut saved = compose.saved.write();
     let stored = CALLS.load().ok().flatten().filter(|_| compose.is_stored.get_value());
     if let Some(stored) = stored {
@@ -45,7 +48,20 @@ pub fn shelf(connection: Connection, compose: Compose) -> AnyView {
     let name = RwSignal::new(String::new());
     let save = move |event: SubmitEvent| {
         event.prevent_default();
-        replace(compose, name.read_untracked().trim(), Some(untrack(|| compose.message())));
+        let (name, composed) =
+            (name.read_untracked().trim().to_owned(), untrack(|| compose.message()));
+        let own = composed.clone();
+        let share = Share {
+            title: "Save call",
+            hint: "These may be secret, so they are left out. What you keep is stored unencrypted.",
+            syntax: Syntax::Placeholder,
+            deliver: Box::new(move |_, sharer| replace(compose, &name, Some(own.shared(sharer)))),
+            ..connection.share(move |sharer| match composed.shared(sharer) {
+                Composed::Call { method, params, meta } => [method, params, meta].join("\n"),
+                Composed::Bytes(text) => text,
+            })
+        };
+        share.start(connection.app);
     };
     let saved_call = move |call: Named| {
         let (label, forgotten) = (one_line(&call.name), call.name.clone());
@@ -66,7 +82,9 @@ pub fn shelf(connection: Connection, compose: Compose) -> AnyView {
     Effect::watch(move || connection.history.track(), move |(), _, _| selected.set(None), false);
     let open_past = move |row| {
         selected.set(Some(row));
-        untrack(|| past(row)).inspect(|past| compose.load(Message::of_past(past)));
+        if let Some((_, sent)) = untrack(|| past(row)) {
+            compose.load(sent);
+        }
     };
     let count = Signal::derive(move || connection.history.read().len());
     view! {
@@ -83,7 +101,7 @@ pub fn shelf(connection: Connection, compose: Compose) -> AnyView {
         <VirtualList
             label="History"
             count
-            row=move |row| past(row).map(|past| past_call(&past)).into_any()
+            row=move |row| past(row).map(|(time, sent)| history_row(time, &sent)).into_any()
             selected
             on_select=Callback::new(open_past)
         />
@@ -91,13 +109,19 @@ pub fn shelf(connection: Connection, compose: Compose) -> AnyView {
     .into_any()
 }
 
-fn past_call(past: &PastCall) -> AnyView {
-    let params = past.params.value();
-    let subject = [&params["name"], &params["uri"], params].into_iter().find_map(|it| it.as_str());
-    let method = if past.method.is_empty() { "bytes" } else { &past.method };
+fn history_row(time: Duration, sent: &Composed) -> AnyView {
+    let call = sent.call().ok();
+    let (method, subject) = match (&call, sent) {
+        (Some(call), _) => {
+            (call.method.as_str(), call.params["name"].as_str().or(call.params["uri"].as_str()))
+        }
+        (None, Composed::Bytes(text) | Composed::Call { method: text, .. }) => {
+            ("bytes", Some(text.as_str()))
+        }
+    };
     view! {
         <span class="mono truncate grow">{one_line(method)} " " <span class="muted">{subject.map(one_line)}</span></span>
-        <span class="hint">{format::clock(past.time).get(..8).map(str::to_owned)}</span>
+        <span class="hint">{format::clock(time).get(..8).map(str::to_owned)}</span>
     }
     .into_any()
 }

@@ -2,18 +2,19 @@
 
 use leptos::prelude::*;
 
-use super::Pane;
 use super::detail::read;
 use crate::log::frame::{Direction, FrameId, Kind};
-use crate::ui::compose::{self, Message, commands};
+use crate::ui::commands::{self, ShowsCredentials};
+use crate::ui::compose;
 use crate::ui::state::{Connection, Status};
 use crate::ui::widgets::{Glyph, Icon};
+use crate::workspace::composed::Composed;
 
 const EYE: Glyph = Glyph(
     "M1.5 8C3 5.2 5.2 3.8 8 3.8s5 1.4 6.5 4.2C13 10.8 10.8 12.2 8 12.2S3 10.8 1.5 8zM8 6.2a1.8 1.8 0 1 0 .01 0z",
 );
 
-pub fn actions(connection: Connection, pane: Pane, selected: FrameId) -> Option<AnyView> {
+pub fn actions(connection: Connection, selected: FrameId) -> Option<AnyView> {
     let (id, opener) = read(connection, selected, |_, frame| {
         let is_answer = frame.direction == Direction::In && frame.partner < Some(selected);
         (frame.partner.filter(|_| is_answer).unwrap_or(selected), frame.exchange)
@@ -24,8 +25,8 @@ pub fn actions(connection: Connection, pane: Pane, selected: FrameId) -> Option<
     let has_server = !matches!(*connection.status.read_untracked(), Status::Saved);
     let is_call = was_sent && matches!(kind, Kind::Request | Kind::Notification);
 
-    let shows = pane.shows_credentials;
-    let message = move || read(connection, id, |_, frame| Message::of_frame(frame));
+    let shows = connection.state::<ShowsCredentials>().0;
+    let message = move || read(connection, id, |_, frame| Composed::of_frame(frame));
     let copy_curl = move |_| {
         let words = opener.and_then(|opener| {
             read(connection, opener, |log, frame| {
@@ -33,7 +34,7 @@ pub fn actions(connection: Connection, pane: Pane, selected: FrameId) -> Option<
             })?
         });
         if let Some((request, body)) = words {
-            commands::copy_curl(connection, request, &body);
+            commands::copy_curl(connection, request, body);
         }
     };
     let copy_call = move |_| _ = message().map(|it| commands::copy_call(connection, &it));

@@ -13,6 +13,8 @@ use crate::content::text::clipped;
 use crate::log::escapes;
 use crate::log::frame::{Exchange, Frame, FrameId, Kind};
 use crate::log::store::Log;
+use crate::secrets::Reach;
+use crate::ui::commands::ShowsCredentials;
 use crate::ui::content::{JsonTree, TextView, in_turn, visible};
 use crate::ui::format;
 use crate::ui::state::{Connection, Mark};
@@ -37,13 +39,14 @@ struct Facts {
 }
 
 pub fn detail(connection: Connection, pane: Pane, id: FrameId) -> AnyView {
+    let ShowsCredentials(shows_credentials) = connection.state();
     let facts = Memo::new(move |_| {
         connection.log_version.track();
         read(connection, id, |log, frame| facts(connection, log, id, frame))
     });
     let exchange = Memo::new(move |_| {
         connection.log_version.track();
-        read(connection, id, |log, frame| exchange(pane, log, frame)).flatten()
+        read(connection, id, |log, frame| exchange(shows_credentials.get(), log, frame)).flatten()
     });
     if facts.read_untracked().is_none() {
         return view! {
@@ -53,11 +56,13 @@ pub fn detail(connection: Connection, pane: Pane, id: FrameId) -> AnyView {
     }
     let views: &[&str] = &["Tree", "Raw", "HTTP", "Diff"];
     let pointer = Signal::derive(move || connection.frame.read().as_ref()?.pointer.clone());
-    let body_of = move |id| read(connection, id, |log, frame| text(pane, log, frame, frame.body));
+    let body_of = move |id| {
+        read(connection, id, |log, frame| text(shows_credentials.get(), log, frame, frame.body))
+    };
     let body = move || match pane.view.get() {
         TREE => tree(body_of(id).unwrap_or_default(), pointer),
         RAW => as_text(
-            read(connection, id, |log, frame| text(pane, log, frame, frame.raw))
+            read(connection, id, |log, frame| text(shows_credentials.get(), log, frame, frame.raw))
                 .unwrap_or_default(),
         ),
         HTTP => match &*exchange.read() {
@@ -90,7 +95,7 @@ pub fn detail(connection: Connection, pane: Pane, id: FrameId) -> AnyView {
         <div class="toolbar">
             <Segmented label="Show the frame as" options=views selected=pane.view />
             <span class="grow" />
-            {actions(connection, pane, id)}
+            {actions(connection, id)}
             <IconButton glyph=Glyph::CLOSE label="Close the frame" on:click=move |_| connection.frame.set(None) />
         </div>
         {move || facts.get().map(|facts| facts_view(connection, id, facts))}
@@ -148,19 +153,19 @@ fn facts_view(connection: Connection, id: FrameId, facts: Facts) -> AnyView {
     .into_any()
 }
 
-fn exchange(pane: Pane, log: &Log, frame: &Frame) -> Option<Exchange> {
+fn exchange(shows_credentials: bool, log: &Log, frame: &Frame) -> Option<Exchange> {
     let exchange = log.exchange(frame.exchange?)?;
-    Some(if pane.shows_credentials.get() {
-        exchange.clone()
-    } else {
-        log.secrets.exchange(exchange)
-    })
+    Some(if shows_credentials { exchange.clone() } else { exchange.masked(&log.secrets) })
 }
 
 /// MCP messages are shown as they are. Other HTTP bodies are where tokens are issued.
-fn text(pane: Pane, log: &Log, frame: &Frame, bytes: &[u8]) -> String {
-    let is_masked = frame.kind == Kind::Http && !pane.shows_credentials.get();
-    let bytes = if is_masked { log.secrets.traffic(bytes) } else { Cow::Borrowed(bytes) };
+fn text(shows_credentials: bool, log: &Log, frame: &Frame, bytes: &[u8]) -> String {
+    let is_masked = frame.kind == Kind::Http && !shows_credentials;
+    let bytes = if is_masked {
+        log.secrets.mask_bytes(bytes, Reach::Guessed)
+    } else {
+        Cow::Borrowed(bytes)
+    };
     str::from_utf8(&bytes).map_or_else(|_| escapes::to_text(&bytes), str::to_owned)
 }
 

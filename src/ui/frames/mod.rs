@@ -3,6 +3,7 @@
 mod actions;
 mod detail;
 mod diff;
+mod export;
 mod feed;
 mod file;
 mod help;
@@ -12,14 +13,13 @@ mod slices;
 
 use leptos::prelude::*;
 
+use self::export::ExportButton;
 pub use self::feed::{Choices, Feed};
-use self::file::ExportButton;
 pub use self::file::open_saved;
 use self::help::FilterHelp;
-pub use self::row::{GIST_BYTES, one_line};
 use crate::log::frame::FrameId;
 use crate::log::timeline::{self, Timeline};
-use crate::ui::state::{Connection, use_connection};
+use crate::ui::state::use_connection;
 use crate::ui::widgets::Split;
 
 /// What the pane remembers while another server is in view.
@@ -30,12 +30,6 @@ struct Pane {
     view: RwSignal<usize>,
     /// The frame that others are compared with.
     base: RwSignal<Option<FrameId>>,
-    shows_credentials: RwSignal<bool>,
-}
-
-/// Whether the user has asked to see credentials, and so to have them in copied commands.
-pub fn shows_credentials(connection: Connection) -> bool {
-    connection.state::<Pane>().shows_credentials.get_untracked()
 }
 
 #[component]

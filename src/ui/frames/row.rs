@@ -2,18 +2,15 @@
 
 use leptos::prelude::*;
 
-use crate::content::text::{clipped, spelled_out};
+use crate::content::text::spelled_out;
 use crate::log::filter::has_failed;
 use crate::log::frame::{Direction, Frame, FrameId, Kind};
 use crate::log::store::Log;
 use crate::log::timeline::{self, Timeline};
-use crate::ui::format;
+use crate::ui::format::{self, GIST_BYTES, one_line};
 use crate::ui::state::Connection;
 use crate::ui::widgets::Tone;
 use crate::wire::flaw::Flaw;
-
-/// More than a row can show.
-pub const GIST_BYTES: usize = 320;
 
 pub fn row(
     connection: Connection,
@@ -90,7 +87,7 @@ pub fn title(log: &Log, frame: &Frame) -> String {
         Kind::Result if method.is_empty() => "result".to_owned(),
         Kind::Result => format!("{method} {subject}"),
         Kind::Error => format!("{method} {subject}").trim().to_owned() + " error",
-        Kind::Http => format!("{method} {}", log.secrets.cut_text(subject)),
+        Kind::Http => format!("{method} {}", log.secrets.mask_start(subject)),
         Kind::Event => format!("event {method}"),
         Kind::Stray if frame.direction == Direction::Out => "bytes".to_owned(),
         Kind::Stray if frame.exchange.is_some() => "body".to_owned(),
@@ -110,7 +107,7 @@ fn gist(log: &Log, frame: &Frame) -> String {
         Kind::Request | Kind::Notification => "\"params\":",
         Kind::Result => "\"result\":",
         Kind::Error => "\"error\":",
-        Kind::Http => return one_line(&log.secrets.cut_text(&start)),
+        Kind::Http => return one_line(&log.secrets.mask_start(&start)),
         _ => return one_line(&start),
     };
     let payload = start.split_once(member).map_or("", |(_, payload)| payload);
@@ -121,10 +118,6 @@ fn gist(log: &Log, frame: &Frame) -> String {
         .or(payload.strip_suffix('}'))
         .unwrap_or(payload);
     one_line(payload)
-}
-
-pub fn one_line(text: &str) -> String {
-    spelled_out(&clipped(text, GIST_BYTES).replace(['\r', '\n'], " "))
 }
 
 /// Of the HTTP exchange that this frame opened.

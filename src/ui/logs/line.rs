@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use crate::log::filter::level;
 use crate::log::frame::{Frame, Kind};
 use crate::ui::format;
-use crate::ui::frames::{GIST_BYTES, one_line};
+use crate::ui::format::{GIST_BYTES, one_line};
 use crate::ui::widgets::Tone;
 use crate::wire::json::{self, Members};
 

@@ -52,7 +52,7 @@ static OTHERS: [Action; 17] = [
     on_server("Refresh the lists", None, Connection::refresh_all),
     on_server("Disconnect", None, |it| it.disconnect()),
     anywhere("Close this server", None, |app| _ = app.active.get().map(|it| app.close(it))),
-    on_server("Copy as an mcpServers entry", None, |it| save::copy_entry(&it.setup.read())),
+    on_server("Copy as an mcpServers entry", None, |it| save::copy_entry(it.app, it.setup.get())),
     anywhere("Import servers", None, |app| app.modal.set(Some(Modal::Import(None)))),
     anywhere("Try the demo server", None, |app| start::open_demo(app, false)),
     anywhere("Try the flawed demo server", None, |app| start::open_demo(app, true)),

@@ -1,5 +1,7 @@
 //! Files and text that the user brings: other clients' servers, or a saved log.
 
+use std::collections::BTreeSet;
+
 use leptos::ev::{self, SubmitEvent};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
@@ -7,6 +9,7 @@ use web_sys::{ClipboardEvent, DragEvent};
 
 use super::close_modal;
 use super::save::KeepValues;
+use super::share::Parts;
 use crate::config::entry::{Entry, Imported};
 use crate::ui::state::{App, Modal, Setup, use_app};
 use crate::ui::widgets::{Badge, Dialog, FileButton, Tone, or_toast, read_file, toast};
@@ -151,15 +154,15 @@ fn paste(app: App) -> AnyView {
 fn choose(app: App, found: Imported) -> AnyView {
     let mut taken = app.saved.get_untracked();
     let mut choices = Vec::new();
-    let mut rows = Vec::new();
+    let (mut rows, kept) = (Vec::new(), RwSignal::new(BTreeSet::new()));
     for entry in found.entries {
         let is_chosen = RwSignal::new(!entry.disabled);
         let setup = with_free_name(entry.clone().into(), &taken);
-        rows.push(entry_row(&entry, &setup, is_chosen));
+        rows.push(entry_row(&entry, &setup, is_chosen, kept));
         taken.push(setup.clone());
         choices.push((setup, is_chosen));
     }
-    let has_values = choices.iter().any(|(setup, _)| setup.without_secrets() != *setup);
+    let has_values = choices.iter().any(|(setup, _)| !setup.parts().is_empty());
     let chosen = Memo::new(move |_| {
         let chosen = choices.iter().filter(|(_, is_chosen)| is_chosen.get());
         chosen.map(|(setup, _)| setup.clone()).collect::<Vec<_>>()
@@ -168,7 +171,7 @@ fn choose(app: App, found: Imported) -> AnyView {
     let import = move |_| {
         let mut setups = chosen.get_untracked();
         if !keep.get_untracked() {
-            setups = setups.iter().map(Setup::without_secrets).collect();
+            setups = setups.iter().map(|setup| setup.keeping(&kept.read_untracked())).collect();
         }
         let message = format!("Imported {}", format::plural(setups.len(), "server"));
         if app.save(setups) {
@@ -199,7 +202,7 @@ fn with_free_name(mut setup: Setup, taken: &[Setup]) -> Setup {
     let wanted = setup.name.clone();
     for number in 2.. {
         match taken.iter().find(|other| other.name == setup.name) {
-            Some(other) if *other != setup && *other != setup.without_secrets() => {
+            Some(other) if *other != setup && *other != setup.keeping(&other.kept) => {
                 setup.name = format!("{wanted} ({number})");
             }
             _ => break,
@@ -208,7 +211,13 @@ fn with_free_name(mut setup: Setup, taken: &[Setup]) -> Setup {
     setup
 }
 
-fn entry_row(entry: &Entry, setup: &Setup, is_chosen: RwSignal<bool>) -> AnyView {
+fn entry_row(
+    entry: &Entry,
+    setup: &Setup,
+    is_chosen: RwSignal<bool>,
+    kept: RwSignal<BTreeSet<String>>,
+) -> AnyView {
+    let own = setup.clone();
     let asks = entry.placeholders.iter().map(|ask| format!("asks for {}", ask.name));
     let badges = asks.chain(entry.disabled.then(|| "disabled in the file".to_owned()));
     let notes = entry.notes.iter().map(|note| view! { <p class="hint">{note.clone()}</p> });
@@ -223,7 +232,8 @@ fn entry_row(entry: &Entry, setup: &Setup, is_chosen: RwSignal<bool>) -> AnyView
                 <strong>{setup.name.clone()}</strong>
                 {badges.map(|text| view! { " " <Badge>{text}</Badge> }).collect_view()}
             </label>
-            <p class="mono muted prose">{setup.without_secrets().text()}</p>
+            <p class="mono muted prose">{move || own.keeping(&kept.read()).text()}</p>
+            <Parts parts=setup.parts() kept />
             {notes.collect_view()}
         </li>
     }

@@ -10,6 +10,7 @@ mod palette;
 mod save;
 mod servers;
 mod settings;
+mod share;
 mod start;
 mod startup;
 mod status;
@@ -61,6 +62,7 @@ fn dialog(modal: Modal) -> AnyView {
         Modal::Help => view! { <palette::HelpSheet /> }.into_any(),
         Modal::Save(setup) => view! { <save::SaveDialog setup /> }.into_any(),
         Modal::Fill(setup) => view! { <save::FillDialog setup /> }.into_any(),
+        Modal::Share(share) => view! { <share::ShareDialog share /> }.into_any(),
         Modal::Import(found) => view! { <import::ImportDialog found /> }.into_any(),
     }
 }

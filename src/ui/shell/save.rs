@@ -4,40 +4,58 @@ use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
 
 use super::close_modal;
+use super::share::Parts;
 use crate::config::export;
-use crate::ui::state::{Details, Setup, use_app};
+use crate::secrets::{Keep, Secrets, Sharer, Syntax, hints_at_credential};
+use crate::ui::content::visible;
+use crate::ui::format;
+use crate::ui::state::{App, Details, Setup, Share, use_app};
 use crate::ui::widgets::{Dialog, Tone, copy, download, toast};
 
-fn entries(setups: &[Setup]) -> String {
-    let setups: Vec<_> =
-        setups.iter().map(|setup| (setup.label(), setup.without_secrets())).collect();
-    let named = setups.iter().filter_map(|(name, setup)| Some((name.as_str(), setup.target()?)));
-    // Every value is a placeholder by now.
-    export::mcp_servers(&named.collect::<Vec<_>>(), true)
+fn entries(setups: &[Setup], sharer: &mut Sharer) -> String {
+    let entry = |setup: &Setup| Some((setup.label(), setup.shared(sharer).target()?.clone()));
+    export::mcp_servers(&setups.iter().filter_map(entry).collect::<Vec<_>>())
 }
 
-pub fn copy_entry(setup: &Setup) {
-    copy(&entries(std::slice::from_ref(setup)));
+fn share_entries(setups: Vec<Setup>) -> Share {
+    let mut secrets = Secrets::default();
+    setups.iter().filter_map(Setup::target).for_each(|target| secrets.add_target(target));
+    Share {
+        title: "Copy entry",
+        hint: "These may be secret, so each is a placeholder, which a client fills from the environment.",
+        syntax: Syntax::Placeholder,
+        secrets,
+        kept: setups.iter().flat_map(|setup| setup.kept.clone()).collect(),
+        write: Box::new(move |sharer| entries(&setups, sharer)),
+        deliver: Box::new(|text, _| copy(text)),
+    }
 }
 
-pub fn download_entries(setups: &[Setup]) {
-    download("mcp.json", "application/json", entries(setups).as_bytes());
+pub fn copy_entry(app: App, setup: Setup) {
+    share_entries(vec![setup]).start(app);
 }
 
-/// The user's choice to keep header and environment values in the browser.
+pub fn download_entries(app: App, setups: Vec<Setup>) {
+    let deliver =
+        |text: &str, _: &mut Sharer| download("mcp.json", "application/json", text.as_bytes());
+    Share { title: "Export servers", deliver: Box::new(deliver), ..share_entries(setups) }
+        .start(app);
+}
+
+/// The user's choice to keep every value in the browser.
 #[component]
 pub fn KeepValues(keep: RwSignal<bool>) -> impl IntoView {
     view! {
         <div class="field">
             <label class="check">
                 <input type="checkbox" on:change=move |event| keep.set(event_target_checked(&event)) />
-                "Also store header and environment values"
+                "Also store every value, credentials included"
             </label>
             <small>
                 {move || if keep.get() {
                     "They are stored unencrypted, for anyone who uses this browser profile."
                 } else {
-                    "Otherwise Loupe stores their names, and asks for the values each time."
+                    "Otherwise Loupe stores what you keep, and asks for the rest each time."
                 }}
             </small>
         </div>
@@ -49,23 +67,39 @@ pub fn SaveDialog(setup: Setup) -> impl IntoView {
     let app = use_app();
     let name = RwSignal::new(setup.label());
     let keep = RwSignal::new(false);
-    let has_values = setup.without_secrets() != setup;
-    let exported = entries(std::slice::from_ref(&setup));
+    let (parts, kept) = (setup.parts(), RwSignal::new(setup.kept.clone()));
     let setup = StoredValue::new(setup);
     let named = move || Setup { name: name.get().trim().to_owned(), ..setup.get_value() };
+    let exported = move || {
+        let secrets = setup.read_value().secrets();
+        entries(&[named()], &mut Sharer::new(&secrets, Syntax::Placeholder, Keep::Only(kept.get())))
+    };
+    let address = move || visible(&setup.read_value().keeping(&kept.read()).text());
+    let choices = (!parts.is_empty()).then(|| {
+        view! {
+            <div class="stack" hidden=keep>
+                <pre class="code shared">{address}</pre>
+                <Parts parts kept />
+            </div>
+            <KeepValues keep />
+        }
+    });
     let replaces = move || app.saved.read().iter().any(|saved| saved.name == named().name);
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         let setup = untrack(named);
+        let stored = setup.keeping(&kept.read_untracked());
         let is_open =
             |open: &Setup| open.text() == setup.text() && Details::of(open) == Details::of(&setup);
         if let Some(active) =
             app.active.get_untracked().filter(|it| is_open(&it.setup.read_untracked()))
         {
-            active.setup.write().name = setup.name.clone();
+            active
+                .setup
+                .update(|it| (it.name, it.kept) = (setup.name.clone(), stored.kept.clone()));
         }
         let message = format!("Saved {}", setup.name);
-        if app.save(vec![if keep.get_untracked() { setup } else { setup.without_secrets() }]) {
+        if app.save(vec![if keep.get_untracked() { setup } else { stored }]) {
             toast(Tone::Ok, message);
         }
         app.modal.set(None);
@@ -83,13 +117,13 @@ pub fn SaveDialog(setup: Setup) -> impl IntoView {
                         on:input=move |event| name.set(event_target_value(&event))
                     />
                 </label>
-                {has_values.then(|| view! { <KeepValues keep /> })}
+                {choices}
                 <details>
                     <summary>"As an entry for other clients"</summary>
                     <pre class="code">{exported}</pre>
                 </details>
                 <div class="dialog-actions">
-                    <button type="button" on:click=move |_| copy_entry(&untrack(named))>"Copy entry"</button>
+                    <button type="button" on:click=move |_| copy(&untrack(exported))>"Copy entry"</button>
                     <button class="primary">{move || if replaces() { "Replace" } else { "Save" }}</button>
                 </div>
             </form>
@@ -103,16 +137,17 @@ pub fn FillDialog(setup: Setup) -> impl IntoView {
     let values: Vec<_> =
         setup.asks.iter().map(|ask| (ask.clone(), RwSignal::new(String::new()))).collect();
     let fields = values.iter().cloned().enumerate().map(|(index, (ask, value))| {
+        let is_secret = ask.secret || hints_at_credential(&ask.name);
         view! {
             <label class="field">
                 <span class="mono">{ask.name}</span>
                 <input
                     class="mono"
-                    class:secret=ask.secret
+                    class:secret=is_secret
                     autofocus=index == 0
                     autocomplete="off"
                     spellcheck="false"
-                    placeholder=ask.default
+                    placeholder=ask.default.map(|it| format::secret(&it, is_secret))
                     on:input=move |event| value.set(event_target_value(&event))
                 />
                 {ask.description.map(|text| view! { <small>{text}</small> })}
@@ -120,14 +155,15 @@ pub fn FillDialog(setup: Setup) -> impl IntoView {
         }
     });
     let fields = fields.collect_view();
-    let (title, address) = (format!("Values for {}", setup.label()), setup.text());
+    let (title, address) =
+        (format!("Values for {}", setup.label()), setup.text_without_credentials());
     let problem = RwSignal::new(None);
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         let value_of = |name: &str| {
             values.iter().find(|(ask, _)| ask.name == name).map(|(_, value)| value.get_untracked())
         };
-        match setup.filled(&value_of) {
+        match setup.with_values(&value_of) {
             Ok(filled) => {
                 app.modal.set(None);
                 match app.active.get_untracked().filter(|it| *it.setup.read_untracked() == setup) {

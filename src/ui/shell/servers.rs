@@ -18,7 +18,7 @@ pub fn ServerLists() -> impl IntoView {
 }
 
 fn list(app: App, title: &'static str, setups: Vec<Setup>, is_own: bool) -> Option<AnyView> {
-    let export_all = move |_| save::download_entries(&app.saved.read_untracked());
+    let export_all = move |_| save::download_entries(app, app.saved.get_untracked());
     let view = |setups: Vec<Setup>| {
         view! {
             <section class="server-list" aria-label=title>
@@ -35,7 +35,7 @@ fn list(app: App, title: &'static str, setups: Vec<Setup>, is_own: bool) -> Opti
 }
 
 fn row(app: App, setup: Setup, is_own: bool) -> AnyView {
-    let (name, address) = (setup.label(), setup.without_secrets().text());
+    let (name, address) = (setup.label(), setup.text_without_credentials());
     let asks: Vec<_> = setup.asks.iter().map(|ask| ask.name.as_str()).collect();
     let asks = (!asks.is_empty()).then(|| format!("asks for {}", asks.join(", ")));
     let setup = StoredValue::new(setup);
@@ -69,7 +69,7 @@ fn row(app: App, setup: Setup, is_own: bool) -> AnyView {
             <IconButton
                 glyph=Glyph::COPY
                 label=format!("Copy {name} as an mcpServers entry")
-                on:click=move |_| save::copy_entry(&setup.read_value())
+                on:click=move |_| save::copy_entry(app, setup.get_value())
             />
             {own}
         </li>

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 
 use super::close_modal;
-use crate::config::target::{Address, ProtocolChoice, TransportChoice};
+use crate::config::target::{Address, ProtocolChoice, Target, TransportChoice};
 use crate::config::{command_line, words};
 use crate::protocol::revision::{Era, Revision};
 use crate::ui::access::SignInSettings;
@@ -14,7 +14,8 @@ use crate::ui::widgets::{Dialog, Glyph, Icon, IconButton};
 pub fn SettingsDialog() -> impl IntoView {
     let app = use_app();
     let editor = app.editor;
-    let address = command_line::parse(&editor.text.read_untracked()).ok();
+    let address = editor.address().ok();
+    on_cleanup(move || editor.bind());
     let for_command = match &address {
         Some(Address::Url(_)) => None,
         Some(Address::Command(launch)) => {
@@ -27,7 +28,12 @@ pub fn SettingsDialog() -> impl IntoView {
     };
     let for_url = match address {
         Some(Address::Command(_)) => None,
-        Some(Address::Url(endpoint)) => Some(url_settings(editor, endpoint.url)),
+        Some(Address::Url(endpoint)) => {
+            // A sign-in's settings are kept for the URL that is connected to.
+            let values = editor.details.read_untracked().values.clone();
+            let filled = Target { values, ..Address::Url(endpoint).into() }.filled();
+            Some(url_settings(editor, command_line::to_text(&filled.address)))
+        }
         None => Some(url_settings(editor, String::new())),
     };
 

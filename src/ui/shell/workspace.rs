@@ -5,10 +5,10 @@ use leptos::prelude::*;
 use super::actions::{self, Action};
 use super::changes::ChangesNotice;
 use super::overview::Overview;
-use crate::config::command_line;
-use crate::config::words;
+use crate::secrets::Sharer;
 use crate::ui::access::{ConnectionFailure, PairBridge};
 use crate::ui::audit::AuditScreen;
+use crate::ui::commands::command_box;
 use crate::ui::compose::ComposeScreen;
 use crate::ui::format;
 use crate::ui::frames::FramesPane;
@@ -17,7 +17,8 @@ use crate::ui::prompts::PromptsScreen;
 use crate::ui::resources::ResourcesScreen;
 use crate::ui::state::{Connection, Status, Tab, use_connection};
 use crate::ui::tools::ToolsScreen;
-use crate::ui::widgets::{Badge, CopyButton, Empty, Glyph, Icon, Split, Tone, move_among_tabs};
+use crate::ui::widgets::{Badge, Empty, Glyph, Icon, Split, Tone, move_among_tabs};
+use crate::workspace::commands::Server;
 
 #[component]
 pub fn Workspace() -> impl IntoView {
@@ -166,8 +167,11 @@ fn Screen() -> impl IntoView {
 fn NeedsBridge() -> impl IntoView {
     let connection = use_connection();
     let setup = connection.setup.get_untracked();
-    let named = setup.without_secrets().target().map(command_line::to_arguments);
-    let command = format!("stdio-bridge {}", words::shell_line(&named.unwrap_or_default()));
+    let server = Server { setup: setup.clone(), authorization: None };
+    let write = move |sharer: &mut Sharer| {
+        let words = server.words(sharer);
+        format!("stdio-bridge {}", sharer.shell_line(&words))
+    };
     let reason = if setup.is_command() {
         "A web page cannot start a program. The bridge does that for it."
     } else {
@@ -184,10 +188,7 @@ fn NeedsBridge() -> impl IntoView {
             <div class="narrow stack">
                 <h2>"This server needs the bridge"</h2>
                 <p>{reason} " Run this in a terminal, and it opens this page, already connected:"</p>
-                <div class="row">
-                    <pre class="code grow">{command.clone()}</pre>
-                    <CopyButton label="Copy" text=Callback::new(move |()| command.clone()) />
-                </div>
+                {command_box(connection, write)}
                 <PairBridge />
             </div>
         </div>

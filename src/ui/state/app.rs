@@ -1,24 +1,27 @@
 //! What belongs to the whole page: the open connections, the bridge and the saved servers.
 
 use std::ops::Deref;
+use std::sync::Arc;
 use std::time::Duration;
 
 use leptos::prelude::*;
 
 use super::connection::{Connection, Status};
 use super::editor::Editor;
-use super::setup::{Setup, Source};
+use super::{Setup, Share, Source};
 use crate::client::Client;
-use crate::config::entry::{Entry, Imported};
+use crate::config::entry::Imported;
+use crate::config::target::Target;
 use crate::log::store::SharedLog;
 use crate::ui::widgets::{Tone, toast};
 use crate::web::host::Bridge;
+use crate::wire::codec::Offered;
 
 /// How long a closed connection's signals stay readable, for tasks that have yet to end.
 const LINGER: Duration = Duration::from_secs(60);
 
 /// The dialogs of the page's frame. One is open at a time.
-#[derive(Clone, PartialEq)]
+#[derive(Clone)]
 pub enum Modal {
     Settings,
     Palette,
@@ -28,6 +31,7 @@ pub enum Modal {
     Import(Option<Imported>),
     /// Asks for the placeholders' values, then connects.
     Fill(Setup),
+    Share(Arc<Share>),
 }
 
 /// Lets the screens work in the background, though the state does not import them.
@@ -178,7 +182,11 @@ impl App {
     pub fn offered(self) -> Vec<Setup> {
         let Some(bridge) = self.bridge.get() else { return Vec::new() };
         let servers = bridge.welcome().servers.iter().cloned();
-        servers.map(|server| Entry::new(server.name, server.target).into()).collect()
+        let setup = |server: Offered<Target>| Setup {
+            name: server.name,
+            ..Source::Server(server.target).into()
+        };
+        servers.map(setup).collect()
     }
 
     /// Takes a bridge that has just been reached.

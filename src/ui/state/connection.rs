@@ -12,9 +12,9 @@ use leptos::task::spawn_local;
 use serde::{Deserialize, Serialize};
 
 use super::app::App;
-use super::gate::{self, PastCall};
+use super::gate;
 use super::lists::ListState;
-use super::setup::{Setup, Source};
+use super::{Setup, Source};
 use crate::client::{Client, Error, Notification};
 use crate::config::target::Target;
 use crate::log::frame::FrameId;
@@ -25,6 +25,7 @@ use crate::ui::format;
 use crate::ui::widgets::Tone;
 use crate::web::host::runtime;
 use crate::wire::host::Route;
+use crate::workspace::composed::Composed;
 
 /// Between two drawings of the log.
 const LONGEST_REST: Duration = Duration::from_millis(150);
@@ -54,11 +55,23 @@ impl Tab {
     ];
 
     pub fn name(self) -> &'static str {
-        ["Overview", "Tools", "Resources", "Prompts", "Audit", "Logs", "Compose"][self as usize]
+        match self {
+            Self::Overview => "Overview",
+            Self::Tools => "Tools",
+            Self::Resources => "Resources",
+            Self::Prompts => "Prompts",
+            Self::Audit => "Audit",
+            Self::Logs => "Logs",
+            Self::Compose => "Compose",
+        }
     }
 
     pub fn of(kind: ItemKind) -> Self {
-        [Self::Tools, Self::Resources, Self::Resources, Self::Prompts][kind as usize]
+        match kind {
+            ItemKind::Tool => Self::Tools,
+            ItemKind::Resource | ItemKind::Template => Self::Resources,
+            ItemKind::Prompt => Self::Prompts,
+        }
     }
 
     /// The kinds of item that this tab lists.
@@ -147,8 +160,8 @@ pub struct ConnectionSignals {
     pub marks: RwSignal<Marks>,
     pub audit_badge: RwSignal<Option<Mark>>,
     pub locked: RwSignal<bool>,
-    /// Oldest first.
-    pub history: RwSignal<Vec<PastCall>>,
+    /// What the user has sent, and when. Oldest first.
+    pub history: RwSignal<Vec<(Duration, Composed)>>,
     /// Counts sessions, so that what an earlier one still reports is ignored.
     pub(super) session: StoredValue<u32>,
     pub(super) wanted: StoredValue<bool>,

@@ -2,31 +2,22 @@
 //! destructive tool.
 
 use std::collections::BTreeSet;
-use std::time::Duration;
 
 use leptos::prelude::*;
-use serde_json::Value;
 
 use super::{Connection, Setup};
 use crate::client::Policy;
+use crate::config::call::Call;
 use crate::protocol::item::{Item, ItemKind};
 use crate::ui::format;
 use crate::ui::widgets::{confirm, or_toast};
 use crate::web::host::runtime;
 use crate::web::storage::Stored;
-use crate::wire::json::Json;
+use crate::workspace::composed::Composed;
 
 /// The keys of the locked servers.
 const LOCKS: Stored<Vec<String>> = Stored::new("locks", 1);
 const HISTORY_LENGTH: usize = 200;
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct PastCall {
-    /// Since the Unix epoch.
-    pub time: Duration,
-    pub method: String,
-    pub params: Json,
-}
 
 pub(super) fn was_locked(setup: &Setup) -> bool {
     LOCKS.load().ok().flatten().is_some_and(|keys| keys.contains(&setup.key()))
@@ -72,17 +63,17 @@ impl Connection {
     }
 
     /// Comes before every request that the user makes. False if they think better of it.
-    pub async fn admit(&self, method: &str, params: &Value) -> bool {
-        let is_agreed = self.consent(method, params).await;
+    pub async fn admit(&self, call: &Call) -> bool {
+        let is_agreed = self.consent(call).await;
         if is_agreed {
-            self.remember(method, params);
+            self.remember(Composed::of(call.clone()));
         }
         is_agreed
     }
 
     /// Asks before the first call of a destructive tool.
-    pub async fn consent(&self, method: &str, params: &Value) -> bool {
-        if let Some(tool) = params["name"].as_str().filter(|_| method == "tools/call")
+    pub async fn consent(&self, call: &Call) -> bool {
+        if let Some(tool) = call.tool()
             && self.needs_consent(tool)
         {
             let text = "The server marks this tool as destructive: it may delete or overwrite \
@@ -95,13 +86,12 @@ impl Connection {
         true
     }
 
-    pub fn remember(&self, method: &str, params: &Value) {
+    pub fn remember(&self, sent: Composed) {
         let mut history = self.history.write();
         if history.len() == HISTORY_LENGTH {
             history.remove(0);
         }
-        let (method, params) = (method.to_owned(), params.clone().into());
-        history.push(PastCall { time: runtime().now(), method, params });
+        history.push((runtime().now(), sent));
     }
 
     /// Under the lock there is nothing to ask: the call is refused.

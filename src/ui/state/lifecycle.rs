@@ -37,7 +37,13 @@ impl Connection {
             }
             return;
         };
-        super::secrets::conceal_typed(&mut self.log().borrow_mut().secrets);
+        if let Some(bridge) = self.app.bridge.get_untracked()
+            && setup.is_command()
+        {
+            for (name, value) in &bridge.welcome().inherited {
+                self.log().borrow_mut().secrets.add_given(name, value);
+            }
+        }
         let session = self.next_session();
         let previous = self.client.get_untracked();
         self.status.set(Status::Connecting);

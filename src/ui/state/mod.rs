@@ -8,12 +8,13 @@ mod lifecycle;
 mod lists;
 mod place;
 mod saved;
-mod secrets;
-mod setup;
+mod share;
 
 pub use app::{App, Hooks, Modal, use_app};
 pub use connection::{Connection, Mark, Marks, Status, Tab, use_connection};
-pub use editor::{Details, Editor, Pairs};
-pub use gate::PastCall;
+pub use editor::Editor;
 pub use lists::Changes;
-pub use setup::{RouteChoice, Setup, Source};
+pub use share::Share;
+
+pub use crate::workspace::details::{Details, Pairs};
+pub use crate::workspace::setup::{RouteChoice, Setup, Source};

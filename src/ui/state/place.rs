@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{App, Connection, Setup, Source, Tab};
 use crate::log::store::SharedLog;
 use crate::protocol::item::ItemKind;
+use crate::secrets::{Keep, Sharer, Syntax};
 use crate::web::storage::Stored;
 
 const PLACE: Stored<Place> = Stored::for_tab("place", 1);
@@ -22,8 +23,11 @@ struct Place {
 
 #[derive(Serialize, Deserialize)]
 struct Open {
-    /// Without its secrets.
+    /// Without its values.
     setup: Setup,
+    /// It is not one of the bridge's servers or a saved one, however like one it looks without them.
+    #[serde(default)]
+    is_typed: bool,
     live: bool,
     tab: Tab,
     selected: Vec<(ItemKind, String)>,
@@ -80,12 +84,18 @@ impl Open {
         let selected = |kind| Some((kind, connection.selected(kind).get()?));
         let drafts = connection.drafts.read();
         let drafts = drafts.iter().filter(|(_, text)| text.len() <= DRAFT_BYTES);
+        let (setup, secrets) = (connection.setup.read(), connection.secrets());
+        let mut sharer = Sharer::new(&secrets, Syntax::Placeholder, Keep::Only(setup.kept.clone()));
+        let known = [connection.app.offered(), connection.app.saved.get()].concat();
         Self {
-            setup: connection.setup.read().without_secrets(),
+            setup: setup.shared(&mut sharer),
+            is_typed: known.iter().all(|it| it.source != setup.source),
             live: connection.is_wanted(),
             tab: connection.tab.get(),
             selected: ItemKind::ALL.into_iter().filter_map(selected).collect(),
-            drafts: drafts.map(|((kind, key), text)| (*kind, key.clone(), text.clone())).collect(),
+            drafts: drafts
+                .map(|((kind, key), text)| (*kind, key.clone(), sharer.json_text(text)))
+                .collect(),
         }
     }
 
@@ -93,7 +103,9 @@ impl Open {
     fn restore(self, app: App, known: &[Setup], may_start: bool) -> Connection {
         let mut setup = self.setup;
         let has_values = |known: &&Setup| {
-            known.name == setup.name && known.without_secrets().source == setup.source
+            !self.is_typed
+                && known.name == setup.name
+                && known.keeping(&setup.kept).text() == setup.keeping(&setup.kept).text()
         };
         if let Some(known) = known.iter().find(has_values) {
             (setup.source, setup.asks) = (known.source.clone(), known.asks.clone());

@@ -7,6 +7,7 @@ use leptos::task::spawn_local;
 use serde_json::Value;
 
 use crate::client::{Canceller, RequestOutcome, Update};
+use crate::config::call::Call;
 use crate::log::frame::FrameId;
 use crate::protocol::item::{Item, ItemKind};
 use crate::ui::state::Connection;
@@ -87,9 +88,10 @@ impl Runs {
 
     /// Sends what the user asked for, if they stand by it, and adds it to the history.
     pub fn start(connection: Connection, subject: Subject, params: Value) {
+        let call = Call::new(method_for(subject.0), params);
         spawn_local(async move {
-            if connection.admit(method_for(subject.0), &params).await {
-                Self::send(connection, subject, params).await;
+            if connection.admit(&call).await {
+                Self::send(connection, subject, call.params).await;
             }
         });
     }
@@ -134,5 +136,9 @@ impl Runs {
 }
 
 pub fn method_for(kind: ItemKind) -> &'static str {
-    ["tools/call", "resources/read", "resources/read", "prompts/get"][kind as usize]
+    match kind {
+        ItemKind::Tool => "tools/call",
+        ItemKind::Resource | ItemKind::Template => "resources/read",
+        ItemKind::Prompt => "prompts/get",
+    }
 }

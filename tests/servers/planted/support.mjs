@@ -18,7 +18,7 @@ export function recorded(t, faults, ...flags) {
   const messages = () => readFileSync(file, "utf8").trim().split("\n").map(JSON.parse);
   const received = (method) => messages().flatMap((it) => (it.method === method ? [it.params] : []));
   const called = () => [...new Set(received("tools/call").map((params) => params.name))];
-  return { command: planted(faults, "--record", file, ...flags), received, called };
+  return { command: planted(faults, "--record", file, ...flags), file, received, called };
 }
 
 /** The JSON report of `mcp-loupe audit`, with its exit code. `server` is a command or a URL. */

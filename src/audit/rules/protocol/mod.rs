@@ -2,6 +2,7 @@
 
 mod capability_undeclared;
 mod capability_unimplemented;
+mod credential_leak;
 mod duplicate_name;
 mod invalid_jsonrpc;
 mod inventory;
@@ -38,6 +39,7 @@ pub const RULES: &[super::Rule] = &[
     unsolicited_message::RULE,
     result_shape::RULE,
     lone_surrogate::RULE,
+    credential_leak::RULE,
     unknown_method::RULE,
     request_unchecked::RULE,
     pagination::RULE,

@@ -1,15 +1,15 @@
 //! `mcp-loupe call`: one request, and its result as the official inspector prints it.
 
+mod args;
 mod echo;
-mod request;
 
 use std::rc::Rc;
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use self::args::CallArgs;
 use self::echo::Echo;
-use self::request::Request;
 use super::connection::{ConnectArgs, Connection, parse_seconds};
 use super::failure::{Exit, Failure};
 use super::output::{self, Output};
@@ -17,13 +17,14 @@ use super::progress::Progress;
 use super::unattended::Unattended;
 use crate::audit::report::escape;
 use crate::client::{Error, Incomplete, Update};
+use crate::config::call::Call;
 use crate::protocol::item::{Item, ItemKind};
 use crate::protocol::server::{Server, Transport};
 
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
-    request: Request,
+    request: CallArgs,
     /// How long to wait for the answer; progress extends it [default: 60]
     #[arg(long, value_name = "SECONDS", value_parser = parse_seconds)]
     timeout: Option<Duration>,
@@ -97,7 +98,7 @@ fn print(args: &Args, result: Value) -> Result<(), Failure> {
 
 struct Caller<'a> {
     connection: &'a Connection,
-    request: &'a Request,
+    request: &'a CallArgs,
     progress: &'a Rc<Progress>,
 }
 
@@ -118,16 +119,21 @@ impl Caller<'_> {
                 return Ok(json!({}));
             }
         }
+        let call = self.request.call(None);
         let listed = ItemKind::ALL.into_iter().find(|kind| kind.list_method() == method);
         match (method, listed) {
             ("initialize", _) => Ok(introduction(&server)),
-            ("tools/call", _) => self.send(self.tool(&server).await.as_ref()).await,
-            (_, Some(kind)) if !self.request.wants_one_page() => self.whole_list(kind).await,
-            _ if method.starts_with("notifications/") => {
-                let sent = client.notify(method, self.request.params(None).into()).await;
+            ("tools/call", _) => {
+                self.send(self.request.call(self.tool(&server).await.as_ref())).await
+            }
+            (_, Some(kind)) if !self.request.wants_one_page() => {
+                self.whole_list(kind, call.params).await
+            }
+            _ if call.is_notification() => {
+                let sent = client.notify(method, call.params).await;
                 sent.result.map(|_| json!({})).map_err(failure)
             }
-            _ => self.send(None).await,
+            _ => self.send(call).await,
         }
     }
 
@@ -142,10 +148,9 @@ impl Caller<'_> {
         tools.into_iter().find(|tool| Some(tool.key.as_str()) == self.request.tool_name())
     }
 
-    async fn send(&self, tool: Option<&Item>) -> Result<Value, Failure> {
-        let (method, params) = (self.request.method.as_str(), self.request.params(tool));
+    async fn send(&self, Call { method, params }: Call) -> Result<Value, Failure> {
         let progress = self.progress.clone();
-        let call = self.connection.client.request(method, params.into());
+        let call = self.connection.client.request(&method, params);
         let call =
             call.on_update(move |update| describe(update).iter().for_each(|it| progress.show(it)));
         call.await.result.map(|result| result.to_value()).map_err(|error| {
@@ -155,9 +160,8 @@ impl Caller<'_> {
         })
     }
 
-    async fn whole_list(&self, kind: ItemKind) -> Result<Value, Failure> {
-        let params = self.request.params(None);
-        let listing = self.connection.client.list_with(kind, params.into()).await;
+    async fn whole_list(&self, kind: ItemKind, params: Value) -> Result<Value, Failure> {
+        let listing = self.connection.client.list_with(kind, params).await;
         match listing.incomplete {
             Some(Incomplete::Failed(error)) => Err(self.connection.failure(&error)),
             Some(cause) => {

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
+use crate::config::call::Call;
 use crate::config::command_line::parse_pair;
 use crate::protocol::LOG_LEVELS;
 use crate::protocol::item::Item;
@@ -11,7 +12,7 @@ type Object = Map<String, Value>;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Request", about = None, long_about = None)]
-pub struct Request {
+pub struct CallArgs {
     /// Such as tools/list, tools/call, resources/read, prompts/get or initialize
     #[arg(long, required = true)]
     pub method: String,
@@ -54,7 +55,7 @@ fn parse_object(text: &str) -> Result<Object, String> {
     serde_json::from_str(text).map_err(|error| format!("it must be a JSON object: {error}"))
 }
 
-impl Request {
+impl CallArgs {
     /// Says what is missing, or would be ignored, before any server is started.
     pub fn check(&self) -> Result<(), String> {
         let method = self.method.as_str();
@@ -65,7 +66,7 @@ impl Request {
             "logging/setLevel" => ("--log-level", "level"),
             _ => ("", ""),
         };
-        if !flag.is_empty() && self.params(None).get(member).is_none() {
+        if !flag.is_empty() && self.call(None).params.get(member).is_none() {
             return Err(format!("{method} needs {flag}"));
         }
         let has_tool_flags = self.tool_name.is_some() || self.has_tool_arguments();
@@ -95,7 +96,7 @@ impl Request {
     }
 
     /// `tool` is the definition of the tool to call, where it is known.
-    pub fn params(&self, tool: Option<&Item>) -> Object {
+    pub fn call(&self, tool: Option<&Item>) -> Call {
         let mut params = self.params_json.clone().unwrap_or_default();
         let level = self.log_level.as_ref().filter(|_| self.method == "logging/setLevel");
         let name = self.tool_name.as_ref().or(self.prompt_name.as_ref());
@@ -122,7 +123,7 @@ impl Request {
         if !meta.is_empty() {
             add(&mut params, "_meta", meta);
         }
-        params
+        Call::new(&self.method, params.into())
     }
 }
 

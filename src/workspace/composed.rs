@@ -1,12 +1,13 @@
-//! Something to send, as the user writes it.
+//! A call, or any bytes, as the user writes them in Compose.
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use crate::config::call::Call;
 use crate::log::escapes;
 use crate::log::frame::{Frame, Kind};
 use crate::protocol::meta;
-use crate::ui::state::PastCall;
+use crate::secrets::Sharer;
 use crate::wire::envelope::Envelope;
 use crate::wire::flaw::Flaw;
 use crate::wire::json::Json;
@@ -23,54 +24,53 @@ const OWN_META: [&str; 5] = [
 /// Part of the stored format `calls`.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
-pub enum Message {
+pub enum Composed {
     /// The connection adds the envelope. The last two are JSON, or blank.
     Call { method: String, params: String, meta: String },
     /// With `\xNN` for any byte.
     Bytes(String),
 }
 
-impl Message {
+impl Composed {
     /// A well-formed call is taken apart, so that it goes with a new id. Anything else is bytes.
     pub fn of_frame(frame: &Frame) -> Self {
         let is_sound = frame.flaws.iter().all(|flaw| flaw == Flaw::Unanswered);
         let call = str::from_utf8(frame.body).ok().filter(|_| is_sound).and_then(|text| {
             let Envelope { method, payload, .. } = Envelope::scan(text)?;
-            let method =
-                method.filter(|it| is_notification(it) == (frame.kind == Kind::Notification))?;
             let mut params = Json::parse(payload.unwrap_or("null")).ok()?.to_value();
             if let Some(meta) = params.get_mut("_meta").and_then(Value::as_object_mut) {
                 meta.retain(|key, _| !OWN_META.contains(&key.as_str()));
             }
-            Some(Self::call(&method, params))
+            let call = Call::new(&method?, params);
+            (call.is_notification() == (frame.kind == Kind::Notification)).then(|| Self::of(call))
         });
         call.unwrap_or_else(|| Self::Bytes(escapes::to_text(frame.body)))
     }
 
-    /// The history keeps bytes as a call with no method.
-    pub fn of_past(past: &PastCall) -> Self {
-        match past.params.to_value() {
-            Value::String(text) if past.method.is_empty() => Self::Bytes(text),
-            params => Self::call(&past.method, params),
-        }
-    }
-
-    fn call(method: &str, mut params: Value) -> Self {
+    pub fn of(Call { method, mut params }: Call) -> Self {
         let meta = params.as_object_mut().and_then(|params| params.shift_remove("_meta"));
         let text =
             |value: Value| match value.is_null() || value.as_object().is_some_and(Map::is_empty) {
                 true => String::new(),
                 false => format!("{value:#}"),
             };
-        Self::Call {
-            method: method.to_owned(),
-            params: text(params),
-            meta: text(meta.unwrap_or_default()),
+        Self::Call { method, params: text(params), meta: text(meta.unwrap_or_default()) }
+    }
+
+    /// Without the values that are secret.
+    pub fn shared(&self, sharer: &mut Sharer) -> Self {
+        match self {
+            Self::Call { method, params, meta } => Self::Call {
+                method: method.clone(),
+                params: sharer.json_text(params),
+                meta: sharer.json_text(meta),
+            },
+            Self::Bytes(text) => Self::Bytes(sharer.json_text(text)),
         }
     }
 
-    /// The method and the params of a call. The error is a sentence for the user.
-    pub fn parts(&self) -> Result<(&str, Value), String> {
+    /// The error is a sentence for the user.
+    pub fn call(&self) -> Result<Call, String> {
         let Self::Call { method, params, meta } = self else {
             return Err(
                 "These bytes are not a well-formed call, so they can only be sent as they are."
@@ -86,12 +86,8 @@ impl Message {
             (Value::Null | Value::Object(_), meta) => params["_meta"] = meta,
             _ => return Err("Params must be an object to hold a _meta.".to_owned()),
         }
-        Ok((method.trim(), params))
+        Ok(Call::new(method.trim(), params))
     }
-}
-
-pub fn is_notification(method: &str) -> bool {
-    method.starts_with("notifications/")
 }
 
 fn parse(field: &str, text: &str) -> Result<Value, String> {

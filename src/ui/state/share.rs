@@ -1,0 +1,65 @@
+//! Something that is about to leave the page, with the parts that may be secret left out.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use leptos::prelude::*;
+
+use super::{App, Connection, Modal};
+use crate::secrets::{Keep, Secrets, Sharer, Syntax};
+use crate::ui::widgets::copy;
+
+type Write = Box<dyn Fn(&mut Sharer) -> String + Send + Sync>;
+/// Is given the text, and a new sharer that keeps the same parts.
+type Deliver = Box<dyn Fn(&str, &mut Sharer) + Send + Sync>;
+
+pub struct Share {
+    /// Also the button's name.
+    pub title: &'static str,
+    /// What becomes of the parts that are left out.
+    pub hint: &'static str,
+    pub syntax: Syntax,
+    pub secrets: Secrets,
+    pub kept: BTreeSet<String>,
+    pub write: Write,
+    pub deliver: Deliver,
+}
+
+impl Share {
+    pub fn sharer(&self, kept: BTreeSet<String>) -> Sharer<'_> {
+        Sharer::new(&self.secrets, self.syntax, Keep::Only(kept))
+    }
+
+    /// Shows the result first, if anything is left out of it.
+    pub fn start(self, app: App) {
+        let mut sharer = self.sharer(self.kept.clone());
+        let text = (self.write)(&mut sharer);
+        if sharer.parts().iter().all(|part| part.value.is_empty()) {
+            (self.deliver)(&text, &mut self.sharer(self.kept.clone()));
+        } else {
+            app.modal.set(Some(Modal::Share(Arc::new(self))));
+        }
+    }
+}
+
+impl Connection {
+    /// Those of its setup, and all that its sessions have added.
+    pub fn secrets(&self) -> Secrets {
+        let mut secrets = self.log().borrow().secrets.clone();
+        self.setup.read_untracked().target().iter().for_each(|target| secrets.add_target(target));
+        secrets
+    }
+
+    /// A command for a shell, to copy. Change its members for anything else.
+    pub fn share(&self, write: impl Fn(&mut Sharer) -> String + Send + Sync + 'static) -> Share {
+        Share {
+            title: "Copy command",
+            hint: "These may be secret, so each is a shell variable. Export them before you run the command.",
+            syntax: Syntax::Shell,
+            secrets: self.secrets(),
+            kept: self.setup.read_untracked().kept.clone(),
+            write: Box::new(write),
+            deliver: Box::new(|text, _| copy(text)),
+        }
+    }
+}

@@ -1,0 +1,9 @@
+//! What the page does that needs no browser: servers to save, links, and commands to copy.
+
+pub mod commands;
+pub mod composed;
+pub mod details;
+pub mod link;
+pub mod setup;
+#[cfg(test)]
+mod tests;
