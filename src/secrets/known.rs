@@ -176,16 +176,16 @@ impl Secrets {
         }
     }
 
-    /// Adds the other end of each token that a line holds most of: it stands on the next line, or
-    /// the one before, and may be too short to recognise.
+    /// Adds the ends of each token that a line holds a part of. They stand on the lines around it,
+    /// and may be too short to recognise.
     pub fn learn_wrapped(&mut self, line: &[u8]) {
         for (index, range) in self.fragments_in(line) {
             let (value, found) = (self.all[index].value.clone(), &line[range]);
-            let value = value.as_bytes();
-            if let Some(rest) = value.strip_prefix(found).or(value.strip_suffix(found))
-                && (SHORTEST..2 * FRAGMENT).contains(&rest.len())
-            {
-                self.look_for(rest, index);
+            let Some(start) = memchr::memmem::find(value.as_bytes(), found) else { continue };
+            for end in [&value.as_bytes()[..start], &value.as_bytes()[start + found.len()..]] {
+                if end.len() < 2 * FRAGMENT {
+                    self.look_for(end, index);
+                }
             }
         }
     }

@@ -63,7 +63,9 @@ pub fn run(job: Job) -> Output {
             let snapshot = match keep {
                 Keep::AsBaseline => Snapshot::whole(&evidence, &secrets).map_err(|reasons| {
                     let first = reasons[..reasons.len().min(3)].join(" ");
-                    format!("There is no snapshot, since it would not be whole. {first}")
+                    format!(
+                        "There is no snapshot, since it would not be fit for a baseline. {first}"
+                    )
                 })?,
                 Keep::ToCompare => Snapshot::of(&evidence, &secrets)
                     .ok_or("The handshake failed, so there is no snapshot.")?,

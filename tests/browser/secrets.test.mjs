@@ -122,7 +122,7 @@ test("no default that may be secret is stored unasked, and a kept one reaches th
   await button(page, "Import 1 server").click();
   assert.doesNotMatch(await stored(page), /S3cret77|swordfish/);
   await dropFile(page, "mcp.json", file("kept"));
-  for (const box of await dialog(page).getByLabel(/^Keep (?!pw)/).all()) await box.check();
+  for (const name of ["ARGUMENT", "DATABASE_URL"]) await dialog(page).getByLabel(`Keep ${name}`).check();
   await button(page, "Import 1 server").click();
   await region(page, "Saved servers").getByRole("button", { name: /^kept / }).click();
   await button(page, "Continue").click();

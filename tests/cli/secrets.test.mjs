@@ -80,7 +80,7 @@ test("a report names a server by its program, and its commands run once their va
   const report = await json(6, ["audit", "--format", "json", "-e", "SHOP_KEY=Zq81mN4vXw7Lp0Rt", "--", ...leaky, "--db", "a b"]);
   assert.equal(report.address, "node leaky.mjs");
   const leaks = report.findings.filter((it) => it.rule === "credential-leak");
-  assert.deepEqual(leaks.map((it) => it.subject).sort(), ["initialize", "prompt greet", "resource shop://settings/all"]);
+  assert.deepEqual(leaks.map((it) => it.subject).sort(), ["prompt greet", "resource shop://settings/all", "server"]);
   const line = report.tried.find((it) => it.subject === "prompt greet").command.replace("mcp-loupe", program("mcp-loupe"));
   assert.match((await runProcess(["sh", "-c", line])).stderr, /SHOP_KEY/);
   const { stdout } = await runProcess(["sh", "-c", line], { env: { SHOP_KEY: "mine", DB: "c d" } });
@@ -88,7 +88,7 @@ test("a report names a server by its program, and its commands run once their va
 });
 
 test("a credential in a URI is a finding, and no snapshot is written with it", async (t) => {
-  const [file, server] = [join(tempDir(t), "baseline.json"), ["-e", "IN_URI=SHOP_TOKEN", "-e", "SHOP_TOKEN=Zq81mN4vXw7Lp0Rt", ...leaky]];
+  const [file, server] = [join(tempDir(t), "baseline.json"), ["-e", "IN_URI=yes", "-e", "SHOP_TOKEN=Zq81mN4vXw7Lp0Rt", ...leaky]];
   const refused = await exits(6, ["snapshot", "--output", file, ...server]);
   assert.match(refused.stderr, /shop:\/\/settings\/\[redacted\] holds the credential that was given as SHOP_TOKEN/);
   assert.ok(!existsSync(file));

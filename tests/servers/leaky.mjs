@@ -1,5 +1,5 @@
 // An SDK server that repeats all that it was started with: on stderr, in its instructions, in a
-// prompt and a resource, and in a tool's error. With IN_URI, that variable is in a resource's URI.
+// prompt and a resource, and in a tool's error. With IN_URI, SHOP_TOKEN is in a resource's URI.
 import { McpServer } from "@modelcontextprotocol/sdk/server/mcp.js";
 import { StdioServerTransport } from "@modelcontextprotocol/sdk/server/stdio.js";
 import { z } from "zod";
@@ -23,7 +23,7 @@ export function leaky(given) {
   server.registerPrompt("greet", { description: "Greets." }, () => ({
     messages: [{ role: "user", content: { type: "text", text } }],
   }));
-  const uri = `shop://settings/${process.env.IN_URI ? process.env[process.env.IN_URI] : "all"}`;
+  const uri = `shop://settings/${process.env.IN_URI ? process.env.SHOP_TOKEN : "all"}`;
   server.registerResource("settings", uri, { mimeType: "text/plain" }, () => ({ contents: [{ uri, text }] }));
   console.error(text);
   return server;

@@ -77,7 +77,9 @@ pub async fn snapshot(args: SnapshotArgs) -> Result<Exit, Failure> {
             .collect();
         let more = reasons.len().saturating_sub(MOST_REASONS);
         let more = if more > 0 { format!("\n  And {more} more.") } else { String::new() };
-        let message = format!("no snapshot was written, since it would not be whole:{lines}{more}");
+        let message = format!(
+            "no snapshot was written, since it would not be fit for a baseline:{lines}{more}"
+        );
         Failure { exit: Exit::Findings, message }
     })?;
     if let Some(Ok(old)) = args.output.file().filter(|path| path.is_file()).map(read) {
