@@ -22,6 +22,7 @@ mod log;
 pub mod native;
 mod oauth;
 mod protocol;
+mod recorder;
 mod schema;
 mod secrets;
 mod session;

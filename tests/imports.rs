@@ -10,6 +10,7 @@ const LAYERS: &[&str] = &[
     "config",
     "secrets",
     "log",
+    "recorder",
     "schema",
     "content",
     "session",
@@ -42,7 +43,8 @@ const CONFINED: &[(&str, &[&str])] = &[
 ];
 
 /// The bridge moves bytes and knows no MCP.
-const NOT_FOR_THE_BRIDGE: &[&str] = &["protocol", "log", "session", "oauth", "client", "audit"];
+const NOT_FOR_THE_BRIDGE: &[&str] =
+    &["protocol", "log", "recorder", "session", "oauth", "client", "audit"];
 
 fn faults(path: &str, source: &str) -> Vec<String> {
     let layer = path.split(['/', '.']).next().unwrap();

@@ -11,7 +11,7 @@ use crate::oauth::Refusal;
 use crate::protocol::headers::SESSION_ID;
 use crate::protocol::item::ItemKind;
 use crate::protocol::rpc_error::code;
-use crate::session::{Policy, Session, Ticket, Timeouts, UnauthorizedStream};
+use crate::session::{OperationId, Policy, Session, Timeouts, UnauthorizedStream};
 use crate::wire::seam::{Headers, HttpHead, HttpRequest};
 
 /// How often one request may be refused and sent again with new credentials.
@@ -36,7 +36,8 @@ impl Client {
     /// event stream is read to its first event.
     pub async fn fetch(&self, request: HttpRequest, body: Vec<u8>) -> Fetched {
         let timeouts = self.usual_timeouts();
-        let begin = |session: &mut Session, ticket| session.fetch(ticket, request, body, timeouts);
+        let begin =
+            |session: &mut Session, operation| session.fetch(operation, request, body, timeouts);
         let (outcome, response) = self.wait(None, begin).await;
         let response = outcome.result.and_then(|_| response.ok_or(Error::Closed));
         Fetched { frame: outcome.request, response }
@@ -79,9 +80,9 @@ impl Client {
             Ok(extra) => extra,
             Err(error) => return Err(error).into(),
         };
-        let begin = |session: &mut Session, ticket| {
-            let text = self.write_next(draft, session.revision);
-            session.send(ticket, text.into(), &extra, timeouts);
+        let begin = |session: &mut Session, operation| {
+            let text = self.write_next(draft, session.revision());
+            session.send(operation, text.into(), &extra, timeouts);
         };
         let outcome = self.authorized(on_update, &begin).await;
         if self.has_lost_session(&outcome) {
@@ -92,7 +93,7 @@ impl Client {
 
     /// Only an audit waits: it sends faster than a person would, and a person wants to see the 429.
     fn wait_for_rate_limit(&self, outcome: &RequestOutcome) -> Option<std::time::Duration> {
-        if self.0.session.borrow().audit_policy == Policy::Open {
+        if *self.0.session.borrow().audit_policy() == Policy::Open {
             return None;
         }
         self.0.log.borrow().exchange(outcome.request?)?.head.as_ref()?.retry_after()
@@ -139,7 +140,7 @@ impl Client {
         let refusal = Refusal { head, sent, attempt: 0, frame };
         match authorizer {
             Some(authorizer) if authorizer.recover(self.clone(), refusal).await => {
-                self.0.session.borrow_mut().authorization = authorizer.authorization();
+                self.0.session.borrow_mut().set_authorization(authorizer.authorization());
                 self.act(|session| session.retry_stream(refused));
             }
             _ => self.act(|session| session.give_up(&refused)),
@@ -150,15 +151,17 @@ impl Client {
     pub(super) async fn authorized(
         &self,
         on_update: Option<OnUpdate>,
-        begin: &dyn Fn(&mut Session, Ticket),
+        begin: &dyn Fn(&mut Session, OperationId),
     ) -> RequestOutcome {
         let authorizer = self.0.state.borrow().authorizer.clone();
         let (mut attempt, mut waits) = (0, 0);
         loop {
             let sent = authorizer.as_ref().and_then(|authorizer| authorizer.authorization());
-            self.0.session.borrow_mut().authorization.clone_from(&sent);
+            self.0.session.borrow_mut().set_authorization(sent.clone());
             let (outcome, _) = self.wait(on_update.clone(), begin).await;
-            if let Some(wait) = self.wait_for_rate_limit(&outcome).filter(|_| waits < RATE_LIMITS) {
+            if waits < RATE_LIMITS
+                && let Some(wait) = self.wait_for_rate_limit(&outcome)
+            {
                 waits += 1;
                 self.0.runtime.sleep(wait).await;
                 continue;

@@ -45,7 +45,7 @@ impl Client {
         let last = self.0.log.borrow().next_id();
         self.0.log.borrow_mut().pin(first, FrameId(last.0.saturating_sub(1)));
         if server.is_err() {
-            self.hang_up().await;
+            self.close_session().await;
         }
         self.0.state.borrow_mut().server = server.clone().ok();
         server
@@ -131,7 +131,7 @@ impl Client {
     async fn open_sse(&self, timeout: Duration) -> Result<(), Error> {
         self.ensure_wanted()?;
         let timeouts = self.timeouts(Some(timeout));
-        let open = |session: &mut Session, ticket| session.use_sse(ticket, timeouts);
+        let open = |session: &mut Session, operation| session.use_sse(operation, timeouts);
         self.authorized(None, &open).await.result.map(drop)
     }
 
@@ -168,10 +168,10 @@ impl Client {
         timeouts: Timeouts,
     ) -> RequestOutcome {
         let outcome = self
-            .authorized(None, &|session, ticket| {
-                session.revision = revision;
+            .authorized(None, &|session, operation| {
+                session.set_revision(revision);
                 let text = self.write_next(draft, revision);
-                session.send(ticket, text.into(), &Headers::default(), timeouts);
+                session.send(operation, text.into(), &Headers::default(), timeouts);
             })
             .await;
         self.0.state.borrow_mut().greeting = Some((method, outcome.clone()));
@@ -297,7 +297,7 @@ impl Client {
             return Err(Error::Protocol("The server's greeting is not an object.".to_owned()));
         }
         let mut session = self.0.session.borrow_mut();
-        session.revision = Some(revision);
+        session.set_revision(Some(revision));
         self.0.state.borrow_mut().handshakes += 1;
         Ok(Server { revision, transport: session.transport()?, greeting })
     }

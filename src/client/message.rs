@@ -51,7 +51,7 @@ impl Client {
         let mut draft = Draft::request(method, params);
         self.ask_for_task(&mut draft);
         let session = self.0.session.borrow();
-        let body = self.write(&draft, self.0.state.borrow().last_rpc_id + 1, session.revision);
+        let body = self.write(&draft, self.0.state.borrow().last_rpc_id + 1, session.revision());
         let extra = self.parameter_headers(&draft).unwrap_or_default();
         Outgoing { http: session.post_for(body.as_bytes(), &extra), body }
     }

@@ -1,5 +1,5 @@
 //! The async handle on a session: it joins the state machine to a host, and does what takes
-//! several steps, such as the handshake, paging, a server's questions and tasks.
+//! several steps, such as the handshake, paging, a server's requests and tasks.
 
 pub mod authorize;
 mod call;
@@ -43,7 +43,7 @@ use crate::log::store::SharedLog;
 use crate::protocol::item::Item;
 use crate::protocol::server::Server;
 pub use crate::session::{Error, Notification, Policy, RequestOutcome, ServerRequest, Update};
-use crate::session::{Remote, Session, Ticket, Timeouts};
+use crate::session::{OperationId, Remote, Session, Timeouts};
 use crate::wire::host::{Io, Route, Runtime};
 use crate::wire::json::Json;
 
@@ -52,7 +52,7 @@ const CLOSING_TIME: Duration = Duration::from_secs(5);
 
 #[derive(Clone, Debug)]
 pub struct Options {
-    /// Progress and the server's questions start it again.
+    /// Progress and the server's requests start it again.
     pub timeout: Duration,
     /// The most that one request or task may take, however much progress it reports.
     pub longest: Duration,
@@ -79,7 +79,7 @@ struct Shared {
     log: SharedLog,
     session: RefCell<Session>,
     state: RefCell<State>,
-    last_ticket: Cell<u32>,
+    last_operation: Cell<u32>,
     pump: AtomicWaker,
     /// Held while an expired session is replaced.
     renewing: Mutex<()>,
@@ -102,7 +102,7 @@ struct State {
     /// Counts handshakes, so that requests which lose one session renew it once between them.
     handshakes: u32,
     last_rpc_id: u64,
-    waiters: BTreeMap<Ticket, pump::Waiter>,
+    waiters: BTreeMap<OperationId, pump::Waiter>,
     /// The listed tools that ask for headers or for tasks.
     particular_tools: BTreeMap<String, Item>,
     extensions: Map<String, Value>,
@@ -139,7 +139,7 @@ impl Client {
         let client = Self(Rc::new(Shared {
             session: RefCell::new(Session::new(log.clone(), remote)),
             state: RefCell::default(),
-            last_ticket: Cell::default(),
+            last_operation: Cell::default(),
             pump: AtomicWaker::new(),
             renewing: Mutex::default(),
             relistening: Mutex::default(),
@@ -156,7 +156,7 @@ impl Client {
     /// A client that declares and is allowed the same, and writes to the same log.
     pub fn sibling(&self, io: Box<dyn Io>, target: Target) -> Self {
         let sibling = Self::new(self.runtime(), io, target, self.0.options.clone(), self.log());
-        sibling.set_policy(self.0.session.borrow().policy.clone());
+        sibling.set_policy(self.0.session.borrow().policy().clone());
         {
             let (own, mut state) = (self.0.state.borrow(), sibling.0.state.borrow_mut());
             state.extensions.clone_from(&own.extensions);
@@ -170,12 +170,12 @@ impl Client {
     pub async fn close(&self) {
         self.0.state.borrow_mut().closed.get_or_insert(Error::Closed);
         self.0.state.borrow_mut().question_tasks.withdraw_all();
-        self.hang_up().await;
+        self.close_session().await;
     }
 
-    async fn hang_up(&self) {
+    async fn close_session(&self) {
         let timeouts = self.timeouts(Some(CLOSING_TIME));
-        self.wait(None, |session, ticket| session.close(ticket, timeouts)).await;
+        self.wait(None, |session, operation| session.close(operation, timeouts)).await;
     }
 
     /// It stays after the connection has closed.
@@ -188,7 +188,7 @@ impl Client {
         self.0.state.borrow().greeting.clone()
     }
 
-    /// How the last `server/discover` went, even if the server was then greeted in the older way.
+    /// How the last `server/discover` went, even if the server then got `initialize`.
     pub fn discovery(&self) -> Option<RequestOutcome> {
         self.0.state.borrow().discovery.clone()
     }
@@ -231,11 +231,11 @@ impl Client {
     }
 
     pub fn set_policy(&self, policy: Policy) {
-        self.0.session.borrow_mut().policy = policy;
+        self.0.session.borrow_mut().set_policy(policy);
     }
 
     pub fn set_audit_policy(&self, policy: Policy) {
-        self.0.session.borrow_mut().audit_policy = policy;
+        self.0.session.borrow_mut().set_audit_policy(policy);
     }
 
     pub fn set_answerer(&self, answerer: Rc<dyn Answerer>) {

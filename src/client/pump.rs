@@ -10,7 +10,7 @@ use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
 use super::{Client, Error, RequestOutcome, Shared, Update};
-use crate::session::{Session, SessionEvent, Ticket};
+use crate::session::{OperationId, Session, SessionEvent};
 use crate::wire::seam::HttpHead;
 
 /// How long the pump may work before it lets the page draw.
@@ -26,7 +26,7 @@ pub struct Waiter {
 }
 
 /// Cancels a request whose future is dropped.
-struct Abandon<'a>(&'a Client, Ticket);
+struct Abandon<'a>(&'a Client, OperationId);
 
 impl Drop for Abandon<'_> {
     fn drop(&mut self) {
@@ -58,15 +58,15 @@ impl Client {
     pub(super) async fn wait(
         &self,
         on_update: Option<OnUpdate>,
-        begin: impl FnOnce(&mut Session, Ticket),
+        begin: impl FnOnce(&mut Session, OperationId),
     ) -> (RequestOutcome, Option<Response>) {
-        self.0.last_ticket.update(|last| last + 1);
-        let ticket = Ticket(self.0.last_ticket.get());
+        self.0.last_operation.update(|last| last + 1);
+        let operation = OperationId(self.0.last_operation.get());
         let (done, ended) = oneshot::channel();
         let waiter = Waiter { done, on_update, response: None };
-        self.0.state.borrow_mut().waiters.insert(ticket, waiter);
-        let _abandon = Abandon(self, ticket);
-        self.act(|session| begin(session, ticket));
+        self.0.state.borrow_mut().waiters.insert(operation, waiter);
+        let _abandon = Abandon(self, operation);
+        self.act(|session| begin(session, operation));
         ended.await.unwrap_or_else(|_| (Err(Error::Closed).into(), None))
     }
 
@@ -79,7 +79,7 @@ impl Client {
 
     fn step<T>(&self, action: impl FnOnce(&mut Session) -> T) -> T {
         let mut session = self.0.session.borrow_mut();
-        session.now = self.0.runtime.now();
+        session.set_time(self.0.runtime.now());
         let output = action(&mut session);
         drop(session);
         self.drain();
@@ -88,25 +88,27 @@ impl Client {
 
     /// No borrow is held across a call out, because observers call back in.
     fn drain(&self) {
-        let next_command = || self.0.session.borrow_mut().commands.pop_front();
-        let next_happening = || self.0.session.borrow_mut().events.pop_front();
+        let next_command = || self.0.session.borrow_mut().poll_command();
+        let next_event = || self.0.session.borrow_mut().poll_event();
         std::iter::from_fn(next_command).for_each(|command| self.0.io.send(command));
-        std::iter::from_fn(next_happening).for_each(|happening| self.dispatch(happening));
+        std::iter::from_fn(next_event).for_each(|event| self.dispatch(event));
     }
 
-    fn dispatch(&self, happening: SessionEvent) {
+    fn dispatch(&self, event: SessionEvent) {
         let mut state = self.0.state.borrow_mut();
-        match happening {
-            SessionEvent::Update(ticket, update) => {
-                let on_update = state.waiters.get(&ticket).and_then(|it| it.on_update.clone());
+        match event {
+            SessionEvent::Update(operation, update) => {
+                let on_update = state.waiters.get(&operation).and_then(|it| it.on_update.clone());
                 drop(state);
-                on_update.inspect(|on_update| on_update(update));
+                if let Some(on_update) = on_update {
+                    on_update(update);
+                }
             }
-            SessionEvent::Fetched(ticket, head, body) => {
-                state.waiters.entry(ticket).and_modify(|it| it.response = Some((head, body)));
+            SessionEvent::Fetched(operation, head, body) => {
+                state.waiters.entry(operation).and_modify(|it| it.response = Some((head, body)));
             }
-            SessionEvent::Done(ticket, outcome) => {
-                let waiter = state.waiters.remove(&ticket);
+            SessionEvent::Done(operation, outcome) => {
+                let waiter = state.waiters.remove(&operation);
                 drop(state);
                 if let Some(waiter) = waiter {
                     _ = waiter.done.send((outcome, waiter.response));
@@ -122,16 +124,18 @@ impl Client {
                 drop(state);
                 observers.iter().for_each(|observer| observer(&notification));
             }
-            SessionEvent::Asked(question) => {
+            SessionEvent::Asked(request) => {
                 drop(state);
-                self.answer_request(question);
+                self.answer_request(request);
             }
             SessionEvent::UnauthorizedStream(refused) => {
                 drop(state);
                 self.0.runtime.spawn(Box::pin(self.clone().reauthorize(refused)));
             }
             SessionEvent::Withdrawn(frame) => {
-                state.answering.remove(&frame).inspect(|answering| answering.abort());
+                if let Some(answering) = state.answering.remove(&frame) {
+                    answering.abort();
+                }
             }
             SessionEvent::Lost(error) if state.server.is_some() && state.closed.is_none() => {
                 state.closed = Some(error.clone());
@@ -159,13 +163,13 @@ fn pump_slice(shared: &Weak<Shared>, alarm: &mut Alarm, cx: &mut Context) -> Pol
         let event = io.poll_event(cx);
         let is_idle = event.is_pending();
         if let Poll::Ready(event) = event {
-            client.step(|session| session.handle(event));
+            client.step(|session| session.handle_event(event));
         }
         let now = runtime.now();
         let is_spent = now.saturating_sub(started) >= SLICE;
-        let due = session.borrow().next_tick();
+        let due = session.borrow().poll_timeout();
         if (is_idle || is_spent) && due.is_some_and(|due| due <= now) {
-            client.step(Session::tick);
+            client.step(Session::handle_timeout);
         } else if is_idle {
             let Some(due) = due else { return Poll::Pending };
             let armed = alarm.take().filter(|(armed_for, _)| *armed_for <= due);

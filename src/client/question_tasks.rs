@@ -45,7 +45,7 @@ impl QuestionTasks {
     /// The oldest task that has ended gives way to a new one.
     fn make_room(&mut self) -> bool {
         let ended = self.0.iter().position(|task| !task.is_working());
-        self.0.len() < limits::OPEN_QUESTIONS || ended.and_then(|at| self.0.remove(at)).is_some()
+        self.0.len() < limits::SERVER_REQUESTS || ended.and_then(|at| self.0.remove(at)).is_some()
     }
 
     pub fn withdraw_all(&mut self) {

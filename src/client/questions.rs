@@ -56,8 +56,8 @@ impl Client {
         requests: &Map<String, Value>,
         outcome: &RequestOutcome,
     ) -> Result<Value, Error> {
-        if requests.len() > limits::OPEN_QUESTIONS {
-            let most = limits::OPEN_QUESTIONS;
+        if requests.len() > limits::SERVER_REQUESTS {
+            let most = limits::SERVER_REQUESTS;
             return Err(Error::Limit(format!("The server asked over {most} questions at once.")));
         }
         let mut answers = Map::new();

@@ -54,7 +54,7 @@ impl Client {
     }
 
     async fn start(&self, launch: &Launch) -> Result<(), Error> {
-        self.hang_up().await;
+        self.close_session().await;
         self.ensure_wanted()?;
         self.act(|session| session.start_process(launch.clone()));
         Ok(())

@@ -5,6 +5,7 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::secrets::{Reach, Secrets};
+use crate::wire::envelope::Shape;
 use crate::wire::flaw::Flaws;
 use crate::wire::seam::{HttpHead, HttpRequest};
 
@@ -42,6 +43,17 @@ pub enum Kind {
     Note,
     /// Stands for frames that were dropped to stay within the memory limit.
     Gap,
+}
+
+impl From<Shape> for Kind {
+    fn from(shape: Shape) -> Self {
+        match shape {
+            Shape::Request => Self::Request,
+            Shape::Notification => Self::Notification,
+            Shape::Result => Self::Result,
+            Shape::Error => Self::Error,
+        }
+    }
 }
 
 /// A view of a frame, for reading from the log and for adding to it.

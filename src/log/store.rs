@@ -63,7 +63,7 @@ pub struct Log {
     limit: usize,
     pinned: [FrameId; 2],
     dropped: u32,
-    watcher: Option<Rc<dyn Fn()>>,
+    watchers: Vec<Rc<dyn Fn()>>,
 }
 
 impl Default for Log {
@@ -82,7 +82,7 @@ impl Log {
             limit,
             pinned: [FrameId(0); 2],
             dropped: 0,
-            watcher: None,
+            watchers: Vec::new(),
         }
     }
 
@@ -178,6 +178,37 @@ impl Log {
         }
     }
 
+    /// Adds to the end of a frame's bytes, and of its body if it has no framing. False if the
+    /// frame is gone or full.
+    pub fn append(&mut self, id: FrameId, bytes: &[u8]) -> bool {
+        let Some((index, offset)) = self.locate(id) else { return false };
+        let is_sealed = index + 1 < self.segments.len();
+        let segment = &mut self.segments[index];
+        let [record, later @ ..] = &mut segment.records[offset..] else { return false };
+        if record.kind == Kind::Gap || record.raw_len as usize + bytes.len() > limits::MESSAGE_BYTES
+        {
+            return false;
+        }
+        let (end, count) = (record.raw_start + record.raw_len, bytes.len() as u32);
+        if (record.body_start, record.body_len) == (record.raw_start, record.raw_len) {
+            record.body_len += count;
+        } else if record.body_start >= end {
+            record.body_start += count;
+        }
+        record.raw_len += count;
+        for record in later {
+            record.raw_start += count;
+            record.body_start += count;
+        }
+        if is_sealed {
+            segment.bytes.reserve_exact(bytes.len());
+            self.sealed_bytes += bytes.len();
+        }
+        segment.bytes.splice(end as usize..end as usize, bytes.iter().copied());
+        self.changed();
+        true
+    }
+
     /// Adds or replaces the exchange that a frame opened.
     pub fn set_exchange(&mut self, opener: FrameId, exchange: Exchange) {
         let Some(record) = self.record_mut(opener) else { return };
@@ -197,13 +228,13 @@ impl Log {
         self.pinned = [first, last];
     }
 
-    /// Calls `watcher` on each change, while the log is borrowed.
+    /// Adds a watcher, which is called on each change while the log is borrowed.
     pub fn watch(&mut self, watcher: Rc<dyn Fn()>) {
-        self.watcher = Some(watcher);
+        self.watchers.push(watcher);
     }
 
     fn changed(&self) {
-        self.watcher.iter().for_each(|watcher| watcher());
+        self.watchers.iter().for_each(|watcher| watcher());
     }
 
     fn locate(&self, id: FrameId) -> Option<(usize, usize)> {
@@ -289,8 +320,7 @@ impl Segment {
 
     fn push(&mut self, frame: Frame) {
         let labels_start = self.labels.len();
-        let label_lens = [frame.method, frame.subject, frame.rpc_id].map(|label| {
-            let label = &label[..label.floor_char_boundary(LABEL_BYTES)];
+        let label_lens = [frame.method, frame.subject, frame.rpc_id].map(label).map(|label| {
             self.labels.push_str(label);
             label.len() as u8
         });
@@ -344,6 +374,11 @@ impl Segment {
     }
 }
 
+/// As much of a method, a subject or an id as a frame keeps.
+pub fn label(text: &str) -> &str {
+    &text[..text.floor_char_boundary(LABEL_BYTES)]
+}
+
 /// Where `part` begins, if it is a slice of `whole`. Then its bytes need no second copy.
 pub fn offset_within(whole: &[u8], part: &[u8]) -> Option<usize> {
     let offset = part.as_ptr().addr().checked_sub(whole.as_ptr().addr())?;
@@ -387,6 +422,24 @@ mod tests {
             let id = log.push(frame);
             assert_eq!(log.get(id), Some(frame));
         }
+    }
+
+    #[test]
+    fn bytes_added_to_a_frame_leave_its_neighbours_alone_and_reach_every_watcher() {
+        let (mut log, raw) = (Log::default(), b"data: {}\r\n\r");
+        let mut push = |body| log.push(Frame { raw, body, ..Frame::default() });
+        let ids = [push(&raw[6..8]), push(b"joined"), push(raw)];
+        let calls = Rc::new(RefCell::new(String::new()));
+        for name in ['a', 'b'] {
+            let calls = calls.clone();
+            log.watch(Rc::new(move || calls.borrow_mut().push(name)));
+        }
+        assert!(ids.into_iter().all(|id| log.append(id, b"\n")));
+        let whole = &b"data: {}\r\n\r\n"[..];
+        let frames = ids.map(|id| log.get(id).map(|frame| (frame.raw, frame.body)).unwrap());
+        assert_eq!(frames, [(whole, &b"{}"[..]), (whole, b"joined"), (whole, whole)]);
+        assert_eq!(*calls.borrow(), "ababab");
+        assert!(!log.append(FrameId(3), b"\n"));
     }
 
     #[test]

@@ -5,6 +5,8 @@ use serde_json::Value;
 
 use crate::wire::seam::is_token;
 
+pub const EVENT_STREAM: &str = "text/event-stream";
+pub const JSON: &str = "application/json";
 pub const SESSION_ID: &str = "Mcp-Session-Id";
 pub const PROTOCOL_VERSION: &str = "MCP-Protocol-Version";
 pub const METHOD: &str = "Mcp-Method";

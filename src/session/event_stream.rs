@@ -2,13 +2,16 @@
 
 use std::time::Duration;
 
-use super::http::{EVENT_STREAM, HttpStream, LAST_EVENT_ID, Role};
-use super::{Channel, Error, Session, SessionEvent, Ticket, Timeouts, Timer};
-use crate::log::frame::{Frame, FrameId, Kind};
-use crate::wire::flaw::Flaw;
+use url::Url;
+
+use super::http::{HttpStream, LAST_EVENT_ID};
+use super::{Channel, Error, OperationId, Session, SessionEvent, Timeouts, Timer};
+use crate::log::frame::FrameId;
+use crate::protocol::headers::EVENT_STREAM;
+use crate::recorder::ExchangeKind;
 use crate::wire::json::Json;
 use crate::wire::seam::{HttpHead, HttpRequest, RouteError};
-use crate::wire::sse::{Block, SseEvent};
+use crate::wire::sse::SseEvent;
 
 const DEFAULT_RETRY: Duration = Duration::from_secs(1);
 /// Keeps `retry: 0` from becoming a busy loop.
@@ -25,8 +28,8 @@ pub struct Resume {
     last_event_id: Option<String>,
     retry: Option<Duration>,
     fruitless: u8,
-    /// The stream before this one was let in, so a refusal now means that its token has expired.
-    pub was_admitted: bool,
+    /// The stream before this one was accepted, so a refusal now means that its token has expired.
+    pub was_authorized: bool,
 }
 
 /// A GET that would have continued a stream, and that the server refused with 401 or 403.
@@ -35,7 +38,7 @@ pub struct UnauthorizedStream {
     /// Its `Authorization` header.
     pub sent: Option<String>,
     pub frame: FrameId,
-    ticket: Option<Ticket>,
+    operation: Option<OperationId>,
     resume: Resume,
 }
 
@@ -45,55 +48,56 @@ impl Session {
         self.open_event_stream(None, Resume::default());
     }
 
-    /// Begins an HTTP+SSE conversation. The ticket is done when messages can be sent.
-    pub fn use_sse(&mut self, ticket: Ticket, timeouts: Timeouts) {
+    /// Begins an HTTP+SSE conversation. The operation is done when messages can be sent.
+    pub fn use_sse(&mut self, operation: OperationId, timeouts: Timeouts) {
         self.use_http();
-        self.abort_exchanges(|exchange| exchange.role == Role::Channel);
+        self.abort_exchanges(|exchange| exchange.kind == ExchangeKind::SseStream);
         self.channel = Channel::Sse(None);
-        let Some(request) = self.get() else { return self.refuse(ticket, Error::Closed) };
-        let frame = self.record_http_request(&request, &[]);
-        self.wait(ticket, timeouts, Some(frame), None);
-        self.open_exchange(Role::Channel, Some(ticket), frame, request, Vec::new());
+        let Some(request) = self.get() else { return self.refuse(operation, Error::Closed) };
+        let frame = self.recorder.record_http_request(&request, &[]);
+        self.wait(operation, timeouts, Some(frame), None);
+        self.open_exchange(ExchangeKind::SseStream, Some(operation), frame, request, Vec::new());
     }
 
-    pub(super) fn open_event_stream(&mut self, ticket: Option<Ticket>, resume: Resume) {
-        let is_wanted = ticket.is_none_or(|ticket| self.pending.contains_key(&ticket));
-        let Some(mut request) = self.get().filter(|_| is_wanted) else { return };
+    pub(super) fn open_event_stream(&mut self, operation: Option<OperationId>, resume: Resume) {
+        let is_wanted = operation.is_none_or(|it| self.pending.contains_key(&it));
+        let (true, Some(mut request)) = (is_wanted, self.get()) else { return };
         if let Some(id) = &resume.last_event_id {
             request.headers.set(LAST_EVENT_ID, id);
         }
-        let frame = self.record_http_request(&request, &[]);
-        self.open_exchange(Role::Listen, ticket, frame, request, Vec::new()).resume =
+        let frame = self.recorder.record_http_request(&request, &[]);
+        self.open_exchange(ExchangeKind::Listen, operation, frame, request, Vec::new()).resume =
             Resume { opened: None, ..resume };
     }
 
     /// The request behind the stream may have run, so only the GET is ever sent again.
-    pub(super) fn on_unauthorized(&mut self, stream: HttpStream, head: HttpHead) {
+    pub(super) fn on_unauthorized(&mut self, stream: &HttpStream, head: HttpHead) {
         let refused = UnauthorizedStream {
             head,
-            sent: stream.exchange.request.headers.get("authorization").map(str::to_owned),
-            frame: stream.opener,
-            ticket: stream.ticket,
-            resume: Resume { was_admitted: false, ..stream.resume.clone() },
+            sent: stream.recording.request().headers.get("authorization").map(str::to_owned),
+            frame: stream.recording.opener(),
+            operation: stream.operation,
+            resume: Resume { was_authorized: false, ..stream.resume.clone() },
         };
-        if stream.resume.was_admitted {
+        if stream.resume.was_authorized {
             self.events.push_back(SessionEvent::UnauthorizedStream(refused));
         } else {
             self.give_up(&refused);
         }
     }
 
-    /// Tries again with the present [`Self::authorization`].
+    /// Tries again with the latest [`Self::set_authorization`].
     pub fn retry_stream(&mut self, refused: UnauthorizedStream) {
-        let is_own = |it: &HttpStream| it.role == Role::Listen && it.ticket == refused.ticket;
+        let is_own =
+            |it: &HttpStream| it.kind == ExchangeKind::Listen && it.operation == refused.operation;
         if matches!(self.channel, Channel::Http) && !self.exchanges.values().any(is_own) {
-            self.open_event_stream(refused.ticket, refused.resume);
+            self.open_event_stream(refused.operation, refused.resume);
         }
     }
 
     pub fn give_up(&mut self, refused: &UnauthorizedStream) {
         let status = refused.head.status;
-        let Some(ticket) = refused.ticket else {
+        let Some(operation) = refused.operation else {
             self.note(&format!("The GET stream got {status}, so the server cannot speak unasked"));
             return;
         };
@@ -101,7 +105,7 @@ impl Session {
             "The server took the request, but refused the stream for its answer with {status}. \
              The request may have run, so it was not sent again."
         );
-        self.finish(ticket, Err(Error::Protocol(text)), Some(refused.frame));
+        self.finish(operation, Err(Error::Protocol(text)), Some(refused.frame));
     }
 
     fn get(&self) -> Option<HttpRequest> {
@@ -109,39 +113,21 @@ impl Session {
         Some(self.with_session(request.with("Accept", EVENT_STREAM)))
     }
 
-    pub(super) fn on_event_bytes(&mut self, stream: &mut HttpStream, bytes: &[u8]) {
-        let mut arrival = stream.arrival();
-        arrival.ticket = arrival.ticket.filter(|_| stream.role != Role::Channel);
-        for block in stream.events.as_mut().map(|events| events.feed(bytes)).unwrap_or_default() {
-            let raw = match block {
-                Block::Whole(raw) => raw,
-                Block::Oversized(sample) => {
-                    self.receive_oversized(&sample, arrival);
-                    continue;
-                }
-            };
-            let event = SseEvent::parse(&raw);
-            stream.resume.learn(&event);
-            if event.carries_message() {
-                self.receive(&raw, &event.data, arrival);
-            } else if !raw.trim_ascii().is_empty() {
-                let name = String::from_utf8_lossy(event.name);
-                let body = if event.data.is_empty() { raw.trim_ascii() } else { &event.data };
-                let frame = Frame { method: &name, ..arrival.frame(Kind::Event, &raw, body) };
-                let frame = self.record(frame);
-                if name == "endpoint" {
-                    self.on_endpoint(stream, &String::from_utf8_lossy(&event.data), frame);
-                }
-            }
-        }
-    }
-
-    fn on_endpoint(&mut self, stream: &HttpStream, announced: &str, frame: FrameId) {
-        let Some(ticket) = stream.ticket.filter(|it| self.pending.contains_key(it)) else { return };
-        let url = stream.url().and_then(|base| base.join(announced.trim()).ok());
+    /// `base` is the URL of the stream that announced it.
+    pub(super) fn on_endpoint(
+        &mut self,
+        kind: ExchangeKind,
+        operation: Option<OperationId>,
+        base: Option<&Url>,
+        event: &SseEvent,
+        frame: FrameId,
+    ) {
+        let Some(operation) = operation.filter(|it| self.pending.contains_key(it)) else { return };
+        let announced = String::from_utf8_lossy(&event.data);
+        let url = base.and_then(|base| base.join(announced.trim()).ok());
         let origin = self.remote.as_ref().map(|remote| remote.url.origin());
         let result = match url {
-            _ if stream.role != Role::Channel => {
+            _ if kind != ExchangeKind::SseStream => {
                 Err("The server answered a POST with an HTTP+SSE stream.".to_owned())
             }
             Some(url) if Some(url.origin()) == origin => {
@@ -154,39 +140,41 @@ impl Session {
             )),
             None => Err(format!("The stream wants messages at {announced:?}, which is no URL.")),
         };
-        self.finish(ticket, result.map_err(Error::Protocol), Some(frame));
+        self.finish(operation, result.map_err(Error::Protocol), Some(frame));
     }
 
-    pub(super) fn on_events_end(&mut self, mut stream: HttpStream, failure: Option<RouteError>) {
-        let rest = stream.events.as_mut().map(|events| events.take_rest()).unwrap_or_default();
-        let is_cut = !SseEvent::parse(&rest).data.is_empty();
-        if is_cut {
-            self.record(stream.arrival().with(Flaw::Truncated).frame(Kind::Stray, &rest, &rest));
-        }
+    pub(super) fn on_events_end(
+        &mut self,
+        stream: &HttpStream,
+        failure: Option<RouteError>,
+        is_truncated: bool,
+    ) {
         // Bytes may have been lost with it. The end of an HTTP+SSE stream gets its note below.
-        if let Some(failure) = failure.as_ref().filter(|_| stream.role != Role::Channel) {
+        if stream.kind != ExchangeKind::SseStream
+            && let Some(failure) = &failure
+        {
             self.note(&failure.message);
         }
-        let place = if is_cut { "in mid-message" } else { "before the answer" };
+        let place = if is_truncated { "in mid-message" } else { "before the answer" };
         let error = |text: String| failure.map_or(Error::Protocol(text), Error::Route);
-        match (stream.role, stream.ticket) {
-            (Role::Channel, _) if !matches!(self.channel, Channel::Sse(_)) => {}
-            (Role::Channel, _) => {
+        match (stream.kind, stream.operation) {
+            (ExchangeKind::SseStream, _) if !matches!(self.channel, Channel::Sse(_)) => {}
+            (ExchangeKind::SseStream, _) => {
                 let error = error("The server ended its event stream.".to_owned());
                 self.note(&error.to_string());
                 self.lose(error);
             }
-            (Role::Listen, None) if !self.reopen_later(&stream) => {
+            (ExchangeKind::Listen, None) if !self.reopen_later(stream) => {
                 self.note("The GET stream keeps ending, so it is not opened again");
             }
-            (Role::Post { is_request: false }, Some(ticket)) => {
-                self.finish(ticket, Ok(Json::null()), None);
+            (ExchangeKind::Post { is_request: false, .. }, Some(operation)) => {
+                self.finish(operation, Ok(Json::null()), None);
             }
-            (_, Some(ticket)) if self.pending.contains_key(&ticket) => {
+            (_, Some(operation)) if self.pending.contains_key(&operation) => {
                 let can_resume = !self.is_modern() && stream.resume.last_event_id.is_some();
-                if !(can_resume && self.reopen_later(&stream)) {
+                if !(can_resume && self.reopen_later(stream)) {
                     let error = error(format!("The server ended the stream {place}."));
-                    self.fail_unanswered(ticket, error);
+                    self.fail_unanswered(operation, error);
                 }
             }
             _ => {}
@@ -201,14 +189,14 @@ impl Session {
         let is_worthwhile = resume.fruitless <= FRUITLESS_STREAMS;
         if is_worthwhile {
             let delay = resume.retry.unwrap_or(DEFAULT_RETRY).max(SHORTEST_RETRY);
-            self.after(delay, Timer::Reopen(stream.ticket, resume));
+            self.after(delay, Timer::Reopen(stream.operation, resume));
         }
         is_worthwhile
     }
 }
 
 impl Resume {
-    fn learn(&mut self, event: &SseEvent) {
+    pub fn learn(&mut self, event: &SseEvent) {
         self.retry = event.retry.or(self.retry);
         let id = event.id.map(|id| String::from_utf8_lossy(id).into_owned());
         if event.carries_message() || (id.is_some() && id != self.last_event_id) {

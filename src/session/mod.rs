@@ -1,7 +1,14 @@
 //! One conversation with a server, as a state machine with no I/O and no clock.
 //!
-//! The owner sets the time, calls a method or hands over a host's event, and then takes the
-//! commands for the host and the events for itself. Every byte goes into the log first.
+//! The owner calls, in this order and as often as it likes:
+//!
+//! 1. [`Session::set_time`];
+//! 2. [`Session::handle_event`] with a host's event, [`Session::handle_timeout`] once the time from
+//!    [`Session::poll_timeout`] has come, or a method that begins or ends something;
+//! 3. [`Session::poll_command`] for the host and then [`Session::poll_event`], until both are empty;
+//! 4. [`Session::poll_timeout`], which any of these may have changed.
+//!
+//! Every byte goes to the recorder first, and the session acts on what that yields.
 
 mod error;
 mod event_stream;
@@ -22,16 +29,20 @@ pub use self::error::Error;
 use self::event_stream::Resume;
 pub use self::event_stream::UnauthorizedStream;
 use self::http::HttpStream;
-use self::pending::{Pending, Settled};
-pub use self::pending::{Ticket, Timeouts};
+use self::pending::Pending;
+pub use self::pending::{OperationId, Timeouts};
 pub use self::policy::Policy;
 use self::process::Process;
 use crate::log::frame::{Frame, FrameId};
 use crate::log::store::SharedLog;
 use crate::protocol::revision::Revision;
 use crate::protocol::server::Transport;
+use crate::recorder::{HttpRecording, Recorder};
 use crate::wire::json::Json;
 use crate::wire::seam::{Command, Event, Headers, HttpHead, StreamId};
+
+/// How many aborted exchanges are remembered, for the bytes that were already on their way.
+const ABORTED_EXCHANGES: usize = 1024;
 
 /// How a request ended.
 #[derive(Clone, Debug, PartialEq)]
@@ -73,15 +84,15 @@ pub struct ServerRequest {
 }
 
 pub enum SessionEvent {
-    Update(Ticket, Update),
+    Update(OperationId, Update),
     /// Comes just before the `Done` of a fetch that got a response.
-    Fetched(Ticket, HttpHead, Vec<u8>),
-    /// Every ticket gets exactly one.
-    Done(Ticket, RequestOutcome),
+    Fetched(OperationId, HttpHead, Vec<u8>),
+    /// Every operation gets exactly one.
+    Done(OperationId, RequestOutcome),
     Notified(Notification),
     /// To be answered with [`Session::respond`].
     Asked(ServerRequest),
-    /// The question in this frame needs no answer any more.
+    /// The server's request in this frame needs no answer any more.
     Withdrawn(FrameId),
     /// To be answered with [`Session::retry_stream`] or [`Session::give_up`].
     UnauthorizedStream(UnauthorizedStream),
@@ -108,38 +119,32 @@ pub struct Remote {
 
 enum Timer {
     /// Opens a GET stream again, for a request or for the session.
-    Reopen(Option<Ticket>, Resume),
+    Reopen(Option<OperationId>, Resume),
     /// Ends a response that has given what was wanted.
-    Hangup(StreamId),
+    CloseResponse(StreamId),
     /// Shows a line of stderr that has no end yet, such as a prompt.
     FlushStderr(StreamId),
 }
 
 pub struct Session {
-    /// Since the Unix epoch.
-    pub now: Duration,
-    pub policy: Policy,
-    /// Holds beside the other while an audit runs, so that neither can loosen what the other forbids.
-    pub audit_policy: Policy,
-    /// `None` until the handshake has settled it.
-    pub revision: Option<Revision>,
-    /// From a sign-in. It replaces the user's own header.
-    pub authorization: Option<String>,
-    pub commands: VecDeque<Command>,
-    pub events: VecDeque<SessionEvent>,
-    log: SharedLog,
+    now: Duration,
+    policy: Policy,
+    audit_policy: Policy,
+    revision: Option<Revision>,
+    authorization: Option<String>,
+    commands: VecDeque<Command>,
+    events: VecDeque<SessionEvent>,
+    recorder: Recorder,
     channel: Channel,
     remote: Option<Remote>,
     /// With the origin that issued it.
     session_id: Option<(String, url::Origin)>,
-    pending: BTreeMap<Ticket, Pending>,
-    settled: VecDeque<Settled>,
-    /// The server's open requests: each one's frame, id and method.
-    asked: Vec<(FrameId, String, String)>,
-    /// The latest thing sent, if it was malformed: an error with no id may be its answer.
-    malformed_send: Option<FrameId>,
+    pending: BTreeMap<OperationId, Pending>,
+    /// The frame and the id of each that waits for our answer.
+    server_requests: Vec<(FrameId, String)>,
     processes: BTreeMap<u32, Process>,
     exchanges: BTreeMap<u32, HttpStream>,
+    aborted: BTreeMap<u32, HttpRecording>,
     timers: Vec<(Duration, Timer)>,
     last_stream: u32,
 }
@@ -154,19 +159,55 @@ impl Session {
             authorization: None,
             commands: VecDeque::new(),
             events: VecDeque::new(),
-            log,
+            recorder: Recorder::new(log),
             channel: Channel::Closed(Error::Closed),
             remote,
             session_id: None,
             pending: BTreeMap::new(),
-            settled: VecDeque::new(),
-            asked: Vec::new(),
-            malformed_send: None,
+            server_requests: Vec::new(),
             processes: BTreeMap::new(),
             exchanges: BTreeMap::new(),
+            aborted: BTreeMap::new(),
             timers: Vec::new(),
             last_stream: 0,
         }
+    }
+
+    /// Since the Unix epoch.
+    pub fn set_time(&mut self, now: Duration) {
+        self.now = now;
+        self.recorder.set_time(now);
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.policy
+    }
+
+    pub fn set_policy(&mut self, policy: Policy) {
+        self.policy = policy;
+    }
+
+    pub fn audit_policy(&self) -> &Policy {
+        &self.audit_policy
+    }
+
+    /// Holds beside the other while an audit runs, so that neither can loosen what the other forbids.
+    pub fn set_audit_policy(&mut self, policy: Policy) {
+        self.audit_policy = policy;
+    }
+
+    /// `None` until the handshake has settled it.
+    pub fn revision(&self) -> Option<Revision> {
+        self.revision
+    }
+
+    pub fn set_revision(&mut self, revision: Option<Revision>) {
+        self.revision = revision;
+    }
+
+    /// The `Authorization` header from a sign-in. It replaces the user's own.
+    pub fn set_authorization(&mut self, authorization: Option<String>) {
+        self.authorization = authorization;
     }
 
     pub fn transport(&self) -> Result<Transport, Error> {
@@ -178,7 +219,7 @@ impl Session {
         }
     }
 
-    pub fn handle(&mut self, event: Event) {
+    pub fn handle_event(&mut self, event: Event) {
         let (Event::Head { stream, .. }
         | Event::Data { stream, .. }
         | Event::Stderr { stream, .. }
@@ -187,52 +228,56 @@ impl Session {
             self.on_process_event(process, event);
         } else if let Some(exchange) = self.exchanges.remove(&stream.0) {
             self.on_http_event(exchange, event);
+        } else if let (Some(recording), Event::Data { bytes, .. }) =
+            (self.aborted.get_mut(&stream.0), event)
+        {
+            recording.feed(&bytes, &mut |_| {});
         }
     }
 
-    /// When [`Self::tick`] next has something to do.
-    pub fn next_tick(&self) -> Option<Duration> {
+    pub fn poll_command(&mut self) -> Option<Command> {
+        self.commands.pop_front()
+    }
+
+    pub fn poll_event(&mut self) -> Option<SessionEvent> {
+        self.events.pop_front()
+    }
+
+    /// When [`Self::handle_timeout`] next has something to do.
+    pub fn poll_timeout(&self) -> Option<Duration> {
         let deadlines = self.pending.values().filter_map(|pending| pending.deadline);
         deadlines.chain(self.timers.iter().map(|(due, _)| *due)).min()
     }
 
-    pub fn tick(&mut self) {
+    pub fn handle_timeout(&mut self) {
         let now = self.now;
         let due: Vec<_> = self.timers.extract_if(.., |(due, _)| *due <= now).collect();
         for (_, timer) in due {
             match timer {
-                Timer::Reopen(ticket, resume) => self.open_event_stream(ticket, resume),
-                Timer::Hangup(stream) => self.hang_up(stream),
+                Timer::Reopen(operation, resume) => self.open_event_stream(operation, resume),
+                Timer::CloseResponse(stream) => self.close_response(stream),
                 Timer::FlushStderr(stream) => self.flush_stderr(stream),
             }
         }
         self.expire();
     }
 
-    /// Ends the conversation. The ticket is done once the process is gone or the server has been
+    /// Ends the conversation. The operation is done once the process is gone or the server has been
     /// told, or else when its time is up.
-    pub fn close(&mut self, ticket: Ticket, timeouts: Timeouts) {
+    pub fn close(&mut self, operation: OperationId, timeouts: Timeouts) {
         let session_delete = self.session_delete();
         let process = if let Channel::Stdio(stream) = self.channel { Some(stream) } else { None };
         self.shut(Error::Closed);
         match (process, session_delete) {
-            (Some(stream), _) => self.stop_process(stream, ticket, timeouts),
-            (_, Some(request)) => self.fetch(ticket, request, Vec::new(), timeouts),
-            _ => self.events.push_back(SessionEvent::Done(ticket, Ok(Json::null()).into())),
+            (Some(stream), _) => self.stop_process(stream, operation, timeouts),
+            (_, Some(request)) => self.fetch(operation, request, Vec::new(), timeouts),
+            _ => self.events.push_back(SessionEvent::Done(operation, Ok(Json::null()).into())),
         }
     }
 
     pub fn note(&self, text: &str) -> FrameId {
-        self.log.borrow_mut().note(self.now, text)
-    }
-
-    fn record(&self, frame: Frame) -> FrameId {
-        let mut log = self.log.borrow_mut();
-        let id = log.push(Frame { time: self.now, ..frame });
-        if let Some(request) = frame.partner {
-            log.pair(request, id);
-        }
-        id
+        let raw = text.as_bytes();
+        self.recorder.record(Frame { raw, body: raw, ..Frame::default() })
     }
 
     /// Ends the conversation as if the server had.
@@ -245,13 +290,12 @@ impl Session {
         self.channel = Channel::Closed(error.clone());
         (self.revision, self.session_id) = (None, None);
         self.timers.clear();
-        for stream in std::mem::take(&mut self.exchanges).into_keys() {
-            self.commands.push_back(Command::Close { stream: StreamId(stream) });
+        self.abort_exchanges(|_| true);
+        for operation in self.pending.keys().copied().collect::<Vec<_>>() {
+            self.fail_unanswered(operation, error.clone());
         }
-        for ticket in self.pending.keys().copied().collect::<Vec<_>>() {
-            self.fail_unanswered(ticket, error.clone());
-        }
-        self.events.extend(self.asked.drain(..).map(|(frame, ..)| SessionEvent::Withdrawn(frame)));
+        let withdrawn = self.server_requests.drain(..).map(|(frame, _)| frame);
+        self.events.extend(withdrawn.map(SessionEvent::Withdrawn));
     }
 
     fn is_modern(&self) -> bool {

@@ -2,44 +2,49 @@
 
 use serde_json::Value;
 
-use super::http::Role;
-use super::inbound::frame_of;
-use super::pending::Sent;
-use super::{Channel, Error, Session, Ticket, Timeouts};
-use crate::log::frame::{Direction, Frame, FrameId, Kind};
+use super::pending::RpcRequest;
+use super::{Channel, Error, OperationId, Session, Timeouts};
+use crate::log::frame::{Direction, FrameId};
 use crate::protocol::meta;
 use crate::protocol::rpc_error::RpcError;
+use crate::recorder::{ExchangeKind, Recorded};
 use crate::wire::envelope::{Envelope, Shape};
-use crate::wire::flaw::Flaw;
 use crate::wire::json::Json;
 use crate::wire::seam::{Command, Headers};
 
 impl Session {
-    /// Sends any bytes. The ticket is done with the answer if they are a request, and otherwise
+    /// Sends any bytes. The operation is done with the answer if they are a request, and otherwise
     /// with `null` once they are delivered.
-    pub fn send(&mut self, ticket: Ticket, bytes: Vec<u8>, extra: &Headers, timeouts: Timeouts) {
-        if let Err(error) = self.transmit(bytes, extra, Some((ticket, timeouts)), None) {
-            self.refuse(ticket, error);
+    pub fn send(
+        &mut self,
+        operation: OperationId,
+        bytes: Vec<u8>,
+        extra: &Headers,
+        timeouts: Timeouts,
+    ) {
+        if let Err(error) = self.transmit(bytes, extra, Some((operation, timeouts))) {
+            self.refuse(operation, error);
         }
     }
 
     /// Answers the server's request in this frame, unless it was withdrawn.
     pub fn respond(&mut self, frame: FrameId, answer: Result<Value, RpcError>) {
-        let Some(index) = self.asked.iter().position(|(asked, ..)| *asked == frame) else { return };
-        let (_, id, method) = self.asked.remove(index);
-        let body = match answer {
+        if let Some(index) = self.server_requests.iter().position(|(it, _)| *it == frame) {
+            let (_, id) = self.server_requests.remove(index);
+            self.extend_all();
+            self.send_response(&id, answer);
+        }
+    }
+
+    pub(super) fn send_response(&mut self, id: &str, answer: Result<Value, RpcError>) {
+        self.send_unawaited(match answer {
             Ok(result) => format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#),
             Err(error) => format!(r#"{{"jsonrpc":"2.0","id":{id},"error":{}}}"#, error.0.text()),
-        };
-        // Pings say nothing of how a request is getting on.
-        if method != "ping" {
-            self.extend_all();
-        }
-        _ = self.transmit(body.into(), &Headers::default(), None, Some((frame, &method)));
+        });
     }
 
     pub(super) fn send_unawaited(&mut self, text: String) {
-        _ = self.transmit(text.into(), &Headers::default(), None, None);
+        _ = self.transmit(text.into(), &Headers::default(), None);
     }
 
     pub(super) fn permit(&self, bytes: &[u8]) -> Result<(), Error> {
@@ -53,8 +58,7 @@ impl Session {
         &mut self,
         mut bytes: Vec<u8>,
         extra: &Headers,
-        awaited: Option<(Ticket, Timeouts)>,
-        answering: Option<(FrameId, &str)>,
+        awaited: Option<(OperationId, Timeouts)>,
     ) -> Result<(), Error> {
         self.transport()?;
         self.permit(&bytes)?;
@@ -69,63 +73,37 @@ impl Session {
         if process.is_none() && post.is_none() {
             return Err(Error::Closed);
         }
-        let (frame, request) = self.record_outbound(&bytes, answering);
+        let mut request = None;
+        let frame = self.recorder.record_whole(Direction::Out, &bytes, &mut |recorded| {
+            if let Recorded::Message { envelope, .. } = recorded {
+                request = request_in(envelope);
+            }
+        });
         let is_request = request.is_some();
-        let ticket = awaited.map(|(ticket, _)| ticket);
-        if let Some((ticket, timeouts)) = awaited {
-            self.wait(ticket, timeouts, Some(frame), request);
+        let operation = awaited.map(|(operation, _)| operation);
+        if let Some((operation, timeouts)) = awaited {
+            self.wait(operation, timeouts, Some(frame), request);
         }
         if let Some(post) = post {
-            self.open_exchange(Role::Post { is_request }, ticket, frame, post, bytes);
+            let over_sse = matches!(self.channel, Channel::Sse(_));
+            let kind = ExchangeKind::Post { is_request, over_sse };
+            self.open_exchange(kind, operation, frame, post, bytes);
         } else if let Some(stream) = process {
             self.commands.push_back(Command::Write { stream, bytes });
-            if let Some(ticket) = ticket.filter(|_| !is_request) {
-                self.finish(ticket, Ok(Json::null()), None);
+            if !is_request && let Some(operation) = operation {
+                self.finish(operation, Ok(Json::null()), None);
             }
         }
         Ok(())
     }
-
-    fn record_outbound(
-        &mut self,
-        bytes: &[u8],
-        answering: Option<(FrameId, &str)>,
-    ) -> (FrameId, Option<Sent>) {
-        let blank = Frame { direction: Direction::Out, raw: bytes, ..Frame::default() };
-        let text = str::from_utf8(bytes).unwrap_or_default().trim_end();
-        let Some(envelope) = Envelope::scan(text) else {
-            let batch = Envelope::scan_batch(text);
-            let (kind, method, flaws) = match batch {
-                Some(_) => (Kind::Request, "batch", blank.flaws),
-                None => (Kind::Stray, "", Flaw::NotJsonRpc.into()),
-            };
-            let frame =
-                self.record(Frame { kind, method, flaws, body: bytes.trim_ascii_end(), ..blank });
-            self.malformed_send = Some(frame);
-            for part in batch.iter().flatten().filter_map(|part| sent(part, "", frame)) {
-                self.settled.push_back(super::Settled { request: part, was_answered: false });
-            }
-            return (frame, None);
-        };
-        let subject = envelope.subject().unwrap_or_default();
-        let mut frame = frame_of(&envelope, &subject, blank);
-        if let Some((request, method)) = answering {
-            (frame.partner, frame.method) = (Some(request), method);
-        }
-        let frame = self.record(frame);
-        self.malformed_send = (!envelope.flaws.is_empty()).then_some(frame);
-        (frame, sent(&envelope, &subject, frame))
-    }
 }
 
-fn sent(envelope: &Envelope, subject: &str, frame: FrameId) -> Option<Sent> {
-    (envelope.shape == Shape::Request).then_some(())?;
+fn request_in(envelope: &Envelope) -> Option<RpcRequest> {
+    let (Shape::Request, Some(id)) = (envelope.shape, envelope.id) else { return None };
     let meta = envelope.params().and_then(|params| params.object("_meta"));
-    Some(Sent {
-        id: envelope.id?.to_owned(),
+    Some(RpcRequest {
+        id: id.to_owned(),
         method: envelope.method.as_deref()?.to_owned(),
-        subject: subject.to_owned(),
-        frame,
         progress_token: meta.and_then(|meta| meta.get(meta::PROGRESS_TOKEN)).map(Into::into),
     })
 }

@@ -91,11 +91,25 @@ impl<'a> Envelope<'a> {
 
     /// An error, or a result with `isError`.
     pub fn is_failure(&self) -> bool {
-        let may_be_flagged =
-            |text: &&str| self.shape == Shape::Result && json::mentions(text, "isError");
-        let result = self.payload.filter(may_be_flagged).and_then(Members::of);
-        self.shape == Shape::Error || result.is_some_and(|it| it.get("isError") == Some("true"))
+        self.shape == Shape::Error
+            || self.shape == Shape::Result && self.payload.is_some_and(is_error_result)
     }
+
+    /// An error that does not say which request it is about.
+    pub fn is_anonymous_error(&self) -> bool {
+        self.shape == Shape::Error && matches!(self.id, None | Some("null"))
+    }
+}
+
+/// Whether the JSON text of a tool's result reports a failure, with `isError`.
+pub fn is_error_result(result: &str) -> bool {
+    json::mentions(result, "isError")
+        && Members::of(result).is_some_and(|it| it.get("isError") == Some("true"))
+}
+
+/// Ids are equal by type and value: `"1"` is not `1`, and an escape changes nothing.
+pub fn same_id(a: &str, b: &str) -> bool {
+    a == b || json::string(a).is_some_and(|a| json::string(b) == Some(a))
 }
 
 fn is_integer(text: &str) -> bool {
@@ -111,7 +125,9 @@ fn is_error_object(text: &str) -> bool {
 
 /// Walks backwards, because the text in front may hold unbalanced braces and quotes.
 fn start_of_last_object(line: &[u8]) -> Option<usize> {
-    line.ends_with(b"}").then_some(())?;
+    if !line.ends_with(b"}") {
+        return None;
+    }
     let (mut depth, mut in_string) = (0_usize, false);
     for (at, byte) in line.iter().enumerate().rev() {
         match byte {

@@ -14,7 +14,7 @@ pub const LIST_BYTES: usize = 64 << 20;
 pub const LOG_BYTES: usize = 400 << 20;
 /// The most redirects of one request.
 pub const REDIRECTS: u8 = 5;
-/// The most times that one call may come back with questions.
+/// The most times that one call may come back asking for input.
 pub const INPUT_ROUNDS: usize = 16;
-/// The most questions from a server that may wait for an answer at once.
-pub const OPEN_QUESTIONS: usize = 32;
+/// The most requests from a server that may wait for an answer at once.
+pub const SERVER_REQUESTS: usize = 32;

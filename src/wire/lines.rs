@@ -52,9 +52,9 @@ impl Lines {
         }
     }
 
-    /// How many bytes wait for their newline.
-    pub fn held(&self) -> usize {
-        self.partial.len()
+    /// The bytes that wait for their newline.
+    pub fn held(&self) -> &[u8] {
+        &self.partial
     }
 
     /// The bytes after the last newline.

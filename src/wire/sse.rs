@@ -6,9 +6,12 @@ use std::time::Duration;
 
 use super::{limits, lines};
 
+/// Blank lines between events become a block of their own only when they fill this much.
+const BLANK_BYTES: usize = 1024;
+
 #[derive(Debug, PartialEq, Eq)]
 pub enum Block {
-    /// An event's bytes, up to and including its blank line.
+    /// An event's bytes, from any blank lines before it up to and including the one that ends it.
     Whole(Vec<u8>),
     /// The start of an event that passed the limit. The rest of it is skipped.
     Oversized(Vec<u8>),
@@ -17,6 +20,7 @@ pub enum Block {
 /// Cuts a stream at blank lines, whichever of CR, LF and CRLF ends them.
 pub struct Blocks {
     partial: Vec<u8>,
+    has_text: bool,
     mid_line: bool,
     after_cr: bool,
     skipping: bool,
@@ -31,7 +35,8 @@ impl Default for Blocks {
 
 impl Blocks {
     pub fn with_limit(limit: usize) -> Self {
-        Self { partial: Vec::new(), mid_line: false, after_cr: false, skipping: false, limit }
+        let (partial, has_text, mid_line, after_cr, skipping) = Default::default();
+        Self { partial, has_text, mid_line, after_cr, skipping, limit }
     }
 
     /// An event is complete at the CR of a final CRLF, since the LF may never come. That LF then
@@ -50,14 +55,16 @@ impl Blocks {
             if !self.skipping && self.partial.len() + piece.len() > self.limit {
                 let held = std::mem::take(&mut self.partial);
                 blocks.push(Block::Oversized(lines::sample(held, piece, self.limit)));
-                self.skipping = true;
+                (self.skipping, self.has_text) = (true, false);
             }
             if self.skipping {
                 self.skipping = !is_blank_line;
                 continue;
             }
             self.partial.extend_from_slice(piece);
-            if is_blank_line {
+            self.has_text |= !piece.trim_ascii().is_empty();
+            if is_blank_line && (self.has_text || self.partial.len() >= BLANK_BYTES) {
+                self.has_text = false;
                 blocks.push(Block::Whole(std::mem::take(&mut self.partial)));
             }
         }

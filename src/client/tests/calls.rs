@@ -93,7 +93,7 @@ fn cancelling_follows_the_era_and_the_binding() {
         let call = stage.hear("tools/call");
         canceller.cancel();
         if closes {
-            stage.hung_up(call.stream);
+            stage.closed(call.stream);
         }
         if tells {
             stage.hear("notifications/cancelled");

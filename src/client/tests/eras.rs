@@ -73,7 +73,7 @@ fn a_process_that_goes_deaf_on_the_probe_is_replaced() {
     stage.complain(process, "ValidationError: input_value='server/discover'\n");
     stage.wait(4.0);
     stage.hear("initialize");
-    stage.hung_up(process);
+    stage.closed(process);
     stage.exit(process, 0);
     stage.started();
     stage.shake_hands("2024-11-05");
@@ -121,7 +121,7 @@ fn closing_during_start_up_stops_the_process_and_starts_no_other() {
     let process = stage.started();
     stage.hear("server/discover");
     let closing = stage.begin(async |client| client.close().await);
-    stage.hung_up(process);
+    stage.closed(process);
     stage.exit(process, 0);
     stage.wait(120.0);
     stage.hear_nothing();
@@ -165,7 +165,7 @@ fn a_server_that_keeps_naming_the_other_era_is_not_asked_for_ever() {
     let (stage, connecting) = Stage::connecting(http(), Auto);
     let probe = stage.hear("server/discover");
     stage.wait(10.0);
-    stage.hung_up(probe.stream);
+    stage.closed(probe.stream);
     let greeting = stage.hear("initialize");
     let refusal = greeting.error(-32022, json!({ "supported": ["2026-07-28"] }));
     stage.reply(&greeting, &refusal);

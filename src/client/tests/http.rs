@@ -85,7 +85,7 @@ fn a_redirect_is_followed_and_shown_and_credentials_stay_with_their_origin() {
         let stage = Stage::connected(http(), Era::Legacy);
         let (calling, call) = stage.call("a");
         stage.head(&call, 307, &[("Location", location)]);
-        stage.hung_up(call.stream);
+        stage.closed(call.stream);
         let again = stage.hear("tools/call");
         assert_eq!(again.url(), url);
         for name in ["Authorization", "X-Api-Key", "Mcp-Session-Id"] {
@@ -104,7 +104,7 @@ fn redirects_have_a_limit() {
     for _ in 0..=limits::REDIRECTS {
         let request = stage.hear("tools/list");
         stage.head(&request, 308, &[("Location", "/x/mcp")]);
-        stage.hung_up(request.stream);
+        stage.closed(request.stream);
     }
     assert!(matches!(calling.error(), Error::Limit(_)));
 }

@@ -89,7 +89,7 @@ fn an_answer_with_no_newline_is_named_when_the_wait_ends() {
     stage.write(call.stream, call.result(json!({})));
     stage.wait(60.0);
     assert!(matches!(calling.error(), Error::TimedOut(_)));
-    assert!(stage.has_noted("no newline"));
+    assert!(stage.has_noted(&format!("no newline after them yet: {}", call.result(json!({})))));
 }
 
 #[test]

@@ -2,6 +2,7 @@
 
 mod calls;
 mod eras;
+mod every_byte;
 mod http;
 mod malformed;
 mod stage;

@@ -135,7 +135,7 @@ impl Stage {
     }
 
     #[track_caller]
-    pub fn hung_up(&self, stream: StreamId) {
+    pub fn closed(&self, stream: StreamId) {
         assert_eq!(self.script.next_command(), Some(Command::Close { stream }));
     }
 

@@ -148,7 +148,7 @@ fn a_stream_that_stays_open_after_its_answer_is_closed() {
     stage.head(&call, 200, &[EVENTS]);
     stage.write(call.stream, format!("data: {}\n\n", call.result(json!({}))));
     stage.wait(1.0);
-    stage.hung_up(call.stream);
+    stage.closed(call.stream);
 }
 
 #[test]
@@ -180,7 +180,7 @@ fn nothing_is_sent_to_an_endpoint_on_another_origin() {
     let get = stage.hear("GET");
     stage.head(&get, 200, &[EVENTS]);
     stage.write(get.stream, "event: endpoint\ndata: https://two.test/messages\n\n");
-    stage.hung_up(get.stream);
+    stage.closed(get.stream);
     stage.hear_nothing();
     let error = connecting.output().unwrap_err();
     assert!(matches!(error, Error::Protocol(text) if text.contains("https://two.test/messages")));

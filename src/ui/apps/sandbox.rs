@@ -8,7 +8,7 @@ use web_sys::{Element, HtmlIFrameElement, MessageEvent};
 use crate::log::frame::{Frame, FrameId, Kind};
 use crate::log::store::SharedLog;
 use crate::web::host::runtime;
-use crate::wire::envelope::{Envelope, Shape};
+use crate::wire::envelope::Envelope;
 
 pub const FROM_APP: &str = "app → host";
 const TO_APP: &str = "host → app";
@@ -82,12 +82,7 @@ impl Sandbox {
         message: Option<&Envelope>,
         answering: Option<&Asked>,
     ) -> FrameId {
-        let kind = message.map_or(Kind::Stray, |message| match message.shape {
-            Shape::Request => Kind::Request,
-            Shape::Notification => Kind::Notification,
-            Shape::Result => Kind::Result,
-            Shape::Error => Kind::Error,
-        });
+        let kind = message.map_or(Kind::Stray, |message| message.shape.into());
         let own_method = message.and_then(|message| message.method.as_deref());
         let mut log = self.log.borrow_mut();
         let id = log.push(Frame {

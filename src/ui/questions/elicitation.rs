@@ -66,7 +66,7 @@ pub fn required_visits(error: &RpcError) -> Option<AnyView> {
             </div>
         }
     };
-    Some(visits.iter().take(limits::OPEN_QUESTIONS).map(visit).collect_view().into_any())
+    Some(visits.iter().take(limits::SERVER_REQUESTS).map(visit).collect_view().into_any())
 }
 
 fn message(params: &Value) -> AnyView {

@@ -1,0 +1,112 @@
+//! Turns the bytes between a client and a server into frames: cut into messages, marked with
+//! their flaws and paired. It plays neither side, so it never replies and has no timers.
+//!
+//! Each process or HTTP exchange gets a recording. Feed that its bytes, in order, and then `end`
+//! it if the stream ended or `abort` it if the owner left. Both flush, and so does dropping it.
+//! Each call hands what it has logged to a consumer, which may use the [`Recorder`] meanwhile.
+
+mod http;
+mod messages;
+mod requests;
+mod stdio;
+#[cfg(test)]
+mod tests;
+
+use std::cell::{Cell, RefCell, RefMut};
+use std::rc::Rc;
+use std::time::Duration;
+
+pub use self::http::{ExchangeKind, HttpRecording, Response};
+use self::requests::Requests;
+pub use self::stdio::StdioRecording;
+use crate::log::frame::{Direction, Frame, FrameId};
+use crate::log::store::SharedLog;
+use crate::wire::envelope::Envelope;
+use crate::wire::flaw::Flaw;
+use crate::wire::sse::SseEvent;
+
+/// Something that has just been logged. `answers` is the frame that it is the first response to.
+pub enum Recorded<'a> {
+    Message {
+        frame: FrameId,
+        envelope: &'a Envelope<'a>,
+        answers: Option<FrameId>,
+    },
+    /// The start of a message over the size limit. An anonymous one may be any request's response.
+    Oversized {
+        frame: FrameId,
+        answers: Option<FrameId>,
+        is_anonymous: bool,
+    },
+    /// Any server-sent event. One that carries a message has no frame of its own.
+    Event {
+        frame: Option<FrameId>,
+        event: &'a SseEvent<'a>,
+    },
+    /// The JSON-RPC error in the body of an HTTP error.
+    HttpError(&'a Envelope<'a>),
+}
+
+pub type Consumer<'a> = &'a mut dyn FnMut(Recorded);
+
+/// Clones share one conversation. [`Direction::Out`] is from the client to the server.
+#[derive(Clone)]
+pub struct Recorder(Rc<Conversation>);
+
+#[derive(Default)]
+struct Conversation {
+    log: SharedLog,
+    now: Cell<Duration>,
+    allows_batches: Cell<bool>,
+    client: RefCell<Requests>,
+    server: RefCell<Requests>,
+}
+
+impl Recorder {
+    pub fn new(log: SharedLog) -> Self {
+        Self(Rc::new(Conversation { log, ..Conversation::default() }))
+    }
+
+    /// The time of the frames that follow, since the Unix epoch.
+    pub fn set_time(&self, now: Duration) {
+        self.0.now.set(now);
+    }
+
+    /// Logs a frame as it is, and links its partner back to it.
+    pub fn record(&self, frame: Frame) -> FrameId {
+        let mut log = self.0.log.borrow_mut();
+        let id = log.push(Frame { time: self.0.now.get(), ..frame });
+        if let Some(request) = frame.partner {
+            log.pair(request, id);
+        }
+        id
+    }
+
+    /// Only the owner knows how long an answer may take.
+    pub fn mark_unanswered(&self, request: FrameId) {
+        self.0.log.borrow_mut().mark(request, Flaw::Unanswered);
+    }
+
+    /// Pairs a client's request with a response whose own bytes do not say what it answers.
+    pub fn pair(&self, request: FrameId, response: FrameId) {
+        if self.sent(Direction::Out).answer_frame(request).is_some() {
+            let mut log = self.0.log.borrow_mut();
+            log.pair(request, response);
+            log.pair(response, request);
+        }
+    }
+
+    fn sent(&self, direction: Direction) -> RefMut<'_, Requests> {
+        if direction == Direction::Out { &self.0.client } else { &self.0.server }.borrow_mut()
+    }
+
+    /// The requests that a response in this direction may answer.
+    fn received(&self, direction: Direction) -> RefMut<'_, Requests> {
+        self.sent(if direction == Direction::Out { Direction::In } else { Direction::Out })
+    }
+
+    /// A recording may be dropped by someone who is reading the log, and must not panic then.
+    fn can_record(&self) -> bool {
+        self.0.log.try_borrow_mut().is_ok()
+    }
+}

@@ -1,0 +1,101 @@
+//! Records a process: its stdin, its stdout, its stderr and its exit.
+
+use super::messages::Source;
+use super::{Consumer, Recorder};
+use crate::log::frame::{Direction, Frame, Kind};
+use crate::wire::flaw::Flaw;
+use crate::wire::lines::{Line, Lines};
+
+pub struct StdioRecording {
+    recorder: Recorder,
+    stdin: Lines,
+    stdout: Lines,
+    stderr: Lines,
+    is_aborted: bool,
+}
+
+impl StdioRecording {
+    pub fn new(recorder: &Recorder) -> Self {
+        // Each process agrees on its own revision.
+        recorder.0.allows_batches.set(false);
+        let (stdin, stdout, stderr) = Default::default();
+        Self { recorder: recorder.clone(), stdin, stdout, stderr, is_aborted: false }
+    }
+
+    /// Takes bytes of stdin if they go out, and otherwise of stdout.
+    pub fn feed(&mut self, direction: Direction, bytes: &[u8], consume: Consumer) {
+        let (recorder, source) = (&self.recorder, Source::of(direction));
+        if self.is_aborted {
+            return record_piece(recorder, source, Kind::Stray, bytes);
+        }
+        let lines = if direction == Direction::Out { &mut self.stdin } else { &mut self.stdout };
+        lines.feed(bytes, |line| match line {
+            Line::Whole(raw) => _ = recorder.messages(source, raw, without_ending(raw), consume),
+            Line::Oversized(sample) => recorder.oversized(source, sample, consume),
+        });
+    }
+
+    pub fn feed_stderr(&mut self, bytes: &[u8]) {
+        let (recorder, source) = (&self.recorder, Source::of(Direction::In));
+        self.stderr.feed(bytes, |line| match line {
+            Line::Whole(raw) => record_piece(recorder, source, Kind::Stderr, raw),
+            Line::Oversized(raw) => {
+                record_piece(recorder, source.with(Flaw::TooLarge), Kind::Stderr, raw);
+            }
+        });
+        if self.is_aborted {
+            self.flush_stderr();
+        }
+    }
+
+    /// Logs a line of stderr that has no end yet, such as a prompt.
+    pub fn flush_stderr(&mut self) {
+        let rest = self.stderr.take_rest();
+        record_piece(&self.recorder, Source::of(Direction::In), Kind::Stderr, &rest);
+    }
+
+    /// The bytes of stdout that wait for their newline.
+    pub fn unfinished_line(&self) -> &[u8] {
+        self.stdout.held()
+    }
+
+    /// Stops reading messages. Whatever still comes is logged at once, as it is.
+    pub fn abort(&mut self) {
+        self.is_aborted = true;
+        self.flush(Source::of(Direction::In));
+    }
+
+    /// It is not the server's fault when it `was_stopped` in mid-line.
+    pub fn end(mut self, description: &str, was_stopped: bool) {
+        let (source, text) = (Source::of(Direction::In), description.as_bytes());
+        self.flush(if was_stopped { source } else { source.with(Flaw::Truncated) });
+        self.recorder
+            .record(Frame { failed: !was_stopped, ..source.frame(Kind::Exit, text, text) });
+    }
+
+    fn flush(&mut self, stdout: Source) {
+        let stdin = Source::of(Direction::Out);
+        record_piece(&self.recorder, stdin, Kind::Stray, &self.stdin.take_rest());
+        record_piece(&self.recorder, stdout, Kind::Stray, &self.stdout.take_rest());
+        self.flush_stderr();
+    }
+}
+
+impl Drop for StdioRecording {
+    fn drop(&mut self) {
+        if self.recorder.can_record() {
+            self.abort();
+        }
+    }
+}
+
+fn record_piece(recorder: &Recorder, source: Source, kind: Kind, raw: &[u8]) {
+    if !raw.is_empty() {
+        recorder.record(source.frame(kind, raw, without_ending(raw)));
+    }
+}
+
+fn without_ending(line: &[u8]) -> &[u8] {
+    let line = line.strip_suffix(b"\n").unwrap_or(line);
+    line.strip_suffix(b"\r").unwrap_or(line)
+}
