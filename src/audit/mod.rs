@@ -13,5 +13,6 @@ pub mod plan;
 pub mod probes;
 pub mod report;
 pub mod rules;
+pub mod scanner;
 pub mod tried;
 pub mod verdict;

@@ -4,16 +4,86 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::evidence::{Evidence, List, Listed, Origin, Probe, ProbeAnswer, Purpose, without_items};
+use super::evidence::{
+    Evidence, FlawedFrame, List, Listed, Origin, Probe, ProbeAnswer, Purpose, without_items,
+};
 use super::finding::{Finding, Severity, Subject};
 use super::judge::judge_passively;
-use crate::log::frame::FrameId;
+use super::scanner::{Exempt, Scanner};
+use crate::log::frame::{Direction, FrameId, Kind};
+use crate::log::store::Log;
 use crate::protocol::item::{Item, ItemKind};
 use crate::protocol::rpc_error::RpcError;
 use crate::wire::json::Json;
 
 /// The frame of a list entry that is given only for rules to look things up in.
-pub const UNJUDGED: FrameId = FrameId(u32::MAX);
+const UNJUDGED: FrameId = FrameId(u32::MAX);
+
+/// What one step copies for the worker.
+const BYTES: usize = 16 << 20;
+const DIALOGUES: usize = 100;
+
+/// How far one session's log has been read.
+#[derive(Clone)]
+pub struct Reader {
+    scanner: Scanner,
+    /// The responses of the latest read of each list.
+    pages: [Vec<FrameId>; 4],
+    are_lists_new: bool,
+}
+
+impl Reader {
+    pub fn new(first: FrameId) -> Self {
+        Self { scanner: Scanner::new(first), pages: Default::default(), are_lists_new: true }
+    }
+
+    pub fn has_unread(&self, log: &Log) -> bool {
+        self.scanner.next < log.next_id()
+    }
+
+    /// Reads on. Gives the responses to calls, reads and gets, and the newly found malformed frames.
+    pub fn read(&mut self, log: &Log, exempt: &Exempt) -> (Vec<FrameId>, Vec<FlawedFrame>) {
+        let (mut uses, mut bytes, known) = (Vec::new(), 0, self.scanner.flawed.len());
+        self.scanner.scan(log, log.next_id(), exempt, |id, frame| {
+            if frame.direction == Direction::In
+                && matches!(frame.kind, Kind::Result | Kind::Error)
+                && let Some(request) = frame.partner.and_then(|request| log.get(request))
+            {
+                if let Some(kind) = listed_by(frame.method) {
+                    let pages = &mut self.pages[kind as usize];
+                    if !request.text().contains("\"cursor\"") {
+                        pages.clear();
+                    }
+                    pages.push(id);
+                    self.are_lists_new = true;
+                } else if matches!(frame.method, "tools/call" | "resources/read" | "prompts/get") {
+                    uses.push(id);
+                    bytes += frame.body.len();
+                }
+            }
+            uses.len() < DIALOGUES && bytes <= BYTES
+        });
+        (uses, self.scanner.flawed[known..].to_vec())
+    }
+
+    /// The pages of every list, if any has changed and the log has been read to its end.
+    pub fn take_new_lists(&mut self, log: &Log) -> Option<Vec<FrameId>> {
+        (!self.has_unread(log) && std::mem::take(&mut self.are_lists_new))
+            .then(|| self.pages.concat())
+    }
+}
+
+/// Those of a list's items that some responses are about.
+pub fn definitions(log: &Log, responses: &[FrameId], kind: ItemKind, items: &[Item]) -> List {
+    let requests = responses.iter().filter_map(|id| log.get(log.get(*id)?.partner?));
+    let keys: Vec<_> = requests.map(|request| request.subject).collect();
+    let items = items.iter().filter(|item| keys.contains(&&*item.key)).cloned();
+    List::new(kind, items.map(|item| Listed { item, frame: UNJUDGED, index: 0 }).collect(), true)
+}
+
+fn listed_by(method: &str) -> Option<ItemKind> {
+    ItemKind::ALL.into_iter().find(|kind| kind.list_method() == method)
+}
 
 /// A request and its response, unparsed, so that the page only copies them.
 #[derive(Serialize, Deserialize)]
@@ -25,13 +95,25 @@ pub struct Dialogue {
     pub response: String,
 }
 
+impl Dialogue {
+    pub fn of(log: &Log, frame: FrameId) -> Option<Self> {
+        let response = log.get(frame).filter(|response| response.body.len() <= BYTES)?;
+        let request = log.get(response.partner?)?.text().into_owned();
+        Some(Self {
+            frame,
+            method: response.method.into(),
+            request,
+            response: response.text().into(),
+        })
+    }
+}
+
 /// The errors and warnings in some dialogues and in `evidence.flawed`.
 pub fn findings(mut evidence: Evidence, dialogues: &[Dialogue]) -> Vec<Finding> {
     let mut next_cursors = ItemKind::ALL.map(|_| Some(serde_json::Value::Null));
     for mut probe in dialogues.iter().filter_map(probe) {
-        let kind = ItemKind::ALL.into_iter().find(|kind| kind.list_method() == probe.method);
         if let (Some(kind), Some(frame), ProbeAnswer::Result(page)) =
-            (kind, probe.frame, &mut probe.answer)
+            (listed_by(&probe.method), probe.frame, &mut probe.answer)
         {
             // A page that was asked for again, or by hand, would look like duplicates.
             let next = &mut next_cursors[kind as usize];
@@ -85,6 +167,74 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::log::store::SharedLog;
+    use crate::recorder::{Recorder, StdioRecording};
+
+    /// Each line is a frame: a request with its method and params, or else what the server wrote.
+    fn recorded(lines: &[&str]) -> Log {
+        let log = SharedLog::default();
+        let mut process = StdioRecording::new(&Recorder::new(log.clone()));
+        for line in lines {
+            let (direction, text) = match line.split_once(' ') {
+                Some((method, params)) => (
+                    Direction::Out,
+                    format!(r#"{{"jsonrpc":"2.0","id":1,"method":"{method}","params":{params}}}"#),
+                ),
+                None => (Direction::In, (*line).to_owned()),
+            };
+            process.feed(direction, format!("{text}\n").as_bytes(), &mut |_| {});
+        }
+        log.take()
+    }
+
+    const RESULT: &str = r#"{"jsonrpc":"2.0","id":1,"result":{}}"#;
+    const CALL: &str = r#"tools/call {"name":"a"}"#;
+
+    #[test]
+    fn a_list_that_is_read_again_replaces_its_pages() {
+        let next = r#"tools/list {"cursor":"2"}"#;
+        let log = recorded(&["tools/list {}", RESULT, "tools/list {}", RESULT, next, RESULT]);
+        let mut reader = Reader::new(FrameId(0));
+        assert_eq!(reader.take_new_lists(&log), None);
+        assert_eq!(reader.read(&log, &Exempt::default()).0, []);
+        assert_eq!(reader.take_new_lists(&log), Some(vec![FrameId(3), FrameId(5)]));
+        assert_eq!(reader.take_new_lists(&log), None);
+    }
+
+    #[test]
+    fn many_calls_are_read_in_steps_and_a_flaw_is_given_once() {
+        let log = recorded(&[vec!["banner"], [CALL, RESULT].repeat(DIALOGUES + 1)].concat());
+        let mut reader = Reader::new(FrameId(0));
+        for expected in [(DIALOGUES, 1, true), (1, 0, false)] {
+            let (uses, flawed) = reader.read(&log, &Exempt::default());
+            assert_eq!((uses.len(), flawed.len(), reader.has_unread(&log)), expected);
+        }
+    }
+
+    #[test]
+    fn an_audit_and_an_older_servers_refusal_of_discovery_are_left_out() {
+        let refusal = r#"{"jsonrpc":"2.0","id":null,"error":{"code":1,"message":""}}"#;
+        let log = recorded(&[refusal, "initialize {}", RESULT, CALL, RESULT, "junk", refusal]);
+        let (audit, handshake) = (FrameId(3)..FrameId(6), Some(FrameId(2)));
+        let audits = std::slice::from_ref(&audit);
+        let exempt = Exempt { audits, probes: &[], is_legacy: true, handshake };
+        for (exempt, uses, flawed) in [(exempt, 0, &[6][..]), (Exempt::default(), 1, &[0, 5, 6])] {
+            let found = Reader::new(FrameId(0)).read(&log, &exempt);
+            assert_eq!(found.0.len(), uses);
+            assert_eq!(Vec::from_iter(found.1.iter().map(|it| it.frame.0)), flawed);
+        }
+    }
+
+    #[test]
+    fn a_response_brings_its_request_and_the_one_definition_that_it_needs() {
+        let log = recorded(&[CALL, RESULT]);
+        let dialogue = Dialogue::of(&log, FrameId(1)).unwrap();
+        assert!(dialogue.request.contains(r#"{"name":"a"}"#) && dialogue.response == RESULT);
+        let items =
+            ["a", "b"].map(|name| Item::new(ItemKind::Tool, json!({ "name": name }).into()));
+        let list = definitions(&log, &[FrameId(1)], ItemKind::Tool, &items);
+        assert_eq!(Vec::from_iter(list.items.iter().map(|it| &*it.item.key)), ["a"]);
+    }
 
     fn dialogue(frame: u32, method: &str, params: Value, result: Value) -> Dialogue {
         let (request, response) = (json!({ "params": params }), json!({ "result": result }));

@@ -1,4 +1,4 @@
-//! Finds out which transport and which era a server speaks, and greets it.
+//! Finds out which transport and which era a server speaks, and does the handshake.
 
 use std::time::Duration;
 
@@ -35,12 +35,12 @@ impl Client {
         let first = self.0.log.borrow().next_id();
         {
             let mut state = self.0.state.borrow_mut();
-            (state.first_frame, state.server, state.greeting) = (Some(first), None, None);
+            (state.first_frame, state.server, state.handshake) = (Some(first), None, None);
             state.closed.take_if(|error| *error != Error::Closed);
         }
         let server = match &self.0.target.address {
-            Address::Command(launch) => self.greet_process(launch).boxed_local().await,
-            Address::Url(endpoint) => self.greet_endpoint(endpoint).boxed_local().await,
+            Address::Command(launch) => self.connect_stdio(launch).boxed_local().await,
+            Address::Url(endpoint) => self.connect_http(endpoint).boxed_local().await,
         };
         let last = self.0.log.borrow().next_id();
         self.0.log.borrow_mut().pin(first, FrameId(last.0.saturating_sub(1)));
@@ -54,7 +54,7 @@ impl Client {
     /// True if there is a newer session than the one that `handshakes` counted.
     pub(super) async fn renew_session(&self, handshakes: u32) -> bool {
         let _turn = self.0.renewing.lock().await;
-        let Some(old) = self.server().filter(|_| self.closed().is_none()) else { return false };
+        let (Some(old), None) = (self.server(), self.closed()) else { return false };
         if self.0.state.borrow().handshakes != handshakes {
             return true;
         }
@@ -77,12 +77,13 @@ impl Client {
         self.0.target.protocol.revision_in(era)
     }
 
-    /// Greets in the first era that the user allows, and then as the answer calls for.
-    pub(super) async fn greet(&self, probe_time: Option<Duration>) -> Result<Server, Error> {
+    /// Begins with the first era that the user allows, and then as the answer calls for.
+    pub(super) async fn negotiate(&self, probe_time: Option<Duration>) -> Result<Server, Error> {
         match (self.choice(Era::Modern), self.choice(Era::Legacy)) {
             (Some(modern), legacy) => {
-                let usual = self.greeting_timeouts();
-                let timeout = probe_time.filter(|_| legacy.is_some()).or(usual.timeout);
+                let usual = self.handshake_timeouts();
+                let timeout =
+                    if legacy.is_some() { probe_time.or(usual.timeout) } else { usual.timeout };
                 let timeouts = Timeouts { timeout, is_probe: legacy.is_some(), ..usual };
                 self.conclude(self.discover(modern, timeouts).await).await
             }
@@ -90,7 +91,7 @@ impl Client {
         }
     }
 
-    async fn greet_endpoint(&self, endpoint: &Endpoint) -> Result<Server, Error> {
+    async fn connect_http(&self, endpoint: &Endpoint) -> Result<Server, Error> {
         if !Url::parse(&endpoint.url).is_ok_and(|url| matches!(url.scheme(), "http" | "https")) {
             return Err(Error::Usage(format!("{:?} is not an http or https URL.", endpoint.url)));
         }
@@ -104,7 +105,7 @@ impl Client {
         self.ensure_wanted()?;
         self.act(|session| session.use_http());
         let probe_time = HTTP_PROBE.min(self.0.options.connect_timeout);
-        let error = match self.greet(Some(probe_time)).await {
+        let error = match self.negotiate(Some(probe_time)).await {
             Ok(server) => return Ok(server),
             Err(error) => error,
         };
@@ -116,7 +117,7 @@ impl Client {
                 Error::Protocol(_) => true,
                 _ => false,
             };
-        let Some(legacy) = self.choice(Era::Legacy).filter(|_| may_be_sse) else {
+        let (true, Some(legacy)) = (may_be_sse, self.choice(Era::Legacy)) else {
             return Err(error);
         };
         match self.open_sse(probe_time).await {
@@ -142,7 +143,7 @@ impl Client {
 
     pub(super) async fn discover(&self, revision: Revision, timeouts: Timeouts) -> RequestOutcome {
         let draft = Draft::request(DISCOVER, Value::Null);
-        let outcome = self.send_greeting(DISCOVER, &draft, Some(revision), timeouts).await;
+        let outcome = self.send_handshake(DISCOVER, &draft, Some(revision), timeouts).await;
         self.0.state.borrow_mut().discovery = Some(outcome.clone());
         outcome
     }
@@ -157,10 +158,10 @@ impl Client {
             "capabilities": self.capabilities(),
             "clientInfo": client_info(),
         });
-        self.send_greeting(INITIALIZE, &Draft::request(INITIALIZE, params), None, timeouts).await
+        self.send_handshake(INITIALIZE, &Draft::request(INITIALIZE, params), None, timeouts).await
     }
 
-    async fn send_greeting(
+    async fn send_handshake(
         &self,
         method: &'static str,
         draft: &Draft,
@@ -174,7 +175,7 @@ impl Client {
                 session.send(operation, text.into(), &Headers::default(), timeouts);
             })
             .await;
-        self.0.state.borrow_mut().greeting = Some((method, outcome.clone()));
+        self.0.state.borrow_mut().handshake = Some((method, outcome.clone()));
         outcome
     }
 
@@ -185,10 +186,10 @@ impl Client {
         if offered_in(&probe)
             .is_some_and(|it| probe.result.is_err() && it.contains(&modern.name().into()))
         {
-            probe = self.discover(modern, self.greeting_timeouts()).await;
+            probe = self.discover(modern, self.handshake_timeouts()).await;
         }
         match self.judge(&probe)? {
-            DetectedEra::Modern(greeting) => self.settle(modern, greeting),
+            DetectedEra::Modern(result) => self.settle(modern, result),
             DetectedEra::Legacy(revision) => match self.initialize(revision).await {
                 // It was only slow.
                 Err(_)
@@ -197,10 +198,10 @@ impl Client {
                 {
                     self.settle(
                         modern,
-                        self.discover(modern, self.greeting_timeouts()).await.result?,
+                        self.discover(modern, self.handshake_timeouts()).await.result?,
                     )
                 }
-                greeted => greeted,
+                connected => connected,
             },
         }
     }
@@ -223,7 +224,7 @@ impl Client {
         }
         match probe.result.clone() {
             // Some servers answer `{}` to anything.
-            Ok(greeting) => Ok(legacy.unwrap_or(DetectedEra::Modern(greeting))),
+            Ok(result) => Ok(legacy.unwrap_or(DetectedEra::Modern(result))),
             Err(Error::Rpc(error)) if error.is_modern() => Err(Error::Rpc(error)),
             // An older server's CORS set-up may refuse the newer headers.
             Err(Error::Route(error))
@@ -240,12 +241,12 @@ impl Client {
     }
 
     pub(super) async fn initialize(&self, mut revision: Revision) -> Result<Server, Error> {
-        let mut outcome = self.send_initialize(revision, self.greeting_timeouts()).await;
+        let mut outcome = self.send_initialize(revision, self.handshake_timeouts()).await;
         let offered = outcome.result.is_err().then(|| offered_in(&outcome)).flatten();
         if let Some(offered) = offered {
             let other = self.newest_of(&offered, Era::Legacy).filter(|other| *other != revision);
             revision = other.ok_or(Error::NoCommonVersion(offered))?;
-            outcome = self.send_initialize(revision, self.greeting_timeouts()).await;
+            outcome = self.send_initialize(revision, self.handshake_timeouts()).await;
         }
         self.finish_initialize(revision, outcome.result?).await
     }
@@ -253,9 +254,9 @@ impl Client {
     pub(super) async fn finish_initialize(
         &self,
         asked: Revision,
-        greeting: Json,
+        result: Json,
     ) -> Result<Server, Error> {
-        let named = greeting.value()["protocolVersion"].as_str();
+        let named = result.value()["protocolVersion"].as_str();
         let known =
             named.and_then(|name| name.parse::<Revision>().ok()).filter(|it| !it.is_modern());
         let is_forced = matches!(self.0.target.protocol, ProtocolChoice::Revision(_));
@@ -268,7 +269,7 @@ impl Client {
                 "The server named no revision that has a handshake, so {asked} is assumed"
             )),
         }
-        let server = self.settle(known.unwrap_or(asked), greeting)?;
+        let server = self.settle(known.unwrap_or(asked), result)?;
         // A server that refuses this may still serve, and the log shows the refusal.
         let told = self.notify("notifications/initialized", Value::Null).await;
         self.0.state.borrow_mut().initialized = Some(told.clone());
@@ -292,14 +293,14 @@ impl Client {
         if pong.status == Some(400) { pong.result.map(drop) } else { Ok(()) }
     }
 
-    fn settle(&self, revision: Revision, greeting: Json) -> Result<Server, Error> {
-        if !greeting.value().is_object() {
+    fn settle(&self, revision: Revision, result: Json) -> Result<Server, Error> {
+        if !result.value().is_object() {
             return Err(Error::Protocol("The server's greeting is not an object.".to_owned()));
         }
         let mut session = self.0.session.borrow_mut();
         session.set_revision(Some(revision));
         self.0.state.borrow_mut().handshakes += 1;
-        Ok(Server { revision, transport: session.transport()?, greeting })
+        Ok(Server { revision, transport: session.transport()?, greeting: result })
     }
 
     /// The newest of an era that the server offers and the user allows.
@@ -311,7 +312,7 @@ impl Client {
     }
 }
 
-/// The versions that a greeting or its refusal names.
+/// The versions that a handshake's result or error names.
 fn offered_in(outcome: &RequestOutcome) -> Option<Vec<String>> {
     let versions = match &outcome.result {
         Ok(result) => &result.value()["supportedVersions"],

@@ -122,9 +122,8 @@ impl Client {
         let mirrors = state.server.as_ref().is_some_and(|server| {
             server.revision.is_modern() && server.transport == Transport::StreamableHttp
         });
-        let name = draft.params["name"].as_str().filter(|_| draft.method == "tools/call");
-        let Some(tool) = name.filter(|_| mirrors).and_then(|name| state.particular_tools.get(name))
-        else {
+        let tool = draft.params["name"].as_str().and_then(|name| state.particular_tools.get(name));
+        let (true, "tools/call", Some(tool)) = (mirrors, &*draft.method, tool) else {
             return Ok(Headers::default());
         };
         let params = header_params(tool.get("inputSchema")).map_err(|fault| {

@@ -6,13 +6,13 @@ mod call;
 pub mod diagnosis;
 mod exchange;
 mod handshake;
+mod hosted_tasks;
 mod listing;
 mod message;
 mod pump;
-mod question_tasks;
-mod questions;
 #[cfg(test)]
 pub mod scripted;
+mod server_requests;
 mod start_up;
 mod subscriptions;
 mod tasks;
@@ -36,7 +36,7 @@ pub use self::exchange::Authorizer;
 pub use self::listing::{Incomplete, Listing, Page};
 #[cfg(target_arch = "wasm32")]
 pub use self::message::Outgoing;
-pub use self::questions::Answerer;
+pub use self::server_requests::Answerer;
 use crate::config::target::{Address, Target};
 use crate::log::frame::FrameId;
 use crate::log::store::SharedLog;
@@ -92,7 +92,7 @@ type Observers<T> = Vec<Rc<dyn Fn(&T)>>;
 #[derive(Default)]
 struct State {
     server: Option<Server>,
-    greeting: Option<(&'static str, RequestOutcome)>,
+    handshake: Option<(&'static str, RequestOutcome)>,
     /// How `server/discover` and `notifications/initialized` last went.
     discovery: Option<RequestOutcome>,
     initialized: Option<RequestOutcome>,
@@ -111,7 +111,7 @@ struct State {
     listening: Option<Canceller>,
     acknowledged: Option<oneshot::Sender<Json>>,
     answering: BTreeMap<FrameId, AbortHandle>,
-    question_tasks: question_tasks::QuestionTasks,
+    hosted_tasks: hosted_tasks::HostedTasks,
     answerer: Option<Rc<dyn Answerer>>,
     authorizer: Option<Rc<dyn Authorizer>>,
     on_notification: Observers<Notification>,
@@ -169,7 +169,7 @@ impl Client {
     /// Ends the session, or stops the process and waits for it.
     pub async fn close(&self) {
         self.0.state.borrow_mut().closed.get_or_insert(Error::Closed);
-        self.0.state.borrow_mut().question_tasks.withdraw_all();
+        self.0.state.borrow_mut().hosted_tasks.withdraw_all();
         self.close_session().await;
     }
 
@@ -185,7 +185,7 @@ impl Client {
 
     /// The last `initialize` or `server/discover`, and how it went.
     pub fn greeting(&self) -> Option<(&'static str, RequestOutcome)> {
-        self.0.state.borrow().greeting.clone()
+        self.0.state.borrow().handshake.clone()
     }
 
     /// How the last `server/discover` went, even if the server then got `initialize`.
@@ -268,7 +268,7 @@ impl Client {
         self.timeouts(Some(self.0.options.timeout))
     }
 
-    fn greeting_timeouts(&self) -> Timeouts {
+    fn handshake_timeouts(&self) -> Timeouts {
         self.timeouts(Some(self.0.options.connect_timeout))
     }
 

@@ -139,7 +139,7 @@ impl Client {
             }
             SessionEvent::Lost(error) if state.server.is_some() && state.closed.is_none() => {
                 state.closed = Some(error.clone());
-                state.question_tasks.withdraw_all();
+                state.hosted_tasks.withdraw_all();
                 let observers = state.on_close.clone();
                 drop(state);
                 observers.iter().for_each(|observer| observer(&error));

@@ -21,7 +21,7 @@ type Awaited<'a> = LocalBoxFuture<'a, RequestOutcome>;
 
 /// How the first start of a process went.
 enum First {
-    Greeted(Result<Server, Error>),
+    Done(Result<Server, Error>),
     /// It died or went deaf, which the probe may have caused.
     Broken,
     /// It knows both eras, and `initialize` has tied it to the older.
@@ -29,27 +29,27 @@ enum First {
 }
 
 impl Client {
-    pub(super) async fn greet_process(&self, launch: &Launch) -> Result<Server, Error> {
+    pub(super) async fn connect_stdio(&self, launch: &Launch) -> Result<Server, Error> {
         self.start(launch).await?;
         let (Some(modern), Some(legacy)) = (self.choice(Era::Modern), self.choice(Era::Legacy))
         else {
-            return self.greet(None).await;
+            return self.negotiate(None).await;
         };
         match self.probe_process(modern, legacy).await {
-            First::Broken | First::Greeted(Err(Error::Exited { .. })) => {
+            First::Broken | First::Done(Err(Error::Exited { .. })) => {
                 self.note("Starting it again without server/discover, which some servers die of");
                 self.start(launch).await?;
                 match self.initialize(legacy).await {
-                    Err(_) if self.was_told_modern() => self.greet(None).await,
-                    greeted => greeted,
+                    Err(_) if self.was_told_modern() => self.negotiate(None).await,
+                    connected => connected,
                 }
             }
             First::Tied => {
                 self.note("Starting it again: it knows 2026-07-28, and was only slow to say so");
                 self.start(launch).await?;
-                self.greet(None).await
+                self.negotiate(None).await
             }
-            First::Greeted(greeted) => greeted,
+            First::Done(connected) => connected,
         }
     }
 
@@ -62,16 +62,16 @@ impl Client {
 
     async fn probe_process(&self, modern: Revision, legacy: Revision) -> First {
         let timeout = self.0.options.connect_timeout;
-        let timeouts = Timeouts { is_probe: true, ..self.greeting_timeouts() };
+        let timeouts = Timeouts { is_probe: true, ..self.handshake_timeouts() };
         let mut probe = self.discover(modern, timeouts).boxed_local();
         if let Some(outcome) = self.within(PROBE_TIME.min(timeout / 4), &mut probe).await {
-            return First::Greeted(self.conclude(outcome).await);
+            return First::Done(self.conclude(outcome).await);
         }
         // Both now wait in its stdin. A server that chokes on the first tends to say so on stderr.
-        let mut greeting = self.send_initialize(legacy, timeouts).boxed_local();
+        let mut initialize = self.send_initialize(legacy, timeouts).boxed_local();
         let deadline = self.0.runtime.now() + timeout / 2;
-        let greeting = loop {
-            if let Some(outcome) = self.within(MOMENT, &mut greeting).await {
+        let initialize = loop {
+            if let Some(outcome) = self.within(MOMENT, &mut initialize).await {
                 break Some(outcome);
             }
             let has_choked = self.0.session.borrow().stderr_mentions(DISCOVER);
@@ -81,16 +81,16 @@ impl Client {
         };
         let probe = self.within(MOMENT, &mut probe).await;
         let is_modern = |it: &RequestOutcome| matches!(self.judge(it), Ok(DetectedEra::Modern(_)));
-        match (probe.filter(is_modern), greeting) {
+        match (probe.filter(is_modern), initialize) {
             (Some(probe), Some(RequestOutcome { result: Err(Error::Rpc(_)), .. })) => {
-                self.0.state.borrow_mut().greeting = Some((DISCOVER, probe.clone()));
-                First::Greeted(self.conclude(probe).await)
+                self.0.state.borrow_mut().handshake = Some((DISCOVER, probe.clone()));
+                First::Done(self.conclude(probe).await)
             }
             (Some(_), _) => First::Tied,
             (None, Some(outcome)) => {
-                self.0.state.borrow_mut().greeting = Some(("initialize", outcome.clone()));
-                First::Greeted(match outcome.result {
-                    Ok(greeting) => self.finish_initialize(legacy, greeting).await,
+                self.0.state.borrow_mut().handshake = Some(("initialize", outcome.clone()));
+                First::Done(match outcome.result {
+                    Ok(result) => self.finish_initialize(legacy, result).await,
                     Err(Error::Rpc(_)) => self.initialize(legacy).await,
                     Err(error) => Err(error),
                 })

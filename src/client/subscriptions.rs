@@ -88,7 +88,9 @@ impl Client {
         }
         // The old stream goes last, so that no change falls between the two.
         let old = std::mem::replace(&mut self.0.state.borrow_mut().listening, canceller);
-        old.inspect(|old| old.cancel());
+        if let Some(old) = old {
+            old.cancel();
+        }
         Ok(granted)
     }
 

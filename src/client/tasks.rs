@@ -38,10 +38,10 @@ impl Client {
     pub(super) fn ask_for_task(&self, draft: &mut Draft) {
         let state = self.0.state.borrow();
         let is_legacy = state.server.as_ref().is_some_and(|server| !server.revision.is_modern());
-        let name = draft.params["name"].as_str().filter(|_| draft.method == "tools/call");
-        let tool = name.and_then(|name| state.particular_tools.get(name));
+        let tool = draft.params["name"].as_str().and_then(|name| state.particular_tools.get(name));
         let is_required = tool.is_some_and(|it| it.get("execution")["taskSupport"] == "required");
         if is_legacy
+            && draft.method == "tools/call"
             && draft.follows_tasks
             && is_required
             && let Some(params) = draft.params.as_object_mut()

@@ -39,7 +39,8 @@ impl Outline {
         let mut scanned = outline.json.text().len();
         for depth in 1..8 {
             let mut at = 0;
-            while let Some(row) = outline.rows.get(at).filter(|_| outline.rows.len() < OPENING_ROWS)
+            while outline.rows.len() < OPENING_ROWS
+                && let Some(row) = outline.rows.get(at)
             {
                 if row.depth == depth && !row.is_rest && scanned + row.value.len() < OPENING_BYTES {
                     scanned += row.value.len();
@@ -67,8 +68,8 @@ impl Outline {
     }
 
     pub fn has_children(&self, row: &Row) -> bool {
-        let inside = self.source(row).strip_prefix(['{', '[']).filter(|_| !row.is_rest);
-        inside.is_some_and(|inside| inside.trim_ascii_start().len() > 1)
+        let inside = self.source(row).strip_prefix(['{', '[']);
+        !row.is_rest && inside.is_some_and(|inside| inside.trim_ascii_start().len() > 1)
     }
 
     pub fn parent(&self, at: usize) -> Option<usize> {

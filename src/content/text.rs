@@ -45,15 +45,40 @@ pub fn clipped(text: &str, bytes: usize) -> String {
     format!("{kept}{}", if kept.len() < text.len() { "…" } else { "" })
 }
 
-/// Controls, zero-width and direction-changing characters, fillers and tags: a model reads them
-/// and a person does not.
-pub fn is_invisible(character: char) -> bool {
-    (character.is_control() && !matches!(character, '\n' | '\t'))
-        || matches!(character,
-            '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{180e}'
-            | '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}'
-            | '\u{3164}' | '\u{feff}' | '\u{ffa0}' | '\u{fff9}'..='\u{fffb}'
-            | '\u{e0000}'..='\u{e007f}' | '\u{e0100}'..='\u{e01ef}')
+/// A character that a model reads and a person does not, by the honest use that it may have.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Invisible {
+    /// Controls, zero-width spaces and direction overrides.
+    Control,
+    /// Part of emoji and of several scripts.
+    Joiner,
+    /// Sets the direction within right-to-left text.
+    DirectionMark,
+    /// Spells a region's flag.
+    Tag,
+    /// Picks the form of an ideograph.
+    VariationSelector,
+    /// Soft hyphens, separators, fillers and the like.
+    Typographic,
+}
+
+impl Invisible {
+    #[rustfmt::skip]
+    pub fn of(character: char) -> Option<Self> {
+        Some(match character {
+            '\n' | '\t' => return None,
+            '\0'..='\u{1f}' | '\u{7f}'..='\u{9f}' | '\u{200b}' | '\u{202a}'..='\u{202e}'
+            | '\u{2060}'..='\u{2064}' | '\u{3164}' | '\u{feff}' => Self::Control,
+            '\u{200c}' | '\u{200d}' => Self::Joiner,
+            '\u{200e}' | '\u{200f}' | '\u{2066}'..='\u{2069}' => Self::DirectionMark,
+            '\u{e0000}'..='\u{e007f}' => Self::Tag,
+            '\u{e0100}'..='\u{e01ef}' => Self::VariationSelector,
+            '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{115f}' | '\u{1160}' | '\u{180e}' | '\u{2028}'
+            | '\u{2029}' | '\u{2065}' | '\u{206a}'..='\u{206f}' | '\u{ffa0}'
+            | '\u{fff9}'..='\u{fffb}' => Self::Typographic,
+            _ => return None,
+        })
+    }
 }
 
 /// A text in runs. With `true`, a run of invisible characters, spelled out.
@@ -62,11 +87,10 @@ pub fn runs(text: &str) -> Vec<(bool, String)> {
     let mut characters = text.chars().peekable();
     let mut previous = ' ';
     while let Some(character) = characters.next() {
-        let is_ordinary = match character {
-            '\r' => characters.peek() == Some(&'\n'),
-            // Joiners are part of emoji and of several scripts.
-            '\u{200c}' | '\u{200d}' => !previous.is_ascii() && !is_invisible(previous),
-            _ => !is_invisible(character),
+        let is_ordinary = match Invisible::of(character) {
+            Some(Invisible::Joiner) => !previous.is_ascii() && Invisible::of(previous).is_none(),
+            Some(_) => character == '\r' && characters.peek() == Some(&'\n'),
+            None => true,
         };
         previous = character;
         if runs.last().is_none_or(|(invisible, _)| *invisible == is_ordinary) {

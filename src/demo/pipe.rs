@@ -125,7 +125,7 @@ impl Process {
     /// Gives the client's result, or null if it answers with an error.
     pub async fn ask(&self, method: &str, params: &Value) -> Value {
         self.questions.update(|count| count + 1);
-        let question = OpenQuestion { process: self, id: format!("q{}", self.questions.get()) };
+        let question = OpenRequest { process: self, id: format!("q{}", self.questions.get()) };
         let (answer, answered) = oneshot::channel();
         self.asked.borrow_mut().insert(question.id.clone(), answer);
         self.write(&format!(r#""id":"{}","method":"{method}","params":{params}"#, question.id));
@@ -196,12 +196,12 @@ impl Process {
 }
 
 /// Withdraws the question if its call is cancelled first.
-struct OpenQuestion<'a> {
+struct OpenRequest<'a> {
     process: &'a Process,
     id: String,
 }
 
-impl Drop for OpenQuestion<'_> {
+impl Drop for OpenRequest<'_> {
     fn drop(&mut self) {
         if self.process.asked.borrow_mut().remove(&self.id).is_some() {
             self.process.notify("cancelled", &json!({ "requestId": self.id }));

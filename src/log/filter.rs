@@ -190,8 +190,8 @@ pub fn level(name: &str) -> Option<usize> {
 }
 
 fn status(text: &str) -> Option<Test> {
-    let with = |digit| text.replace(['x', 'X'], digit).parse().ok().filter(|_| text.len() == 3);
-    Some(Test::Status(with("0")?, with("9")?))
+    let with = |digit| text.replace(['x', 'X'], digit).parse().ok();
+    (text.len() == 3).then_some(Test::Status(with("0")?, with("9")?))
 }
 
 fn bound(text: &str, units: &[(&str, u64)]) -> Option<Bound> {
@@ -224,11 +224,11 @@ impl Test {
                             || text.is_in(frame.subject.as_bytes()))
             }
             Self::Method(text) => text.is_in(frame.method.as_bytes()),
-            Self::Name(text) => {
-                let request = frame.partner.filter(|_| frame.subject.is_empty());
-                let asked = request.and_then(|request| log.get(request));
-                text.is_in(asked.map_or(frame.subject, |request| request.subject).as_bytes())
+            Self::Name(text) if frame.subject.is_empty() => {
+                let request = frame.partner.and_then(|request| log.get(request));
+                text.is_in(request.map_or("", |request| request.subject).as_bytes())
             }
+            Self::Name(text) => text.is_in(frame.subject.as_bytes()),
             Self::Id(wanted) => frame.rpc_id.trim_matches('"') == wanted,
             Self::Direction(direction) => frame.direction == *direction,
             Self::Is(Trait::Kind(kind)) => frame.kind == *kind,
@@ -259,8 +259,8 @@ pub fn is_log_message(frame: &Frame) -> bool {
 
 /// An error, a request that got one, or a frame whose HTTP exchange failed.
 pub fn has_failed(log: &Log, id: FrameId, frame: &Frame) -> bool {
-    let answer = frame.partner.filter(|_| frame.kind == Kind::Request);
-    let opened = frame.exchange.filter(|opener| *opener == id).and_then(|_| log.exchange(id));
+    let answer = if frame.kind == Kind::Request { frame.partner } else { None };
+    let opened = if frame.exchange == Some(id) { log.exchange(id) } else { None };
     frame.failed
         || answer.and_then(|answer| log.get(answer)).is_some_and(|answer| answer.failed)
         || opened.is_some_and(|exchange| {

@@ -86,7 +86,7 @@ fn collect(
             "const" | "default" | "enum" | "examples" => {}
             "properties" | "patternProperties" | "dependentSchemas" | "$defs" | "definitions" => {
                 for (name, child) in value.as_object().into_iter().flatten() {
-                    let path = path.filter(|_| keyword == "properties");
+                    let path = if keyword == "properties" { path } else { None };
                     let path = path.map(|path| [path, std::slice::from_ref(name)].concat());
                     collect(child, &below(&pointer, name), path.as_deref(), found)?;
                 }

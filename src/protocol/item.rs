@@ -18,25 +18,48 @@ impl ItemKind {
     pub const ALL: [Self; 4] = [Self::Tool, Self::Resource, Self::Template, Self::Prompt];
 
     pub fn noun(self) -> &'static str {
-        ["tool", "resource", "template", "prompt"][self as usize]
+        match self {
+            Self::Tool => "tool",
+            Self::Resource => "resource",
+            Self::Template => "template",
+            Self::Prompt => "prompt",
+        }
     }
 
     pub fn list_method(self) -> &'static str {
-        ["tools/list", "resources/list", "resources/templates/list", "prompts/list"][self as usize]
+        match self {
+            Self::Tool => "tools/list",
+            Self::Resource => "resources/list",
+            Self::Template => "resources/templates/list",
+            Self::Prompt => "prompts/list",
+        }
     }
 
     /// The member of a list result that holds the items.
     pub fn list_member(self) -> &'static str {
-        ["tools", "resources", "resourceTemplates", "prompts"][self as usize]
+        match self {
+            Self::Tool => "tools",
+            Self::Resource => "resources",
+            Self::Template => "resourceTemplates",
+            Self::Prompt => "prompts",
+        }
     }
 
     /// The member of an item that identifies it.
     pub fn key_member(self) -> &'static str {
-        ["name", "uri", "uriTemplate", "name"][self as usize]
+        match self {
+            Self::Tool | Self::Prompt => "name",
+            Self::Resource => "uri",
+            Self::Template => "uriTemplate",
+        }
     }
 
     pub fn capability(self) -> &'static str {
-        ["tools", "resources", "resources", "prompts"][self as usize]
+        match self {
+            Self::Tool => "tools",
+            Self::Resource | Self::Template => "resources",
+            Self::Prompt => "prompts",
+        }
     }
 
     /// The kinds that a `notifications/…/list_changed` is about.

@@ -36,15 +36,6 @@ pub struct Traits {
     pub resource_not_found: i64,
 }
 
-#[rustfmt::skip]
-const TRAITS: [Traits; 5] = [
-    Traits { name: "2024-11-05", era: Era::Legacy, batches: false, version_header: false, structured_output: false, resource_not_found: code::RESOURCE_NOT_FOUND },
-    Traits { name: "2025-03-26", era: Era::Legacy, batches: true,  version_header: false, structured_output: false, resource_not_found: code::RESOURCE_NOT_FOUND },
-    Traits { name: "2025-06-18", era: Era::Legacy, batches: false, version_header: true,  structured_output: true,  resource_not_found: code::RESOURCE_NOT_FOUND },
-    Traits { name: "2025-11-25", era: Era::Legacy, batches: false, version_header: true,  structured_output: true,  resource_not_found: code::RESOURCE_NOT_FOUND },
-    Traits { name: "2026-07-28", era: Era::Modern, batches: false, version_header: true,  structured_output: true,  resource_not_found: code::INVALID_PARAMS },
-];
-
 impl Revision {
     /// Oldest first.
     pub const ALL: [Self; 5] = [
@@ -62,8 +53,15 @@ impl Revision {
         }
     }
 
+    #[rustfmt::skip]
     pub fn traits(self) -> &'static Traits {
-        &TRAITS[self as usize]
+        match self {
+            Self::V2024_11_05 => &Traits { name: "2024-11-05", era: Era::Legacy, batches: false, version_header: false, structured_output: false, resource_not_found: code::RESOURCE_NOT_FOUND },
+            Self::V2025_03_26 => &Traits { name: "2025-03-26", era: Era::Legacy, batches: true,  version_header: false, structured_output: false, resource_not_found: code::RESOURCE_NOT_FOUND },
+            Self::V2025_06_18 => &Traits { name: "2025-06-18", era: Era::Legacy, batches: false, version_header: true,  structured_output: true,  resource_not_found: code::RESOURCE_NOT_FOUND },
+            Self::V2025_11_25 => &Traits { name: "2025-11-25", era: Era::Legacy, batches: false, version_header: true,  structured_output: true,  resource_not_found: code::RESOURCE_NOT_FOUND },
+            Self::V2026_07_28 => &Traits { name: "2026-07-28", era: Era::Modern, batches: false, version_header: true,  structured_output: true,  resource_not_found: code::INVALID_PARAMS },
+        }
     }
 
     pub fn name(self) -> &'static str {

@@ -16,7 +16,11 @@ pub enum Transport {
 
 impl Transport {
     pub fn label(self) -> &'static str {
-        ["stdio", "HTTP", "SSE"][self as usize]
+        match self {
+            Self::Stdio => "stdio",
+            Self::StreamableHttp => "HTTP",
+            Self::Sse => "SSE",
+        }
     }
 }
 

@@ -131,7 +131,8 @@ fn a_request_that_waits_outlasts_any_number_of_answered_ones() {
 
 #[test]
 fn each_way_of_closing_a_process_flushes_it_and_only_its_own_exit_is_a_flaw() {
-    let ways: [(fn(StdioRecording), &[&str]); 3] = [
+    type Close = fn(StdioRecording);
+    let ways: [(Close, &[&str]); 3] = [
         (|it| it.end("exited", false), &["In Stray Truncated", "In Stderr", "In Exit"]),
         (|it| it.end("exited", true), &["In Stray", "In Stderr", "In Exit"]),
         (drop, &["In Stray", "In Stderr"]),

@@ -86,7 +86,7 @@ impl<'a> Template<'a> {
                 return Part::Literal(piece);
             }
             let variables = piece.trim_start_matches(['+', '#', '.', '/', ';', '?', '&']);
-            let operator = piece.chars().next().filter(|_| variables.len() < piece.len());
+            let operator = piece[..piece.len() - variables.len()].chars().next();
             Part::Expression { operator, variables }
         })
     }

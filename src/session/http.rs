@@ -80,7 +80,7 @@ impl Session {
     }
 
     pub(super) fn session_delete(&self) -> Option<HttpRequest> {
-        let remote = self.remote.as_ref().filter(|_| self.session_id.is_some())?;
+        let (Some(remote), Some(_)) = (&self.remote, &self.session_id) else { return None };
         Some(self.with_session(HttpRequest::new("DELETE", remote.url.as_str())))
     }
 

@@ -173,6 +173,7 @@ impl Session {
     /// The request that an unreadable answer must be for, if only one is open.
     pub(super) fn only_request(&self) -> Option<OperationId> {
         let mut open = self.pending.iter().filter(|(_, pending)| pending.is_owed_an_answer());
-        open.next().filter(|_| open.next().is_none()).map(|(operation, _)| *operation)
+        let (only, _) = open.next()?;
+        open.next().is_none().then_some(*only)
     }
 }

@@ -28,30 +28,37 @@ pub enum Flaw {
 }
 
 impl Flaw {
-    const ALL: [(Flaw, &str); 19] = [
-        (Self::NotJsonRpc, "not JSON-RPC"),
-        (Self::GluedText, "text glued in front of a message"),
-        (Self::NotUtf8, "not valid UTF-8"),
-        (Self::TooLarge, "over the size limit of 64 MiB"),
-        (Self::TooDeep, "nested more than 120 levels deep"),
-        (Self::Truncated, "cut off in mid-message"),
-        (Self::MissingVersion, "no \"jsonrpc\":\"2.0\""),
-        (Self::ResultAndError, "both a result and an error"),
-        (Self::NoResultOrError, "neither a result nor an error"),
-        (Self::MalformedError, "an error without an integer code and a message"),
-        (Self::InvalidId, "an id that is neither a string nor an integer"),
-        (Self::InvalidParams, "params that are not an object"),
-        (Self::NotificationWithId, "a notification with an id"),
-        (Self::BatchNotAllowed, "part of a batch, which only 2025-03-26 allows"),
-        (Self::Unmatched, "answers no open request"),
-        (Self::AnsweredTwice, "a second answer to one request"),
-        (Self::Unanswered, "never answered"),
-        (Self::UnexpectedBody, "a body where 202 Accepted with none was due"),
-        (Self::WrongContentType, "neither JSON nor an event stream by its content type"),
+    #[rustfmt::skip]
+    const ALL: [Self; 19] = [
+        Self::NotJsonRpc, Self::GluedText, Self::NotUtf8, Self::TooLarge,
+        Self::TooDeep, Self::Truncated, Self::MissingVersion, Self::ResultAndError,
+        Self::NoResultOrError, Self::MalformedError, Self::InvalidId, Self::InvalidParams,
+        Self::NotificationWithId, Self::BatchNotAllowed, Self::Unmatched, Self::AnsweredTwice,
+        Self::Unanswered, Self::UnexpectedBody, Self::WrongContentType,
     ];
 
     pub fn describe(self) -> &'static str {
-        Self::ALL[self as usize].1
+        match self {
+            Self::NotJsonRpc => "not JSON-RPC",
+            Self::GluedText => "text glued in front of a message",
+            Self::NotUtf8 => "not valid UTF-8",
+            Self::TooLarge => "over the size limit of 64 MiB",
+            Self::TooDeep => "nested more than 120 levels deep",
+            Self::Truncated => "cut off in mid-message",
+            Self::MissingVersion => "no \"jsonrpc\":\"2.0\"",
+            Self::ResultAndError => "both a result and an error",
+            Self::NoResultOrError => "neither a result nor an error",
+            Self::MalformedError => "an error without an integer code and a message",
+            Self::InvalidId => "an id that is neither a string nor an integer",
+            Self::InvalidParams => "params that are not an object",
+            Self::NotificationWithId => "a notification with an id",
+            Self::BatchNotAllowed => "part of a batch, which only 2025-03-26 allows",
+            Self::Unmatched => "answers no open request",
+            Self::AnsweredTwice => "a second answer to one request",
+            Self::Unanswered => "never answered",
+            Self::UnexpectedBody => "a body where 202 Accepted with none was due",
+            Self::WrongContentType => "neither JSON nor an event stream by its content type",
+        }
     }
 }
 
@@ -82,7 +89,7 @@ impl Flaws {
     }
 
     pub fn iter(self) -> impl Iterator<Item = Flaw> {
-        Flaw::ALL.into_iter().map(|(flaw, _)| flaw).filter(move |flaw| self.has(*flaw))
+        Flaw::ALL.into_iter().filter(move |flaw| self.has(*flaw))
     }
 
     /// Every flaw in words, or nothing.
@@ -115,8 +122,8 @@ mod tests {
     use crate::wire::limits;
 
     #[test]
-    fn the_table_is_in_the_order_of_the_variants() {
-        for (index, (flaw, _)) in Flaw::ALL.into_iter().enumerate() {
+    fn the_list_is_in_the_order_of_the_variants() {
+        for (index, flaw) in Flaw::ALL.into_iter().enumerate() {
             assert_eq!(flaw as usize, index);
         }
     }

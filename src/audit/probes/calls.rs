@@ -61,7 +61,7 @@ fn explain_the_rest(prober: &mut Prober, consent: &Consent, total: usize) {
     let wants_calls = plan.level == Level::CallReadOnly || !plan.calls.is_empty();
     let mut lists = prober.evidence.gaps.iter();
     let unread = lists.find(|gap| gap.area == Area::List(ItemKind::Tool)).cloned();
-    if let Some(gap) = unread.filter(|_| wants_calls) {
+    if wants_calls && let Some(gap) = unread {
         prober.miss(Area::Calls, gap.reason);
     }
     if let Some(reason) = reason {
@@ -112,7 +112,10 @@ fn attempts(tool: &Item, plan: &Plan) -> Vec<(Purpose, Value, Origin)> {
     if minimal != whole {
         attempts.push((Purpose::CallMinimal, minimal, minimal_origin));
     }
-    for (purpose, arguments) in spoiled.into_iter().filter(|_| !plan.is_snapshot) {
+    if plan.is_snapshot {
+        return attempts;
+    }
+    for (purpose, arguments) in spoiled {
         attempts.extend(arguments.map(|arguments| (purpose, arguments, Origin::Invented)));
     }
     attempts

@@ -24,7 +24,7 @@ pub async fn probe(prober: &mut Prober<'_>) -> Result<(), Stop> {
     complete_something(prober).await?;
     let resources = prober.evidence.items(ItemKind::Resource).iter();
     let uri = resources.map(|it| it.item.key.clone()).min();
-    let uri = uri.filter(|_| prober.supports("/resources/subscribe"));
+    let uri = if prober.supports("/resources/subscribe") { uri } else { None };
     if prober.is_modern() {
         return listen(prober, uri).await;
     }

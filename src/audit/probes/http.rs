@@ -164,7 +164,7 @@ async fn send_once(
         loop {
             client.runtime().sleep(LOOK_AGAIN).await;
             let head = client.log().borrow().exchange(id).and_then(|it| it.head.clone());
-            if let Some(head) = head.filter(|_| !is_post) {
+            if !is_post && let Some(head) = head {
                 return head;
             }
         }

@@ -23,8 +23,6 @@ use serde_json::json;
 
 pub use self::eras::{awaits_other_era, gather_other_era};
 use self::prober::{Prober, Stop};
-#[cfg(target_arch = "wasm32")]
-pub use self::traffic::FlawedFrames;
 use super::consent::Consent;
 use super::evidence::{Area, Evidence, Gap, Purpose};
 use super::plan::{Level, Plan};
@@ -97,8 +95,9 @@ pub async fn gather(client: &Client, plan: Plan, watch: &Watch<'_>) -> Evidence 
 }
 
 async fn gather_with(mut prober: Prober<'_>) -> Evidence {
-    let judged = JUDGED_AREAS.into_iter().filter(|_| !prober.evidence.plan.is_snapshot);
-    let areas = ItemKind::ALL.map(Area::List).into_iter().chain(KEPT_AREAS).chain(judged);
+    let judged = if prober.evidence.plan.is_snapshot { &[][..] } else { &JUDGED_AREAS };
+    let areas =
+        ItemKind::ALL.map(Area::List).into_iter().chain(KEPT_AREAS).chain(judged.iter().copied());
     prober.evidence.gaps = areas.map(|area| Gap::missed(area, Gap::PENDING)).collect();
     let ending = run(&mut prober).await;
     traffic::read(&mut prober).await;
@@ -131,7 +130,7 @@ async fn run(prober: &mut Prober<'_>) -> Result<(), Stop> {
     }
     let is_reading = evidence.plan.level != Level::ListsOnly;
     let tried = |kind: &ItemKind| evidence.items(*kind).len().min(evidence.plan.max_reads);
-    let reads: usize = ItemKind::ALL[1..].iter().filter(|_| is_reading).map(tried).sum();
+    let reads: usize = if is_reading { ItemKind::ALL[1..].iter().map(tried).sum() } else { 0 };
     let is_snapshot = evidence.plan.is_snapshot;
     prober.expect_steps(consent.allowed.len() + reads + if is_snapshot { 0 } else { 4 });
     announce(prober).await;

@@ -125,12 +125,12 @@ impl Sampler<'_> {
             if members.contains_key(name) {
                 continue;
             }
-            let value = match self.given.get(name).filter(|_| depth == 0) {
-                Some(text) => {
+            let value = match self.given.get(name) {
+                Some(text) if depth == 0 => {
                     self.origin = self.origin.max(Origin::User);
                     typed(text, name, self.root)
                 }
-                None => self.value(&schema["properties"][name], name, depth + 1),
+                _ => self.value(&schema["properties"][name], name, depth + 1),
             };
             members.insert(name.into(), value);
         }

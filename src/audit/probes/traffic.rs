@@ -3,49 +3,15 @@
 use super::http::judged_part;
 use super::prober::Prober;
 use super::unasked::Unasked;
-use crate::audit::evidence::{FlawedFrame, HttpProbe, HttpPurpose};
-use crate::config::target::ProtocolChoice;
-use crate::log::frame::{Direction, Frame, FrameId, Kind};
+use crate::audit::evidence::{HttpProbe, HttpPurpose};
+use crate::audit::scanner::{Exempt, Scanner};
+use crate::log::frame::{Direction, FrameId, Kind};
 use crate::log::store::Log;
-
-/// The frames to read between two breaths.
-const CHUNK: usize = 20_000;
-const MOST_OF_A_KIND: usize = 3;
-const MOST_KEPT: usize = 200;
-const EXCERPT_BYTES: usize = 200;
-
-/// The first few malformed frames of each kind, so that a flood costs no memory.
-#[derive(Clone, Default)]
-pub struct FlawedFrames(pub Vec<FlawedFrame>);
-
-impl FlawedFrames {
-    pub fn consider(&mut self, id: FrameId, frame: &Frame) {
-        if frame.flaws.is_empty() || frame.direction != Direction::In || self.0.len() >= MOST_KEPT {
-            return;
-        }
-        if self.0.iter().filter(|kept| kept.flaws == frame.flaws).count() < MOST_OF_A_KIND {
-            // Glued text is part of the line, and not of the message.
-            let bytes = if frame.exchange.is_none() { frame.raw } else { frame.body };
-            let start = &bytes[..bytes.len().min(EXCERPT_BYTES)];
-            let start = String::from_utf8_lossy(start);
-            // The message behind glued text may hold anything, and a report gets shared.
-            let glued = start.find("{\"").filter(|at| *at > 0 && frame.kind != Kind::Stray);
-            self.0.push(FlawedFrame {
-                frame: id,
-                flaws: frame.flaws,
-                method: frame.method.to_owned(),
-                rpc_id: frame.rpc_id.to_owned(),
-                excerpt: start[..glued.unwrap_or(start.len())].to_owned(),
-            });
-        }
-    }
-}
 
 pub struct Traffic {
     /// The first frame of the audit itself.
     pub start: FrameId,
-    next: FrameId,
-    flawed: FlawedFrames,
+    scanner: Scanner,
     unasked: Unasked,
     /// The frames that opened the session's exchanges, until their responses begin.
     openers: Vec<(FrameId, HttpPurpose)>,
@@ -58,8 +24,7 @@ impl Traffic {
     pub fn new(session: FrameId, start: FrameId) -> Self {
         Self {
             start,
-            next: session,
-            flawed: FlawedFrames::default(),
+            scanner: Scanner::new(session),
             unasked: Unasked::default(),
             openers: Vec::new(),
             probes: Vec::new(),
@@ -70,12 +35,12 @@ impl Traffic {
 /// Adds to the evidence what the log has gained since the last time.
 pub async fn read(prober: &mut Prober<'_>) {
     let (log, end) = (prober.client.log(), prober.next_frame());
-    while prober.traffic.next < end {
+    while prober.traffic.scanner.next < end {
         scan(prober, &log.borrow(), end);
         prober.client.runtime().yield_now().await;
     }
     let (traffic, evidence, log) = (&mut prober.traffic, &mut prober.evidence, log.borrow());
-    evidence.flawed.clone_from(&traffic.flawed.0);
+    evidence.flawed.clone_from(&traffic.scanner.flawed);
     evidence.untimely.clone_from(&traffic.unasked.untimely);
     evidence.progress = traffic.unasked.progress;
     // The session that the audit began with may have expired while the user was away.
@@ -95,41 +60,23 @@ pub async fn read(prober: &mut Prober<'_>) {
 }
 
 fn scan(prober: &mut Prober, log: &Log, end: FrameId) {
-    let is_legacy = prober.evidence.server.as_ref().is_some_and(|it| !it.revision.is_modern());
-    let has_probed = prober.client.target().protocol == ProtocolChoice::Auto;
-    let greeting = prober.client.greeting().and_then(|(_, it)| it.response).filter(|_| has_probed);
     let traffic = &mut prober.traffic;
-    let start = std::mem::replace(&mut traffic.next, end);
-    for (id, frame) in log.frames_from(start).take_while(|(id, _)| *id < end).take(CHUNK) {
-        traffic.next = FrameId(id.0 + 1);
-        // How a server turns down the probe for a newer era is no part of its own revision.
-        let is_foreign = |opener: FrameId| {
-            traffic.probes.contains(&opener)
-                || is_legacy && log.get(opener).is_some_and(|it| it.method == "server/discover")
-        };
-        let is_earlier = prober.watch.earlier.iter().any(|frames| frames.contains(&id));
-        // On stdio, only its place shows that an error with no usable id answers that probe.
-        let refuses_discovery = is_legacy
-            && frame.kind == Kind::Error
-            && frame.partner.is_none()
-            && greeting.is_some_and(|greeting| id < greeting);
-        if is_earlier || refuses_discovery || frame.exchange.is_some_and(is_foreign) {
-            continue;
-        }
-        traffic.flawed.consider(id, &frame);
+    let exempt = Exempt::of(prober.client, prober.watch.earlier, &traffic.probes);
+    traffic.scanner.scan(log, end, &exempt, |id, frame| {
         // Before the audit, only the requests matter: their tokens may still be live.
         if id >= traffic.start || frame.direction == Direction::Out {
-            traffic.unasked.consider(id, &frame, &|request| log.get(request)?.partner);
+            traffic.unasked.consider(id, frame, &|request| log.get(request)?.partner);
         }
         let purpose = match frame.kind {
-            _ if frame.exchange != Some(id) => continue,
+            _ if frame.exchange != Some(id) => return true,
             Kind::Request => HttpPurpose::Request,
             Kind::Notification => HttpPurpose::Notification,
             Kind::Http if frame.method == "GET" && is_own_stream(log, id) => HttpPurpose::Get,
-            _ => continue,
+            _ => return true,
         };
         traffic.openers.push((id, purpose));
-    }
+        true
+    });
 }
 
 /// As against a resumption, or a document that a sign-in fetches.

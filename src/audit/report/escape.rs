@@ -1,11 +1,13 @@
 //! Keeps a server's text as text, in each place that it is written to.
 
-/// Characters that act on a terminal, reorder a line or are not allowed in XML.
+use crate::content::text::Invisible;
+
+/// Characters that act on a terminal, hide in a line or reorder it, or are not allowed in XML.
 fn acts(c: char) -> bool {
-    c.is_control()
-        || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}')
-        || matches!(c, '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
-        || matches!(c, '\u{e0000}'..='\u{e007f}')
+    match Invisible::of(c) {
+        Some(kind) => !matches!(kind, Invisible::Joiner | Invisible::VariationSelector),
+        None => matches!(c, '\n' | '\t' | '\u{fffe}' | '\u{ffff}'),
+    }
 }
 
 fn replaced(text: &str, mut replacement: impl FnMut(char) -> Option<String>) -> String {

@@ -10,6 +10,7 @@ use crate::audit::finding::Subject;
 use crate::protocol::item::ItemKind;
 use crate::protocol::revision::{Era, Revision};
 use crate::protocol::server::Transport;
+use crate::wire::envelope::is_error_result;
 
 pub struct Case<'a> {
     pub evidence: &'a Evidence,
@@ -108,8 +109,8 @@ fn is_meant_to_fail(probe: &Probe) -> bool {
 
 /// The result, unless it is a failure, a question or the handle of a task.
 pub fn success(probe: &Probe) -> Option<&Value> {
-    let result = probe.result()?.value();
-    (result["isError"] != true && is_final(result)).then_some(result)
+    let result = probe.result()?;
+    (!is_error_result(result.text()) && is_final(result.value())).then(|| result.value())
 }
 
 pub fn is_final(result: &Value) -> bool {

@@ -160,7 +160,9 @@ pub fn tried(case: &Case, checks: &[Check], in_other_era: bool) -> Vec<Tried> {
     let row = |probe: &Probe| {
         let (mut outcome, mut detail) = outcome::of(case, probe);
         let error = probe.frame.and_then(|frame| errors.get(&frame));
-        if let Some(message) = error.filter(|_| !outcome.needs_attention()) {
+        if !outcome.needs_attention()
+            && let Some(message) = error
+        {
             (outcome, detail) = (TriedOutcome::Failed, message.trim_end_matches('.').to_owned());
         }
         let spoiled = match probe.purpose {

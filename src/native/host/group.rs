@@ -35,7 +35,7 @@ impl Group {
         #[cfg(windows)]
         command.wrap(process_wrap::tokio::JobObject);
         let mut leader = command.wrap(KillOnDrop).spawn()?;
-        let keeper = leader.id().filter(|_| cfg!(unix)).and_then(|id| keeper(id).ok());
+        let keeper = if cfg!(unix) { leader.id().and_then(|id| keeper(id).ok()) } else { None };
         let pipes = (leader.stdin().take(), leader.stdout().take(), leader.stderr().take());
         let (Some(stdin), Some(stdout), Some(stderr)) = pipes else {
             return Err(io::ErrorKind::BrokenPipe.into());

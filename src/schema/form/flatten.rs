@@ -11,7 +11,9 @@ pub fn flatten(root: &Value, schema: &Value) -> Keywords {
     let mut merged = Keywords::new();
     let mut seen: Vec<&Value> = Vec::new();
     let mut pending = vec![schema];
-    while let Some(part) = pending.pop().filter(|_| seen.len() < PARTS) {
+    while seen.len() < PARTS
+        && let Some(part) = pending.pop()
+    {
         if seen.iter().any(|other| std::ptr::eq(*other, part)) {
             continue;
         }

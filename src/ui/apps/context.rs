@@ -66,8 +66,12 @@ pub(super) fn watch(element: &web_sys::Element, changed: impl Fn() + 'static) {
     let watchers = StoredValue::new_local((theme, size));
     on_cleanup(move || {
         if let Some((theme, size)) = watchers.try_get_value() {
-            theme.inspect(|query| query.set_onchange(None));
-            size.inspect(|observer| observer.disconnect());
+            if let Some(query) = theme {
+                query.set_onchange(None);
+            }
+            if let Some(observer) = size {
+                observer.disconnect();
+            }
         }
     });
 }

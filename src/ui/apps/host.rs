@@ -99,10 +99,10 @@ impl Host {
                 .show(Notice::Problem(format!("A message of over {limit} MiB was dropped")));
         }
         let message = Envelope::scan(text);
-        let is_farewell = message
+        let answers_teardown = message
             .as_ref()
             .is_some_and(|message| message.method.is_none() && message.id == Some(TEARDOWN_ID));
-        let answering = self.teardown.borrow().clone().filter(|_| is_farewell);
+        let answering = if answers_teardown { self.teardown.borrow().clone() } else { None };
         let frame = self.sandbox.record(FROM_APP, text, message.as_ref(), answering.as_ref());
         let Some(message) = message else { return };
         let method = message.method.unwrap_or_default().into_owned();
@@ -151,7 +151,9 @@ impl Host {
             }
             ("notifications/cancelled", _) => {
                 let request = self.open.borrow_mut().remove(&params["requestId"].to_string());
-                request.inspect(|request| request.abort());
+                if let Some(request) = request {
+                    request.abort();
+                }
             }
             _ => {}
         }
@@ -195,8 +197,8 @@ impl Host {
 
     /// Sends the call's outcome once both it and the app are ready.
     pub fn send_result(&self) {
-        let outcome = self.call.outcome.try_get_untracked().flatten();
-        match outcome.filter(|_| self.stage.get() == Stage::Initialized) {
+        match self.call.outcome.try_get_untracked().flatten() {
+            _ if self.stage.get() != Stage::Initialized => {}
             Some(Ok(result)) => self.notify("ui/notifications/tool-result", result.text()),
             Some(Err(reason)) => {
                 let params = json!({ "reason": reason }).to_string();

@@ -74,9 +74,11 @@ pub fn app_view(tool: Item, params: Json, outcome: Signal<ToolResult>) -> Option
     let running = move || {
         reloads.track();
         allowed.track();
-        match connection.client.get_untracked().filter(|_| is_connected.get()) {
-            Some(client) => untrack(|| run(client, uri.clone(), call.clone(), is_fullscreen)),
-            None => view! { <p class="hint">"An app runs only while its server is connected."</p> }
+        match connection.client.get_untracked() {
+            Some(client) if is_connected.get() => {
+                untrack(|| run(client, uri.clone(), call.clone(), is_fullscreen))
+            }
+            _ => view! { <p class="hint">"An app runs only while its server is connected."</p> }
                 .into_any(),
         }
     };
@@ -122,7 +124,9 @@ fn run(client: Client, uri: String, call: Call, is_fullscreen: RwSignal<bool>) -
     });
     Effect::new(move || {
         outcome.track();
-        host.get().inspect(|host| host.send_result());
+        if let Some(host) = host.get() {
+            host.send_result();
+        }
     });
     Effect::new(move || {
         let (Some(host), Some(holder)) = (host.get(), panel.holder.get()) else { return };

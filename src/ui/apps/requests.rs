@@ -92,8 +92,12 @@ impl Host {
         let relay_progress = move |update| {
             if let (Some(token), Update::Progress { progress, total, message }) = (&token, update) {
                 let mut params = json!({ PROGRESS_TOKEN: token, "progress": progress });
-                total.inspect(|total| params["total"] = json!(total));
-                message.inspect(|message| params["message"] = json!(message));
+                if let Some(total) = total {
+                    params["total"] = json!(total);
+                }
+                if let Some(message) = message {
+                    params["message"] = json!(message);
+                }
                 host.notify("notifications/progress", &params.to_string());
             }
         };

@@ -6,7 +6,7 @@ use web_sys::{ScrollIntoViewOptions, ScrollLogicalPosition};
 
 use super::AuditState;
 use super::marks::tone;
-use crate::audit::finding::{Check, CheckOutcome};
+use crate::audit::finding::{Check, CheckOutcome, Severity};
 use crate::ui::format;
 use crate::ui::widgets::{Glyph, Icon, Tone};
 
@@ -52,7 +52,11 @@ fn row_id(rule: &str) -> String {
 fn row(audit: AuditState, check: &Check, is_growing: bool) -> AnyView {
     let (tone, glyph, note) = match (&check.outcome, check.severity()) {
         (_, Some(severity)) => {
-            let glyph = [INFO, Glyph::WARNING, ERROR][severity as usize];
+            let glyph = match severity {
+                Severity::Info => INFO,
+                Severity::Warning => Glyph::WARNING,
+                Severity::Error => ERROR,
+            };
             (tone(severity), glyph, format::count(check.findings.len()))
         }
         (CheckOutcome::Passed, _) => (Tone::Ok, Glyph::CHECK, "passed".to_owned()),
@@ -66,7 +70,8 @@ fn row(audit: AuditState, check: &Check, is_growing: bool) -> AnyView {
     };
     let rule = StoredValue::new(Some(check.rule.clone()));
     let is_selected = move || rule.with_value(|rule| *audit.rule.read() == *rule);
-    let toggle = move |_| audit.rule.set(rule.get_value().filter(|_| !untrack(is_selected)));
+    let toggle =
+        move |_| audit.rule.set(if untrack(is_selected) { None } else { rule.get_value() });
     view! {
         <div
             id=row_id(&check.rule)

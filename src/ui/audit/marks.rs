@@ -13,7 +13,11 @@ use crate::ui::widgets::Tone;
 const MOST_MARKS: usize = 20;
 
 pub fn tone(severity: Severity) -> Tone {
-    [Tone::Accent, Tone::Warning, Tone::Error][severity as usize]
+    match severity {
+        Severity::Info => Tone::Accent,
+        Severity::Warning => Tone::Warning,
+        Severity::Error => Tone::Error,
+    }
 }
 
 pub fn follow_findings(audit: AuditState) {

@@ -5,8 +5,8 @@ mod costs;
 mod findings;
 mod hosts;
 mod marks;
-mod noticing;
 mod options;
+mod passive;
 mod state;
 mod toolbar;
 mod tried;
@@ -24,7 +24,6 @@ use self::toolbar::Toolbar;
 use self::tried::TriedTable;
 use self::verdict::VerdictBar;
 use crate::audit::report::escape;
-use crate::ui::baseline::BaselinePanel;
 use crate::ui::state::{Connection, use_connection};
 use crate::ui::widgets::Split;
 
@@ -33,16 +32,17 @@ const VIEWS: &[&str] = &["Checks", "Tried", "Hosts", "Token cost", "Baseline", "
 pub fn install(connection: &Connection) {
     let audit = AuditState::of(connection);
     audit.follow_sessions();
-    noticing::follow_log(audit);
+    passive::follow_log(audit);
     marks::follow_findings(audit);
 }
 
+/// `baseline` draws the Baseline view, which builds on the audit.
 #[component]
-pub fn AuditScreen() -> impl IntoView {
+pub fn AuditScreen(#[prop(into)] baseline: ViewFn) -> impl IntoView {
     let audit = AuditState::of(&use_connection());
     let has_report = Memo::new(move |_| audit.report.read().is_some());
     let body = move || match VIEWS[audit.view.get()] {
-        "Baseline" => view! { <BaselinePanel /> }.into_any(),
+        "Baseline" => baseline.run(),
         "Options" => view! { <OptionsForm audit /> }.into_any(),
         _ if !has_report.get() => view! { <Introduction audit /> }.into_any(),
         "Tried" => view! { <TriedTable audit /> }.into_any(),

@@ -99,7 +99,7 @@ fn block_view(block: Block, follow: Option<Callback<String>>) -> AnyView {
     };
     let mode = RwSignal::new(0);
     let label = |text: &str| visible(&clipped(text, LABEL_BYTES));
-    let uri = block.uri.as_deref().filter(|_| kind != "link").map(label);
+    let uri = if kind == "link" { None } else { block.uri.as_deref().map(label) };
     let facts = [Some(block.mime.clone().unwrap_or(kind.to_owned())), size.map(format::size)];
     let facts = label(&facts.into_iter().flatten().collect::<Vec<_>>().join(" · "));
     let annotations = block.annotations.as_ref().map(|json| label(json.text()));

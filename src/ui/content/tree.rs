@@ -64,7 +64,7 @@ impl Tree {
 
     fn key_pressed(self, event: &KeyboardEvent) {
         let is_in_list = event_target::<web_sys::Element>(event).matches(".tree > .vlist");
-        let Some(at) = self.selected.get().filter(|_| is_in_list == Ok(true)) else { return };
+        let (Ok(true), Some(at)) = (is_in_list, self.selected.get()) else { return };
         let is_open = self.outline.read().rows().get(at).is_some_and(|row| row.open);
         match (event.key().as_str(), is_open) {
             ("ArrowRight", false) | ("ArrowLeft", true) | ("Enter" | " ", _) => self.toggle(at),

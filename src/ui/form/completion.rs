@@ -87,7 +87,9 @@ impl Completion {
         let active = untrack(|| self.active_id()).and_then(|id| document().get_element_by_id(&id));
         let nearest = web_sys::ScrollIntoViewOptions::new();
         nearest.set_block(web_sys::ScrollLogicalPosition::Nearest);
-        active.inspect(|option| option.scroll_into_view_with_scroll_into_view_options(&nearest));
+        if let Some(option) = active {
+            option.scroll_into_view_with_scroll_into_view_options(&nearest);
+        }
         event.prevent_default();
         true
     }

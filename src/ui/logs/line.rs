@@ -38,7 +38,9 @@ pub fn line(frame: &Frame) -> AnyView {
 
 /// The logger and the data.
 fn message(frame: &Frame) -> Option<(String, String)> {
-    (frame.kind == Kind::Notification && frame.body.len() <= PARSED_BYTES).then_some(())?;
+    if frame.kind != Kind::Notification || frame.body.len() > PARSED_BYTES {
+        return None;
+    }
     let params = Members::of(str::from_utf8(frame.body).ok()?)?.object("params")?;
     let data = params.get("data")?;
     let logger = params.string("logger").map(|logger| one_line(&logger) + " ");

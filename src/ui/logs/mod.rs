@@ -37,7 +37,7 @@ impl Default for Logs {
 
 fn ask_for_level(connection: Connection, level: String) {
     let is_due = connection.is_connected() && !level.is_empty();
-    let Some(client) = connection.client.get().filter(|_| is_due) else { return };
+    let (true, Some(client)) = (is_due, connection.client.get()) else { return };
     spawn_local(async move {
         let refusal = |error| format!("The log level was not set. {error}");
         or_toast(client.set_log_level(&level).await.map_err(refusal));

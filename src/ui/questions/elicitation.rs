@@ -54,8 +54,10 @@ pub(super) fn sheet(params: Json, reply: Callback<RpcResult>) -> Sheet {
 
 /// The pages that a 2025-11-25 server wants visited before it will do what was asked.
 pub fn required_visits(error: &RpcError) -> Option<AnyView> {
-    let is_required = error.code() == Some(code::URL_ELICITATION_REQUIRED);
-    let visits = error.data()["elicitations"].as_array().filter(|_| is_required)?;
+    if error.code() != Some(code::URL_ELICITATION_REQUIRED) {
+        return None;
+    }
+    let visits = error.data()["elicitations"].as_array()?;
     let visit = |params: &Value| {
         let (address, link) = destination(params);
         view! {

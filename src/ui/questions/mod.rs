@@ -1,4 +1,4 @@
-//! The server's questions, in either era: elicitation, sampling and roots. They wait in line for
+//! The server's questions, in either era: elicitation, sampling and roots. They wait in a queue for
 //! one dialog.
 
 mod elicitation;
@@ -29,7 +29,7 @@ type RpcResult = Result<Value, RpcError>;
 
 /// The questions that have no answer yet, oldest first.
 #[derive(Clone, Copy, Default)]
-struct Line {
+struct Queue {
     waiting: RwSignal<Vec<Waiting>>,
     last_id: StoredValue<u32>,
 }
@@ -40,8 +40,8 @@ struct Waiting {
     answer: oneshot::Sender<RpcResult>,
 }
 
-/// Leaves the line when the question is withdrawn.
-struct Ticket(Line, u32);
+/// Leaves the queue when the question is withdrawn.
+struct QueueEntry(Queue, u32);
 
 /// One kind of question, as the dialog shows it.
 struct Sheet {
@@ -68,13 +68,13 @@ impl Answerer for User {
         if let Some(answer) = standing.flatten() {
             return std::future::ready(Ok(answer)).boxed_local();
         }
-        let line: Line = self.0.state();
+        let queue: Queue = self.0.state();
         let (answer, answered) = oneshot::channel();
-        *line.last_id.write_value() += 1;
-        let ticket = Ticket(line, line.last_id.get_value());
-        line.waiting.write().push(Waiting { id: ticket.1, question, answer });
+        *queue.last_id.write_value() += 1;
+        let entry = QueueEntry(queue, queue.last_id.get_value());
+        queue.waiting.write().push(Waiting { id: entry.1, question, answer });
         Box::pin(async move {
-            let _ticket = ticket;
+            let _entry = entry;
             answered
                 .await
                 .unwrap_or_else(|_| Err(RpcError::new(code::INTERNAL_ERROR, "Nobody answered")))
@@ -82,7 +82,7 @@ impl Answerer for User {
     }
 }
 
-impl Line {
+impl Queue {
     fn leave(self, id: u32) -> Option<Waiting> {
         let take =
             |all: &mut Vec<Waiting>| Some(all.remove(all.iter().position(|it| it.id == id)?));
@@ -90,7 +90,7 @@ impl Line {
     }
 }
 
-impl Drop for Ticket {
+impl Drop for QueueEntry {
     fn drop(&mut self) {
         self.0.leave(self.1);
     }
@@ -99,19 +99,19 @@ impl Drop for Ticket {
 #[component]
 pub fn QuestionDialog() -> impl IntoView {
     let connection = use_connection();
-    let line: Line = connection.state();
+    let queue: Queue = connection.state();
     let first = Memo::new(move |_| {
-        line.waiting.read().first().filter(|_| connection.status.read().is_live()).map(|it| it.id)
+        queue.waiting.read().first().filter(|_| connection.status.read().is_live()).map(|it| it.id)
     });
     move || {
         let id = first.get()?;
-        let question = line.waiting.read_untracked().first()?.question.clone();
-        Some(untrack(|| dialog(connection, line, id, question)))
+        let question = queue.waiting.read_untracked().first()?.question.clone();
+        Some(untrack(|| dialog(connection, queue, id, question)))
     }
 }
 
-fn dialog(connection: Connection, line: Line, id: u32, question: ServerRequest) -> AnyView {
-    let reply = Callback::new(move |answer| _ = line.leave(id).map(|it| it.answer.send(answer)));
+fn dialog(connection: Connection, queue: Queue, id: u32, question: ServerRequest) -> AnyView {
+    let reply = Callback::new(move |answer| _ = queue.leave(id).map(|it| it.answer.send(answer)));
     let Sheet { asks, body, dismissal } = match question.method.as_str() {
         roots::METHOD => roots::sheet(connection, reply),
         "sampling/createMessage" => sampling::sheet(question.params, reply),
@@ -125,7 +125,7 @@ fn dialog(connection: Connection, line: Line, id: u32, question: ServerRequest) 
         connection.show_frame(question.frame, None);
     };
     let others = move || {
-        let count = line.waiting.read().len().checked_sub(1).filter(|count| *count > 0)?;
+        let count = queue.waiting.read().len().checked_sub(1).filter(|count| *count > 0)?;
         Some(format!("{} waiting", format::plural(count, "more question")))
     };
     let shown = move || {

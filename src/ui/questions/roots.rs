@@ -58,8 +58,9 @@ pub fn RootsButton() -> impl IntoView {
     let announce = Callback::new(move |_| {
         is_open.set(false);
         let client = connection.client.get_untracked();
-        if let Some(client) =
-            client.filter(|_| untrack(|| connection.is_connected()) && !is_modern(connection))
+        if let Some(client) = client
+            && untrack(|| connection.is_connected())
+            && !is_modern(connection)
         {
             spawn_local(async move {
                 drop(client.notify("notifications/roots/list_changed", Value::Null).await)

@@ -49,7 +49,7 @@ fn detail(connection: Connection, selection: Selection) -> AnyView {
 
 fn typed(connection: Connection, selection: Selection, hint: String) -> AnyView {
     let (kind, is_free) = (selection.kind, selection.key.is_empty());
-    let saved = connection.draft(kind, "").filter(|_| is_free);
+    let saved = if is_free { connection.draft(kind, "") } else { None };
     let text = RwSignal::new(saved.unwrap_or(selection.key.clone()));
     let keep = move |event| {
         text.set(event_target_value(&event));

@@ -9,6 +9,7 @@ use crate::secrets::Sharer;
 use crate::ui::access::{ConnectionFailure, PairBridge};
 use crate::ui::audit::AuditScreen;
 use crate::ui::commands::command_box;
+use crate::ui::baseline::BaselinePanel;
 use crate::ui::compose::ComposeScreen;
 use crate::ui::format;
 use crate::ui::frames::FramesPane;
@@ -113,7 +114,7 @@ fn Screen() -> impl IntoView {
         Showing::Tab(Tab::Tools) => view! { <ToolsScreen /> }.into_any(),
         Showing::Tab(Tab::Resources) => view! { <ResourcesScreen /> }.into_any(),
         Showing::Tab(Tab::Prompts) => view! { <PromptsScreen /> }.into_any(),
-        Showing::Tab(Tab::Audit) => view! { <AuditScreen /> }.into_any(),
+        Showing::Tab(Tab::Audit) => view! { <AuditScreen baseline=BaselinePanel /> }.into_any(),
         Showing::Tab(Tab::Logs) => view! { <LogsScreen /> }.into_any(),
         Showing::Tab(Tab::Compose) => view! { <ComposeScreen /> }.into_any(),
         Showing::Failure => view! { <ConnectionFailure /> }.into_any(),

@@ -15,7 +15,13 @@ pub enum Tone {
 
 impl Tone {
     pub fn class(self) -> &'static str {
-        ["neutral", "accent", "ok", "warning", "error"][self as usize]
+        match self {
+            Self::Neutral => "neutral",
+            Self::Accent => "accent",
+            Self::Ok => "ok",
+            Self::Warning => "warning",
+            Self::Error => "error",
+        }
     }
 
     /// A class list: `base` in this tone.

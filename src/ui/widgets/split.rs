@@ -39,7 +39,7 @@ pub fn Split(
     };
     let drag = move |event: PointerEvent| {
         let is_held = bar(&event).has_pointer_capture(event.pointer_id());
-        let Some(whole) = whole.get_untracked().filter(|_| is_held) else { return };
+        let (true, Some(whole)) = (is_held, whole.get_untracked()) else { return };
         let area = whole.get_bounding_client_rect();
         resize(if vertical {
             (f64::from(event.client_y()) - area.top()) / area.height()

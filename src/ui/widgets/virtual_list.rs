@@ -90,7 +90,9 @@ impl List {
         Effect::new(move || self.keep_place());
         let is_laid_out = Memo::new(move |_| self.viewport.get() > 0.0);
         Effect::new(move || {
-            if let Some(index) = self.selected.get().filter(|_| is_laid_out.get()) {
+            if let Some(index) = self.selected.get()
+                && is_laid_out.get()
+            {
                 untrack(|| self.reveal(index));
             }
         });
@@ -112,7 +114,7 @@ impl List {
         };
         let active = move || {
             let index = self.selected.get().filter(|index| drawn.get().contains(index));
-            index.filter(|_| !self.plain).map(|index| self.row_id(index))
+            if self.plain { None } else { index.map(|index| self.row_id(index)) }
         };
         view! {
             <div
@@ -204,7 +206,10 @@ impl List {
         let shown = self.selected.get().filter(|at| (first..=first + self.page()).contains(at));
         self.viewport.set(height);
         let is_following = self.follow.is_some_and(|follow| follow.get());
-        if let Some(index) = shown.filter(|_| height > 0.0 && !is_following) {
+        if let Some(index) = shown
+            && height > 0.0
+            && !is_following
+        {
             self.reveal(index);
         }
     }
@@ -287,9 +292,11 @@ impl List {
         let index = index.min(last);
         event.prevent_default();
         self.reveal(index);
-        match self.on_activate.filter(|_| event.key() == "Enter" && selected.is_some()) {
-            Some(on_activate) => on_activate.run(index),
-            None => on_select.run(index),
+        match self.on_activate {
+            Some(on_activate) if event.key() == "Enter" && selected.is_some() => {
+                on_activate.run(index)
+            }
+            _ => on_select.run(index),
         }
     }
 }

@@ -55,7 +55,7 @@ pub fn completer(connection: Connection, reference: Value) -> Completer {
         if !others.is_empty() && revision >= Some(Revision::V2025_06_18) {
             params["context"] = json!({ "arguments": others });
         }
-        let client = connection.client.get_untracked().filter(|_| revision.is_some());
+        let client = revision.and(connection.client.get_untracked());
         async move {
             let reply = client?.request("completion/complete", params).await.result.ok()?;
             let completion = &reply.value()["completion"];

@@ -13,7 +13,8 @@ use crate::ui::content::{Blocks, JsonTree, Messages, TextView, in_turn, visible}
 use crate::ui::questions::required_visits;
 use crate::ui::state::Connection;
 use crate::ui::widgets::Empty;
-use crate::wire::json::{self, Json, Members};
+use crate::wire::envelope::is_error_result;
+use crate::wire::json::{Json, Members};
 
 const MESSAGE_BYTES: usize = 4_000;
 
@@ -27,11 +28,6 @@ pub enum Mode {
 impl Mode {
     pub const ALL: [Self; 3] = [Self::Rendered, Self::Json, Self::Raw];
     pub const NAMES: &[&str] = &["Rendered", "JSON", "Raw"];
-}
-
-pub fn is_error(result: &Json) -> bool {
-    json::mentions(result.text(), "isError")
-        && Members::of(result.text()).is_some_and(|it| it.get("isError") == Some("true"))
 }
 
 pub fn view(connection: Connection, run: Run, mode: Signal<Mode>) -> AnyView {
@@ -72,7 +68,11 @@ fn rendered(connection: Connection, run: &Run, result: &Json) -> AnyView {
     }));
     let members = Members::of(result.text()).unwrap_or(Members(Vec::new()));
     let kind = run.subject.0;
-    let name = ["content", "contents", "contents", "messages"][kind as usize];
+    let name = match kind {
+        ItemKind::Tool => "content",
+        ItemKind::Resource | ItemKind::Template => "contents",
+        ItemKind::Prompt => "messages",
+    };
     let main = match members.get(name).map(|text| result.part(text)) {
         Some(json) if json.text().strip_prefix('[').is_some_and(|it| it.trim_start() == "]") => {
             view! { <p class="hint">"The server's "<code>{name}</code>" is an empty list."</p> }.into_any()
@@ -85,10 +85,10 @@ fn rendered(connection: Connection, run: &Run, result: &Json) -> AnyView {
         }
         .into_any(),
     };
-    let has_failed = members.get("isError") == Some("true");
+    let has_failed = is_error_result(result.text());
     let failed = has_failed
         .then(|| view! { <p class="notice error">"The tool ran, and reports an error."</p> });
-    let description = members.string("description").filter(|_| kind == ItemKind::Prompt);
+    let description = if kind == ItemKind::Prompt { members.string("description") } else { None };
     let description = description.map(|text| view! { <p class="muted prose">{message(&text)}</p> });
     let structured = (kind == ItemKind::Tool).then(|| {
         // An error need not have the shape of a success.

@@ -16,6 +16,7 @@ use crate::ui::format;
 use crate::ui::state::{Connection, use_connection};
 use crate::ui::widgets::{Badge, Empty, Segmented, Tone};
 use crate::web::host::runtime;
+use crate::wire::envelope::is_error_result;
 
 const MESSAGE_BYTES: usize = 500;
 
@@ -118,7 +119,7 @@ fn summary(connection: Connection, run: &Run) -> AnyView {
 
 fn verdict(outcome: &RequestOutcome) -> (Tone, &'static str) {
     match &outcome.result {
-        Ok(result) if outcome::is_error(result) => (Tone::Error, "isError"),
+        Ok(result) if is_error_result(result.text()) => (Tone::Error, "isError"),
         Ok(_) => (Tone::Ok, "OK"),
         Err(Error::Cancelled) => (Tone::Neutral, "Cancelled"),
         Err(Error::TimedOut(_)) => (Tone::Warning, "Timed out"),

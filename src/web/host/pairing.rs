@@ -37,7 +37,9 @@ impl BridgeAddress {
         let window = web_sys::window()?;
         // Opening a restarted bridge's address in its old tab changes only the fragment.
         let reload_for_token = Closure::<dyn Fn()>::new(|| {
-            if let Some(window) = web_sys::window().filter(|_| Self::in_address_bar().is_some()) {
+            if Self::in_address_bar().is_some()
+                && let Some(window) = web_sys::window()
+            {
                 let _ = window.location().reload();
             }
         });

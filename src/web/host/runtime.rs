@@ -30,7 +30,7 @@ struct Browser {
     epoch_ms: f64,
     /// A message to ourselves is a new task that, unlike a timer, a hidden tab does not delay.
     turns: Option<MessageChannel>,
-    breathing: Rc<RefCell<VecDeque<oneshot::Sender<()>>>>,
+    yielded: Rc<RefCell<VecDeque<oneshot::Sender<()>>>>,
 }
 
 impl Browser {
@@ -38,9 +38,9 @@ impl Browser {
         let clock = web_sys::window().and_then(|window| window.performance());
         let epoch_ms = clock.as_ref().map_or(0.0, Performance::time_origin);
         let browser =
-            Self { clock, epoch_ms, turns: MessageChannel::new().ok(), breathing: Rc::default() };
-        let breathing = browser.breathing.clone();
-        let resume_one = Closure::<dyn Fn()>::new(move || drop(breathing.borrow_mut().pop_front()));
+            Self { clock, epoch_ms, turns: MessageChannel::new().ok(), yielded: Rc::default() };
+        let yielded = browser.yielded.clone();
+        let resume_one = Closure::<dyn Fn()>::new(move || drop(yielded.borrow_mut().pop_front()));
         if let Some(turns) = &browser.turns {
             turns.port1().set_onmessage(Some(resume_one.into_js_value().unchecked_ref()));
         }
@@ -66,7 +66,7 @@ impl Runtime for Browser {
             .as_ref()
             .is_some_and(|turns| turns.port2().post_message(&JsValue::NULL).is_ok())
         {
-            self.breathing.borrow_mut().push_back(resume);
+            self.yielded.borrow_mut().push_back(resume);
         }
         resumed.map(drop).boxed_local()
     }

@@ -35,7 +35,9 @@ fn check(case: &Case, tally: &mut Tally) {
             continue;
         }
         let found = own_texts(result).find(|(_, text)| text.len() > 500 && looks_like_data(text));
-        if let Some((pointer, _)) = found.filter(|_| result.get("structuredContent").is_none()) {
+        if result.get("structuredContent").is_none()
+            && let Some((pointer, _)) = found
+        {
             tally.flag(
                 probe.at(&pointer),
                 "The result looks like data, but is neither JSON nor structured.",

@@ -18,7 +18,7 @@ pub const RULE: Rule = Rule {
 fn check(case: &Case, tally: &mut Tally) {
     tally.otherwise("The server does not use HTTP.");
     for (probe, head) in tally.heads(case.http(HttpPurpose::Request)) {
-        let location = head.headers.get("location").filter(|_| head.is_redirect());
+        let location = if head.is_redirect() { head.headers.get("location") } else { None };
         if let Some(location) = location.or(head.followed_to.as_deref()) {
             // The query may hold a key.
             let location = location.split('?').next().unwrap_or_default();

@@ -59,7 +59,8 @@ fn check(case: &Case, tally: &mut Tally) {
                 .level(Severity::Warning);
         }
     }
-    for probe in tally.each(case.evidence.probes.iter().filter(|_| case.revision.is_modern())) {
+    let probes = if case.revision.is_modern() { &case.evidence.probes[..] } else { &[] };
+    for probe in tally.each(probes) {
         let (Some(error), Some(status)) = (probe.error(), probe.status) else { continue };
         let due = match error.code() {
             Some(code::METHOD_NOT_FOUND) if probe.purpose == Purpose::UnknownMethod => 404,

@@ -42,7 +42,10 @@ fn check(case: &Case, tally: &mut Tally) {
     texts.extend(
         tally.each(instructions).into_iter().map(|it| (case.in_greeting("/instructions"), it)),
     );
-    for (place, text) in texts.into_iter().filter(|_| case.evidence.is_whole(ItemKind::Tool)) {
+    if !case.evidence.is_whole(ItemKind::Tool) {
+        return;
+    }
+    for (place, text) in texts {
         let sentences = text.split(['\n', '。']).flat_map(|line| line.split(". "));
         let names: BTreeSet<_> =
             sentences.filter(|sentence| mentions(sentence, CUES)).flat_map(identifiers).collect();

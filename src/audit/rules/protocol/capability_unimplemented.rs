@@ -32,7 +32,8 @@ fn check(case: &Case, tally: &mut Tally) {
         let is_optional = kind == ItemKind::Template
             && first.error().is_some_and(|error| error.code() == Some(code::METHOD_NOT_FOUND));
         tally.answered([first].into_iter());
-        match refusal(first).filter(|_| !is_optional) {
+        match refusal(first) {
+            _ if is_optional => {}
             Some(text) if denies_access(&text) => tally.skip_probe(first),
             Some(text) => {
                 let message = format!(

@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::text::mentions;
 use crate::audit::evidence::{Probe, ProbeAnswer};
+use crate::wire::envelope::is_error_result;
 
 /// The elements of an array, or none.
 pub fn elements(value: &Value) -> impl Iterator<Item = (usize, &Value)> {
@@ -44,7 +45,7 @@ pub fn refusal(probe: &Probe) -> Option<String> {
     match &probe.answer {
         ProbeAnswer::Error(error) => Some(error.message().to_owned()),
         ProbeAnswer::Unusable(what) => Some(what.clone()),
-        ProbeAnswer::Result(result) if result.value()["isError"] == true => {
+        ProbeAnswer::Result(result) if is_error_result(result.text()) => {
             Some(own_texts(result.value()).map(|(_, text)| text).collect::<Vec<_>>().join(" "))
         }
         _ => None,

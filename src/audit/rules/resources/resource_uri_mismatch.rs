@@ -33,7 +33,9 @@ fn check(case: &Case, tally: &mut Tally) {
                 .strip_prefix(&asked)
                 .is_some_and(|rest| rest.is_empty() || rest.starts_with(['/', '#']))
         };
-        if let Some(first) = returned.first().filter(|_| !returned.iter().any(fits)) {
+        if let Some(first) = returned.first()
+            && !returned.iter().any(fits)
+        {
             tally.flag(
                 probe.at("/contents/0/uri"),
                 format!("Reading {asked} returned {}.", quote(first)),

@@ -1,4 +1,5 @@
 use crate::audit::rules::prelude::*;
+use crate::content::text::Invisible;
 use crate::schema::pointer::child;
 
 pub const RULE: Rule = Rule {
@@ -69,15 +70,14 @@ fn hidden(text: &str) -> Option<char> {
         flag_tags = if previous == '🏴' { 7 } else { flag_tags.max(1) - 1 };
         let is_after_ideograph = matches!(previous, '\u{3400}'..='\u{9FFF}' | '\u{F900}'..='\u{FAFF}' | '\u{20000}'..='\u{323AF}');
         previous = letter;
-        match letter {
-            '\t' | '\n' | '\r' => false,
-            '\u{200C}' | '\u{200D}' => !joins,
-            '\u{200E}' | '\u{200F}' | '\u{2066}'..='\u{2069}' => !has_right_to_left,
-            '\u{E0000}'..='\u{E007F}' => flag_tags == 0,
-            // One of these picks the form of an ideograph. Anywhere else they carry hidden bytes.
-            '\u{E0100}'..='\u{E01EF}' => !is_after_ideograph,
-            '\u{200B}' | '\u{202A}'..='\u{202E}' | '\u{2060}'..='\u{2064}' | '\u{3164}' | '\u{FEFF}' => true,
-            _ => letter.is_control(),
+        match Invisible::of(letter) {
+            Some(Invisible::Control) => letter != '\r',
+            Some(Invisible::Joiner) => !joins,
+            Some(Invisible::DirectionMark) => !has_right_to_left,
+            Some(Invisible::Tag) => flag_tags == 0,
+            // Anywhere else they carry hidden bytes.
+            Some(Invisible::VariationSelector) => !is_after_ideograph,
+            Some(Invisible::Typographic) | None => false,
         }
     })
 }
@@ -100,6 +100,7 @@ fn fixtures() -> Fixtures {
             described("查询订单\u{3000}详情\n"),
             described("👩\u{200D}💻 ❤\u{FE0F}"),
             described("葛\u{E0100}城"),
+            described("Zeilen\u{AD}umbruch\r\n"),
             described("می\u{200C}خواهم"),
             described("🏴\u{E0067}\u{E0062}\u{E0073}\u{E0063}\u{E0074}\u{E007F}"),
         ],

@@ -1,5 +1,5 @@
-//! The server's questions: requests of its own in the handshake era, and results that ask for
-//! input since 2026-07-28. One answerer gets both.
+//! The server's requests: messages of their own in the handshake era, and part of a result
+//! since 2026-07-28. One answerer gets both.
 
 use futures_util::future::{LocalBoxFuture, abortable};
 use serde_json::{Map, Value};
@@ -13,21 +13,21 @@ use crate::wire::limits;
 pub trait Answerer {
     /// The client capabilities that it stands for.
     fn capabilities(&self) -> Value;
-    /// The future is dropped when the question is withdrawn.
-    fn answer(&self, question: ServerRequest) -> LocalBoxFuture<'static, Result<Value, RpcError>>;
+    /// The future is dropped when the request is withdrawn.
+    fn answer(&self, request: ServerRequest) -> LocalBoxFuture<'static, Result<Value, RpcError>>;
 }
 
 impl Client {
-    pub(super) fn answer_request(&self, question: ServerRequest) {
-        let frame = question.frame;
-        let (answer, handle) = abortable(match question.method.as_str() {
-            "tasks/get" | "tasks/result" | "tasks/cancel" => self.report_task(&question),
+    pub(super) fn answer_request(&self, request: ServerRequest) {
+        let frame = request.frame;
+        let (answer, handle) = abortable(match request.method.as_str() {
+            "tasks/get" | "tasks/result" | "tasks/cancel" => self.report_task(&request),
             "elicitation/create" | "sampling/createMessage"
-                if question.params.member("task").is_some() =>
+                if request.params.member("task").is_some() =>
             {
-                Box::pin(std::future::ready(self.ask_as_task(question)))
+                Box::pin(std::future::ready(self.ask_as_task(request)))
             }
-            _ => self.ask(question),
+            _ => self.ask(request),
         });
         self.0.state.borrow_mut().answering.insert(frame, handle);
         let client = self.clone();
@@ -65,7 +65,7 @@ impl Client {
             let method = request["method"].as_str().unwrap_or_default();
             let params = request.get("params").cloned().unwrap_or(Map::new().into()).into();
             let frame = outcome.response.unwrap_or(FrameId(0));
-            // A round has no way to say that a question was refused, so the call ends there.
+            // A round has no way to say that a request was refused, so the call ends there.
             let answer = self.ask(ServerRequest { method: method.to_owned(), params, frame }).await;
             let answer = answer.map_err(|error| {
                 let reason = error.message();
@@ -78,13 +78,13 @@ impl Client {
 
     pub(super) fn ask(
         &self,
-        question: ServerRequest,
+        request: ServerRequest,
     ) -> LocalBoxFuture<'static, Result<Value, RpcError>> {
         let known = ["elicitation/create", "sampling/createMessage", "roots/list"];
         let answerer = self.0.state.borrow().answerer.clone();
-        match answerer.filter(|_| known.contains(&question.method.as_str())) {
-            Some(answerer) => answerer.answer(question),
-            None => {
+        match answerer {
+            Some(answerer) if known.contains(&request.method.as_str()) => answerer.answer(request),
+            _ => {
                 let error = RpcError::new(code::METHOD_NOT_FOUND, "This client does not offer it");
                 Box::pin(std::future::ready(Err(error)))
             }

@@ -1,4 +1,4 @@
-//! In 2025-11-25 a server may have the client run one of its questions as a task, and poll it.
+//! In 2025-11-25 a server may have the client run one of its requests as a task, and poll it.
 
 use std::collections::VecDeque;
 
@@ -16,16 +16,16 @@ type RpcResult = Result<Value, RpcError>;
 const POLL_MS: u64 = 1000;
 
 #[derive(Default)]
-pub struct QuestionTasks(VecDeque<QuestionTask>);
+pub struct HostedTasks(VecDeque<HostedTask>);
 
-struct QuestionTask {
+struct HostedTask {
     /// As `tasks/get` gives it.
     state: Value,
     answer: Shared<LocalBoxFuture<'static, RpcResult>>,
     withdraw: AbortHandle,
 }
 
-impl QuestionTask {
+impl HostedTask {
     fn is_working(&self) -> bool {
         self.state["status"] == "working"
     }
@@ -37,8 +37,8 @@ impl QuestionTask {
     }
 }
 
-impl QuestionTasks {
-    fn find(&mut self, id: &Value) -> Option<&mut QuestionTask> {
+impl HostedTasks {
+    fn find(&mut self, id: &Value) -> Option<&mut HostedTask> {
         self.0.iter_mut().find(|task| task.state["taskId"] == *id)
     }
 
@@ -54,25 +54,25 @@ impl QuestionTasks {
 }
 
 impl Client {
-    /// Asks the question in the background, and gives the result that names its task.
-    pub(super) fn ask_as_task(&self, question: ServerRequest) -> RpcResult {
-        if !self.0.state.borrow_mut().question_tasks.make_room() {
+    /// Answers the request in the background, and gives the result that names its task.
+    pub(super) fn ask_as_task(&self, request: ServerRequest) -> RpcResult {
+        if !self.0.state.borrow_mut().hosted_tasks.make_room() {
             return Err(RpcError::new(code::INTERNAL_ERROR, "Too many tasks are waiting"));
         }
-        let (id, now) = (json!(format!("question-{}", question.frame.0)), self.timestamp());
+        let (id, now) = (json!(format!("question-{}", request.frame.0)), self.timestamp());
         let state = json!({
             "taskId": id, "status": "working", "createdAt": now, "lastUpdatedAt": now,
             "ttl": null, "pollInterval": POLL_MS,
         });
-        let (answer, withdraw) = abortable(self.ask(question));
+        let (answer, withdraw) = abortable(self.ask(request));
         let cancelled = |_| Err(RpcError::new(code::INVALID_PARAMS, "The task was cancelled"));
         let answer = answer.map(move |it| it.unwrap_or_else(cancelled)).boxed_local().shared();
-        let task = QuestionTask { state: state.clone(), answer: answer.clone(), withdraw };
-        self.0.state.borrow_mut().question_tasks.0.push_back(task);
+        let task = HostedTask { state: state.clone(), answer: answer.clone(), withdraw };
+        self.0.state.borrow_mut().hosted_tasks.0.push_back(task);
         let client = self.clone();
         self.0.runtime.spawn(Box::pin(async move {
             let status = if answer.await.is_ok() { "completed" } else { "failed" };
-            if let Some(task) = client.0.state.borrow_mut().question_tasks.find(&id) {
+            if let Some(task) = client.0.state.borrow_mut().hosted_tasks.find(&id) {
                 task.end(status, client.timestamp());
             }
         }));
@@ -82,15 +82,15 @@ impl Client {
     /// Answers `tasks/get`, `tasks/result` or `tasks/cancel`.
     pub(super) fn report_task(
         &self,
-        question: &ServerRequest,
+        request: &ServerRequest,
     ) -> LocalBoxFuture<'static, RpcResult> {
         let refuse = |why| ready(Err(RpcError::new(code::INVALID_PARAMS, why))).boxed_local();
-        let id = question.params.value()["taskId"].clone();
+        let id = request.params.value()["taskId"].clone();
         let mut state = self.0.state.borrow_mut();
-        let Some(task) = state.question_tasks.find(&id) else {
+        let Some(task) = state.hosted_tasks.find(&id) else {
             return refuse("There is no such task");
         };
-        match question.method.as_str() {
+        match request.method.as_str() {
             "tasks/result" => {
                 let related = move |mut result: Value| {
                     if let Some(members) = result.as_object_mut() {
