@@ -197,8 +197,10 @@ impl Host {
 
     /// Sends the call's outcome once both it and the app are ready.
     pub fn send_result(&self) {
+        if self.stage.get() != Stage::Initialized {
+            return;
+        }
         match self.call.outcome.try_get_untracked().flatten() {
-            _ if self.stage.get() != Stage::Initialized => {}
             Some(Ok(result)) => self.notify("ui/notifications/tool-result", result.text()),
             Some(Err(reason)) => {
                 let params = json!({ "reason": reason }).to_string();
