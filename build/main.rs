@@ -1,13 +1,15 @@
 //! Builds the page's two wasm programs, and lists the files that `stdio-bridge` embeds.
 
-#[cfg(feature = "embed-page")]
-mod link;
-
 use std::path::PathBuf;
 use std::{env, fs};
 
 fn main() {
     println!("cargo::rerun-if-changed=build");
+    if env::var("CARGO_CFG_TARGET_ARCH").is_ok_and(|arch| arch == "wasm32") {
+        // Trunk would ship the functions' names. wasm-bindgen reads the section that is kept.
+        println!("cargo::rustc-link-arg-bins=--strip-all");
+        println!("cargo::rustc-link-arg-bins=--keep-section=target_features");
+    }
     let out = PathBuf::from(env::var_os("OUT_DIR").expect("cargo sets OUT_DIR"));
     #[cfg(feature = "embed-page")]
     let files = page::files(&out);
@@ -26,6 +28,7 @@ mod page {
     use std::{env, fs};
 
     use flate2::{Compression, write::GzEncoder};
+    use wasm_bindgen_cli_support::Bindgen;
 
     const TARGET: &str = "wasm32-unknown-unknown";
     /// As in .cargo/config.toml, which `cargo install` does not read.
@@ -47,22 +50,18 @@ mod page {
         }
         let release = variable("PROFILE") == "release";
         let compiled = compile(out, release);
-        let mut linked = Vec::new();
         for program in PROGRAMS {
-            let wasm = compiled.join(format!("{program}.wasm"));
-            if let Err(error) = super::link::link(&wasm, program, out) {
-                fail(&format!("The page could not be linked: {error}"));
+            let mut bindgen = Bindgen::new();
+            bindgen.input_path(compiled.join(format!("{program}.wasm")));
+            // As the program that Trunk runs has it.
+            bindgen.omit_default_module_path(false);
+            if let Err(error) = bindgen.web(true).and_then(|it| it.generate(out)) {
+                fail(&format!("wasm-bindgen failed on {program}: {error}"));
             }
-            linked.extend([format!("{program}.js"), format!("{program}_bg.wasm")]);
-        }
-        for name in linked {
+            files.push(compress(out, &format!("{program}.js")));
+            let wasm = format!("{program}_bg.wasm");
             // Compressing keeps the bridge small, but would slow every debug build.
-            let is_plain = !release && name.ends_with(".wasm");
-            files.push(if is_plain {
-                (name.clone(), out.join(name))
-            } else {
-                compress(out, &name)
-            });
+            files.push(if release { compress(out, &wasm) } else { (wasm.clone(), out.join(wasm)) });
         }
         files.sort();
         files

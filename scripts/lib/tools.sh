@@ -132,26 +132,17 @@ need_trunk() {
     env -u CARGO_TARGET_DIR cargo install --locked --root "$cache/cargo" trunk
 }
 
-# Trunk runs a wasm-bindgen program, which must be the version of the crate. The arguments are those
-# of the cargo build that has just compiled its library.
+# Trunk would download it from GitHub, which a machine with only a package mirror cannot reach.
 need_wasm_bindgen() {
-  local version home built_with=("$@")
+  local version
   version=$(sed -n 's/^wasm-bindgen = "=\(.*\)"$/\1/p' Cargo.toml)
-  home=$cache/wasm-bindgen-$version-$(fingerprint <(cat Cargo.lock build/*.rs))
-  install_once "$home" install_wasm_bindgen
-  PATH=$home:$PATH
-}
-
-install_wasm_bindgen() {
-  local built name library externs=()
-  built=$(cargo build --locked --message-format json "${built_with[@]}") || return
-  for name in wasm-bindgen-cli-support@; do
-    library=$(grep -F "#$name" <<<"$built" | grep -o '[^"]*\.rlib') || return
-    name=${name%@*}
-    externs+=(--extern "${name//-/_}=$library")
-  done
-  BINDGEN_VERSION=$version rustc --edition 2024 build/wasm-bindgen.rs --out-dir "$1" \
-    -L "dependency=$(dirname "$library")" "${externs[@]}"
+  have wasm-bindgen && [ "$(wasm-bindgen --version | cut -d' ' -f2)" = "$version" ] && return
+  need_rust
+  # Only its slowest parts are optimised, to build it sooner. Not --locked: a mirror may lack what
+  # its lock file names.
+  env -u CARGO_TARGET_DIR cargo install --root "$cache/cargo" "wasm-bindgen-cli@$version" \
+    --bin wasm-bindgen --debug --config profile.dev.debug=false \
+    --config=profile.dev.package.{walrus,wasmparser}.opt-level=1
 }
 
 # Builds the programs, passing cargo all but the first argument, and then the static site in folder
@@ -161,8 +152,8 @@ build_programs_and_site() {
   shift
   [[ " $* " != *" --release "* ]] || release=true
   need_trunk
+  need_wasm_bindgen
   cargo build --locked --bins "$@"
-  need_wasm_bindgen --bins "$@"
   # Trunk takes only true or false in NO_COLOR.
   env -u NO_COLOR CARGO_TARGET_DIR="$CARGO_TARGET_DIR/wasm" \
     trunk --log warn build --release=$release --dist "$site"
