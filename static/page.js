@@ -1,9 +1,58 @@
-import { load } from "./load.js";
+// Starts the page's wasm, and until it is ready keeps what the user asks of the header's form.
 
-load("loupe-page").catch((/** @type {unknown} */ error) => {
+/** @type {{ submitted?: string, configuration?: string }} */
+const early = {};
+const listening = new AbortController();
+const { signal } = listening;
+
+/** As `take_pasted` in src/ui/shell/import.rs. The field would lose a configuration's lines. */
+const CONFIGURATION = /^\s*(\{|"mcpServers"|\[mcp_)/;
+
+/** @param {string} id @param {string} text */
+const show = (id, text) => document.getElementById(id)?.replaceChildren(text);
+
+/** @param {SubmitEvent} event */
+function keepSubmitted(event) {
+  event.preventDefault();
+  const field = /** @type {HTMLInputElement} */ (document.getElementById("server-field"));
+  // A link may fill an empty field, and the user has not agreed to start what it names.
+  if (field.value.trim() === "") return field.focus();
+  early.submitted = field.value;
+  show("connect", "Waiting…");
+  show("loading-status", "Loupe will connect as soon as it has loaded.");
+}
+
+/** @param {ClipboardEvent} event */
+function keepConfiguration(event) {
+  const text = event.clipboardData?.getData("text/plain") ?? "";
+  if (!CONFIGURATION.test(text)) return;
+  event.preventDefault();
+  early.configuration = text;
+  show("loading-status", "Loupe will open the pasted configuration as soon as it has loaded.");
+}
+
+/** For src/ui/shell/early_input.rs, which takes over from here. */
+function takeEarlyInput() {
+  listening.abort();
+  return early;
+}
+
+/** @param {unknown} error */
+function showFailure(error) {
   const notice = document.createElement("p");
   notice.role = "alert";
-  notice.style.padding = "2em";
+  notice.className = "notice error";
   notice.textContent = `MCP Loupe could not start. Reload the page to try again. (${error})`;
-  document.body.prepend(notice);
+  document.getElementById("loading")?.replaceChildren(notice);
+  show("connect", "Connect");
+  document.getElementById("connect")?.setAttribute("disabled", "");
+}
+
+addEventListener("submit", keepSubmitted, { signal });
+addEventListener("paste", keepConfiguration, { signal });
+Object.assign(globalThis, { takeEarlyInput });
+
+// The wasm binds the header, so that must have been parsed.
+addEventListener("DOMContentLoaded", () => {
+  import("./load.js").then(({ load }) => load("loupe-page")).catch(showFailure);
 });

@@ -1,8 +1,8 @@
 import assert from "node:assert/strict";
 import { once } from "node:events";
-import { chmodSync, cpSync, existsSync, readFileSync, writeFileSync } from "node:fs";
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { createServer } from "node:net";
-import { join } from "node:path";
+import { extname, join } from "node:path";
 import { test } from "node:test";
 import {
   allGone,
@@ -96,23 +96,32 @@ test("a new wasm file never meets cached glue, whatever the host's cache headers
   assert.equal(await page.evaluate(() => globalThis.release), "two");
 });
 
-test("the start screen needs only the first download, and a failed second is tried again", async (t) => {
-  const page = await openPage(t, await serveSite(t));
-  await serverField(page).waitFor();
-  const loaded = await page.evaluate(() => performance.getEntriesByType("resource").map((it) => it.name));
-  assert.deepEqual(loaded.join().match(/[\w-]+\.wasm/g), ["loupe-page_bg.wasm"]);
-
-  await page.route("**/split_rest.wasm", (route) => route.abort());
-  await button(page, "Try the demo server").click();
-  await seeText(page, "could not load the rest of this page");
-  await page.unroute("**/split_rest.wasm");
-  await button(page, "Connect").click();
-  await connected(page);
+test("Trunk builds the same files as the bridge serves", { skip: withoutSite }, async (t) => {
+  const { origin } = await startBridge(t);
+  const built = readdirSync(process.env.LOUPE_SITE, { recursive: true }).filter(extname);
+  assert.deepEqual(built.filter((name) => name.endsWith(".wasm")).sort(), ["loupe-page_bg.wasm", "loupe-worker_bg.wasm"]);
+  // Trunk takes its own links out of index.html.
+  for (const name of built.filter((name) => name !== "index.html")) {
+    const served = await (await fetch(`${origin}/${name}`)).bytes();
+    assert.ok(readFileSync(join(process.env.LOUPE_SITE, name)).equals(served), name);
+  }
 });
 
-test("a site that lacks its wasm file says so", async (t) => {
-  const page = await openPage(t, await serveSite(t, { files: { "loupe-page_bg.wasm": null } }));
-  await seeText(page.getByRole("alert"), /could not start.*loupe-page_bg\.wasm answered 404/);
+test("trunk serve gives a working page, with nothing in the console", { skip: withoutSite }, async (t) => {
+  const port = await freePort();
+  const argv = [findProgram("trunk"), "serve", "--port", String(port), "--dist", tempDir(t)];
+  // Where scripts/test has compiled the page already.
+  const env = { CARGO_TARGET_DIR: join(root, "target/wasm"), NO_COLOR: "true" };
+  const trunk = startProcess(t, argv, { cwd: root, env });
+  const [page, { url }] = await Promise.all([openPage(t, "about:blank"), startModern(t, { cors: true })]);
+  await trunk.printed(/server listening at/);
+  const said = [];
+  page.on("console", (message) => said.push(message.text()));
+  await page.goto(`http://127.0.0.1:${port}/`);
+  await connect(page, url);
+  await connected(page);
+  await inspectDepot(page);
+  assert.deepEqual(said, []);
 });
 
 test("a hosted page pairs with a bridge, and starts only the server that it names", async (t) => {

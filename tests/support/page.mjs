@@ -1,9 +1,13 @@
 // Steps in the page, by the accessible names that users and their tools rely on.
 import { until } from "./basics.mjs";
 
-export const button = (scope, name) => scope.getByRole("button", { name, exact: true });
+/** Holds nothing until the wasm has taken over the header, which is in the HTML from the start. */
+export const started = (page) => page.locator("body:not(:has(#loading))");
+
+export const button = (scope, name) =>
+  ("goto" in scope ? started(scope) : scope).getByRole("button", { name, exact: true });
 export const region = (page, name) => page.getByRole("region", { name, exact: true });
-export const serverField = (page) => page.getByLabel("Server URL or command", { exact: true });
+export const serverField = (page) => started(page).getByLabel("Server URL or command", { exact: true });
 
 /** A command as a user would type it. */
 export const commandLine = (argv) =>

@@ -1,46 +1,48 @@
 //! The one field, the state of the connection, and the row of open servers.
+//!
+//! The header's markup is in index.html. Its elements are bound and never replaced, so the field
+//! keeps its caret, focus, undo history and any composition from before the wasm came.
 
 use leptos::context::Provider;
-use leptos::ev::{KeyboardEvent, SubmitEvent};
+use leptos::ev;
 use leptos::prelude::*;
+use wasm_bindgen::JsCast;
+use web_sys::HtmlInputElement;
 
 use super::actions::{self, focus};
+use super::markup::{element, listen, mount_in, toggle_class};
 use super::status::{SessionStatus, status_light};
+use super::{early_input, import};
 use crate::config::target::Address;
 use crate::ui::content::visible;
-use crate::ui::state::{App, Connection, Details, Modal, RouteChoice, Setup, use_app};
+use crate::ui::state::{App, Connection, Details, Modal, RouteChoice, Setup};
 use crate::ui::widgets::{Glyph, Icon, IconButton};
 
 pub const FIELD: &str = "#server-field";
+const FORM: &str = "#server-form";
+const CONNECT: &str = "#connect";
+const SETTINGS: &str = "#open-settings";
 
-#[component]
-pub fn Header() -> impl IntoView {
-    let app = use_app();
-    let session = move || {
-        app.active.get().map(|active| view! { <Provider value=active><SessionStatus /></Provider> })
-    };
-    view! {
-        <header class="header">
-            <h1>
-                <button class="brand" title="All servers" on:click=move |_| app.activate(None)>
-                    <Icon glyph=Glyph::LOUPE />
-                    "Loupe"
-                </button>
-            </h1>
-            <ServerField />
-            <div class="session row">{session}</div>
-            <IconButton
-                glyph=actions::PALETTE_GLYPH
-                label="Command palette"
-                on:click=move |_| app.modal.set(Some(Modal::Palette))
-            />
-        </header>
-    }
+pub fn field() -> HtmlInputElement {
+    element(FIELD).unchecked_into()
 }
 
-#[component]
-fn ServerField() -> impl IntoView {
-    let app = use_app();
+pub fn bind(app: App) {
+    let enable = |button, action: fn(App)| {
+        _ = element(button).remove_attribute("disabled");
+        listen(button, ev::click, move |_| action(app));
+    };
+    enable("#all-servers", |app| app.activate(None));
+    enable(SETTINGS, |app| app.modal.set(Some(Modal::Settings)));
+    enable("#open-palette", |app| app.modal.set(Some(Modal::Palette)));
+    toggle_class(SETTINGS, "marked", move || *app.editor.details.read() != Details::default());
+    mount_in("#session", move || {
+        app.active.get().map(|active| view! { <Provider value=active><SessionStatus /></Provider> })
+    });
+    bind_form(app);
+}
+
+fn bind_form(app: App) {
     let editor = app.editor;
     let setup = Memo::new(move |_| editor.setup());
     let is_edited = Memo::new(move |_| {
@@ -50,6 +52,10 @@ fn ServerField() -> impl IntoView {
     });
     let live = move || app.active.get().filter(|it| it.status.read().is_live() && !is_edited.get());
     let was_refused = RwSignal::new(false);
+    let edit = move |text| {
+        was_refused.set(false);
+        editor.edit(text);
+    };
     let connect = move || {
         was_refused.set(setup.read_untracked().is_err());
         match (setup.get_untracked(), app.active.get_untracked()) {
@@ -58,14 +64,18 @@ fn ServerField() -> impl IntoView {
             (Ok(setup), _) => _ = app.open(setup),
         }
     };
-    let submit = move |event: SubmitEvent| {
+    untrack(|| early_input::replay(app, &field(), edit, connect));
+
+    listen(FORM, ev::submit, move |event| {
         event.prevent_default();
         match untrack(live) {
             Some(live) => live.disconnect(),
             None => connect(),
         }
-    };
-    let key_pressed = move |event: KeyboardEvent| match event.key().as_str() {
+    });
+    listen(FIELD, ev::input, move |_| edit(field().value()));
+    listen(FIELD, ev::paste, move |event| import::take_pasted(app, &event));
+    listen(FIELD, ev::keydown, move |event| match event.key().as_str() {
         // Enter in the field never means Disconnect.
         "Enter" if !event.is_composing() => {
             event.prevent_default();
@@ -75,49 +85,26 @@ fn ServerField() -> impl IntoView {
             app.activate(app.active.get_untracked())
         }
         _ => {}
-    };
-    let preview = move || {
+    });
+
+    Effect::new(move || {
+        // Writing even the same text can end a composition.
+        if field().value() != *editor.text.read() {
+            field().set_value(&editor.text.read());
+        }
+    });
+    element(CONNECT).set_text_content(None);
+    mount_in(CONNECT, move || if live().is_some() { "Disconnect" } else { "Connect" });
+    toggle_class(CONNECT, "primary", move || live().is_none());
+    toggle_class(FORM, "stays", move || app.active.read().is_none());
+    mount_in("#server-preview", move || {
         let is_blank = editor.text.read().trim().is_empty();
         let is_wanted = was_refused.get() || (is_edited.get() && !is_blank);
         is_wanted.then(|| match setup.get() {
-            Ok(setup) => Some(preview(app, &setup)),
-            Err(problem) => Some(view! { <p class="toned error">{problem}</p> }.into_any()),
-        })?
-    };
-    view! {
-        <form class="server-form" class:stays=move || app.active.read().is_none() on:submit=submit>
-            <div class="server-field">
-                <input
-                    id=&FIELD[1..]
-                    class="mono"
-                    aria-label="Server URL or command"
-                    aria-describedby="server-preview"
-                    placeholder="Server URL or command…"
-                    autocomplete="off"
-                    autocapitalize="off"
-                    spellcheck="false"
-                    prop:value=editor.text
-                    on:input=move |event| {
-                        was_refused.set(false);
-                        editor.edit(event_target_value(&event));
-                    }
-                    on:paste=move |event| super::import::take_pasted(app, &event)
-                    on:keydown=key_pressed
-                />
-                <div id="server-preview" class="server-preview stack">{preview}</div>
-            </div>
-            <button type="submit" class="connect" class:primary=move || live().is_none()>
-                {move || if live().is_some() { "Disconnect" } else { "Connect" }}
-            </button>
-            <span class="settings-button" class:marked=move || *editor.details.read() != Details::default()>
-                <IconButton
-                    glyph=Glyph::SETTINGS
-                    label="Settings"
-                    on:click=move |_| app.modal.set(Some(Modal::Settings))
-                />
-            </span>
-        </form>
-    }
+            Ok(setup) => preview(app, &setup),
+            Err(problem) => view! { <p class="toned error">{problem}</p> }.into_any(),
+        })
+    });
 }
 
 /// What Connect would do, before it does it.
@@ -173,8 +160,7 @@ pub fn preview(app: App, setup: &Setup) -> AnyView {
 
 /// Shown once there is a server to switch to.
 #[component]
-pub fn ServerStrip() -> impl IntoView {
-    let app = use_app();
+pub fn ServerStrip(app: App) -> impl IntoView {
     let is_needed = move || app.connections.read().len() > usize::from(app.active.read().is_some());
     let chip = move |open: Connection| {
         let is_active = move || app.active.get() == Some(open);

@@ -2,9 +2,11 @@
 
 mod actions;
 mod changes;
+mod early_input;
 mod header;
 mod import;
 mod link;
+mod markup;
 mod overview;
 mod palette;
 mod save;
@@ -38,12 +40,13 @@ pub fn Page() -> impl IntoView {
         None => view! { <start::StartScreen /> }.into_any(),
     };
     let modal = move || app.modal.get().map(|modal| untrack(|| dialog(modal)));
+    header::bind(app);
+    markup::element("#loading").remove();
+    markup::mount_in(
+        ".page",
+        view! { <header::ServerStrip app /><main class="pane">{body}</main> },
+    );
     view! {
-        <div class="page">
-            <header::Header />
-            <header::ServerStrip />
-            <main class="pane">{body}</main>
-        </div>
         // A server may ask a question while another is in view.
         <For each=move || app.connections.get() key=|open| open.setup let:open>
             <Provider value=open><QuestionDialog /></Provider>

@@ -8,7 +8,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use super::import::{TEAM_FILE, open_team_file};
-use super::link;
+use super::{header, link};
 use crate::ui::state::App;
 use crate::ui::widgets::or_toast;
 use crate::web::host::{Bridge, BridgeAddress};
@@ -34,7 +34,13 @@ pub fn start_up(app: App) -> RwSignal<bool> {
         {
             app.use_bridge(bridge);
         }
-        owner.with(|| untrack(|| arrive(app, has_new_token, is_bridges_page)));
+        owner.with(|| {
+            // Where the bridge was slow to answer, the user may have opened a server by now.
+            if app.connections.read_untracked().is_empty() {
+                untrack(|| keeping_typed(app, || arrive(app, has_new_token, is_bridges_page)));
+            }
+            app.keep_place();
+        });
         is_ready.set(true);
     });
     is_ready
@@ -51,7 +57,17 @@ fn arrive(app: App, has_new_token: bool, is_bridges_page: bool) {
             app.open(setup);
         }
     }
-    app.keep_place();
+}
+
+/// What the user has typed stays in the field, without the settings of a server that `work` opens.
+fn keeping_typed(app: App, work: impl FnOnce()) {
+    let (text, details) = (header::field().value(), app.editor.details.get());
+    work();
+    if !text.is_empty() {
+        app.editor.load(None);
+        app.editor.edit(text);
+        app.editor.details.set(details);
+    }
 }
 
 fn is_reload() -> bool {
