@@ -35,7 +35,7 @@ const headerLook = (page) =>
   page.locator("header, header *").evaluateAll((all) =>
     all.map((it) => {
       const { color, background, opacity, font } = getComputedStyle(it);
-      return [it.getBoundingClientRect().toJSON(), it.innerText, color, background, opacity, font];
+      return [it.getBoundingClientRect().toJSON(), it.textContent, color, background, opacity, font];
     }),
   );
 

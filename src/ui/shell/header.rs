@@ -64,7 +64,13 @@ fn bind_form(app: App) {
             (Ok(setup), _) => _ = app.open(setup),
         }
     };
-    untrack(|| early_input::replay(app, &field(), edit, connect));
+    // Start-up may have started the very server that the user asked for.
+    let connect_unless_live = move || {
+        if live().is_none() {
+            connect();
+        }
+    };
+    untrack(|| early_input::replay(app, &field(), edit, connect_unless_live));
 
     listen(FORM, ev::submit, move |event| {
         event.prevent_default();
