@@ -9,6 +9,7 @@ import { join } from "node:path";
  * @property {(server: string[], ports: string[], home: string) => { argv: string[], env: Record<string, string> }} page
  *   What serves the page on the first port, with `server` ready to be connected to.
  * @property {(origin: string, printed: string) => string | undefined} address
+ * @property {Step[]} firstControl The first thing that a user can act on.
  * @property {Step[]} usable
  * @property {(server: string[]) => Step[]} prepare
  * @property {(tools: number, first: string, last: string) => Step[]} connect
@@ -37,7 +38,8 @@ export const loupe = {
   name: "Loupe",
   page: (_, [port]) => ({ argv: [program("stdio-bridge"), "--no-open", "--port", port], env: {} }),
   address: (_, printed) => printed.match(/^(http\S+)\n/)?.[1],
-  usable: [{ css: "#server-field" }],
+  firstControl: [{ css: "#server-field" }],
+  usable: [{ css: ".start" }],
   prepare: (server) => [
     { css: "#server-field", type: server.map((word) => `'${word}'`).join(" ") },
     { css: ".argv" },
@@ -75,6 +77,7 @@ export const official = {
     return { argv: [...launcher, "--web", "--config", config], env };
   },
   address: (origin) => origin,
+  firstControl: [{ css: "input[role=switch]" }],
   usable: [{ css: "input[role=switch]" }],
   prepare: () => official.usable,
   connect: (_, __, last) => [

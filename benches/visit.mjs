@@ -92,11 +92,12 @@ export async function visit(product, sizes = {}) {
   const browser = stack.use(await launchBrowser());
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
   await stopWatchingNetwork(page);
-  await page.addInitScript(`globalThis.usable = (${timeSteps})(${JSON.stringify(product.usable)})`);
+  const stages = JSON.stringify([product.firstControl, product.usable]);
+  await page.addInitScript(`globalThis.stages = Promise.all(${stages}.map(${timeSteps}))`);
   await sleep(SETTLE_MS);
   await page.goto(address, { waitUntil: "commit" });
-  /** @type {import("./in-page.mjs").Timing} */
-  const usable = await within(page.evaluate("usable"), PATIENCE_SECONDS);
+  /** @type {import("./in-page.mjs").Timing[]} */
+  const [firstControl, usable] = await within(page.evaluate("stages"), PATIENCE_SECONDS);
 
   /** @param {import("./in-page.mjs").Step[]} steps */
   const time = (steps, seconds = PATIENCE_SECONDS) => within(page.evaluate(timeSteps, steps), seconds);
@@ -110,5 +111,5 @@ export async function visit(product, sizes = {}) {
     return Math.max(...renderers.map(({ id }) => memory(id, field)));
   };
   const kept = stack.move();
-  return { page, pid, servedMs, usable, time, tabMemory, [Symbol.asyncDispose]: () => kept.disposeAsync() };
+  return { page, pid, servedMs, firstControl, usable, time, tabMemory, [Symbol.asyncDispose]: () => kept.disposeAsync() };
 }

@@ -24,28 +24,22 @@ export async function startUp(product) {
   await tab.time(connectToFew(product));
   const { sinceNavigation, longestTask } = tab.usable;
   const localBytes = memory(tab.pid, "VmRSS");
-  return { servedMs: tab.servedMs, usableMs: sinceNavigation, longestTask, localBytes };
+  const firstControlMs = tab.firstControl.sinceNavigation;
+  return { servedMs: tab.servedMs, firstControlMs, usableMs: sinceNavigation, longestTask, localBytes };
 }
 
-/**
- * What the page has asked for by the time that it is usable, and once it is connected.
- * @param {Product} product
- */
+/** What the page has asked for by the time that it is usable. @param {Product} product */
 export async function size(product) {
   await using tab = await visit(product);
-  await tab.time(connectToFew(product));
-  const loaded = await tab.page.evaluate(() =>
-    performance.getEntriesByType("resource").map(({ name, startTime }) => ({ name, startTime })),
+  const loaded = await tab.page.evaluate(
+    (usableAt) => performance.getEntriesByType("resource").flatMap((it) => (it.startTime <= usableAt ? it.name : [])),
+    tab.usable.sinceNavigation,
   );
   const { origin } = new URL(tab.page.url());
-  const files = loaded.filter(({ name }) => name.startsWith(origin) && /\.(js|css|wasm)(\?|$)/.test(name));
+  const files = loaded.filter((name) => name.startsWith(origin) && /\.(js|css|wasm)(\?|$)/.test(name));
+  const contents = await Promise.all([origin, ...files].map(async (name) => (await fetch(name)).bytes()));
   /** @type {Figures} */
-  const figures = { loadBytes: 0, connectedBytes: 0 };
-  for (const { name, startTime } of [{ name: origin, startTime: 0 }, ...files]) {
-    const { length } = brotliCompressSync(await (await fetch(name)).arrayBuffer());
-    figures.connectedBytes += length;
-    if (startTime <= tab.usable.sinceNavigation) figures.loadBytes += length;
-  }
+  const figures = { loadBytes: contents.reduce((sum, it) => sum + brotliCompressSync(it).length, 0) };
   if (product === loupe) figures.diskBytes = statSync(program("stdio-bridge")).size;
   return figures;
 }
