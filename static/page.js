@@ -52,7 +52,7 @@ addEventListener("submit", keepSubmitted, { signal });
 addEventListener("paste", keepConfiguration, { signal });
 Object.assign(globalThis, { takeEarlyInput });
 
-// The wasm binds the header, so that must have been parsed.
-addEventListener("DOMContentLoaded", () => {
+// Not sooner: the wasm binds the header and needs every style, and would slow the first paint.
+addEventListener("load", () => {
   import("./load.js").then(({ load }) => load("loupe-page")).catch(showFailure);
 });

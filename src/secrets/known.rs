@@ -125,7 +125,7 @@ impl Secrets {
         let login = value.rsplit_once('@').filter(|_| !value.contains([' ', '"']));
         let login = login.map(|(login, _)| login.split_once("://").map_or(login, |it| it.1));
         if let Some((_, password)) = login.and_then(|login| login.split_once(':')) {
-            self.add(name, password, kind_by_shape(password), false);
+            self.add_credential(name, password);
         }
         for piece in value.split(|c| ";&,:@/=? \"'(){}[]".contains(c)) {
             if piece.len() >= 8 && !is_wordy(piece) && !value.starts_with(['{', '[']) {

@@ -89,7 +89,8 @@ impl Link {
                 add("args", &arguments.to_string());
             }
         }
-        query.finish()
+        // A query may hold these as they are, and the user has to read it.
+        query.finish().replace("%2F", "/").replace("%3A", ":").replace("%24", "$")
     }
 }
 

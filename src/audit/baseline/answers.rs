@@ -11,6 +11,8 @@ use sha2::{Digest, Sha256};
 use super::change::{Change, Class};
 use super::normalize::sort_list;
 use crate::secrets::looks_like_token;
+use crate::wire::envelope::is_error_result;
+use crate::wire::json::Json;
 
 /// An object with more members than this is a table, and its keys are data.
 const MAX_FIELDS: usize = 40;
@@ -70,10 +72,11 @@ pub fn render(result: &Value, normalize: Normalize) -> Value {
 }
 
 /// The kinds of content, and the names and types in any JSON. No value is kept.
-pub fn call(result: &Value) -> Value {
-    if result["isError"] == true {
+pub fn call(result: &Json) -> Value {
+    if is_error_result(result.text()) {
         return json!({ "error": "isError" });
     }
+    let result = result.value();
     let content = elements(&result["content"]);
     let kinds: BTreeSet<_> = content.iter().filter_map(|block| block["type"].as_str()).collect();
     let mut kept = json!({ "content": kinds });

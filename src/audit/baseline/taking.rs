@@ -158,7 +158,7 @@ impl Taker<'_> {
             (ProbeAnswer::Result(result), Purpose::Render) => {
                 answers::render(result.value(), &prose)
             }
-            (ProbeAnswer::Result(result), _) => answers::call(result.value()),
+            (ProbeAnswer::Result(result), _) => answers::call(result),
             (ProbeAnswer::Error(error), _) => json!({ "error": error.code() }),
             (ProbeAnswer::Unusable(_), _) => json!({ "error": "unusable" }),
             _ => return None,

@@ -39,7 +39,7 @@ Exit codes:
   3  The server wants authorization
   4  The server cannot be reached or started
   5  The tool returned an error
-  6  The verdict is fail or incomplete, or a snapshot would not be whole";
+  6  The verdict is fail or incomplete, or no snapshot could be written";
 
 /// Audits, compares and calls MCP servers.
 #[derive(Parser)]

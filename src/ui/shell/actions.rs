@@ -30,8 +30,6 @@ const fn on_server(title: &'static str, key: Option<char>, run: fn(Connection)) 
     Action { title, key, run: Run::OnServer(run) }
 }
 
-pub const PALETTE_GLYPH: Glyph = Glyph("M3 4.5L6.5 8 3 11.5M8.5 12H13");
-
 pub static IN_TAB_BAR: [(Action, Glyph); 3] = [
     (on_server("Restart", Some('r'), restart), Glyph::REFRESH),
     (on_server("Copy link", None, link::copy_link), Glyph::LINK),

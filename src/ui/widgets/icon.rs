@@ -15,7 +15,6 @@ impl Glyph {
     pub const HELP: Self = Self("M8 1.7a6.3 6.3 0 1 0 .01 0zM6.2 6.4a1.8 1.8 0 1 1 2.7 1.5c-.6.4-.9.7-.9 1.3M8 11.4v.1");
     pub const LINK: Self = Self("M6.5 9.5l3-3M7.3 4.5l1-1a3 3 0 0 1 4.2 4.2l-1 1M8.7 11.5l-1 1a3 3 0 0 1-4.2-4.2l1-1");
     pub const LOCKED: Self = Self("M3.5 7.2h9v6.3h-9zM5.4 7.2V5a2.6 2.6 0 0 1 5.2 0v2.2");
-    pub const LOUPE: Self = Self("M7 2a5 5 0 1 0 .01 0zM10.7 10.7L14 14M4.7 7A2.3 2.3 0 0 1 7 4.7");
     pub const PLAY: Self = Self("M5 3.2v9.6L12.8 8z");
     pub const PLUS: Self = Self("M8 3v10M3 8h10");
     pub const REFRESH: Self = Self("M13.2 9A5.3 5.3 0 1 1 12.5 5.2M13 2.2v3.3H9.7");

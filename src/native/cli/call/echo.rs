@@ -58,7 +58,8 @@ impl<'a> Echo<'a> {
         if frame.direction != Direction::In {
             return None;
         }
-        if frame.kind == Kind::Stray || frame.flaws.has(Flaw::GluedText) {
+        if frame.kind == Kind::Stray && !frame.flaws.is_empty() || frame.flaws.has(Flaw::GluedText)
+        {
             let start = String::from_utf8_lossy(&frame.raw[..frame.raw.len().min(STRAY_BYTES)]);
             return Some(format!("warning: not JSON-RPC: {}", start.trim_end()));
         }

@@ -20,6 +20,7 @@ use crate::client::{Error, Incomplete, Update};
 use crate::config::call::Call;
 use crate::protocol::item::{Item, ItemKind};
 use crate::protocol::server::{Server, Transport};
+use crate::wire::envelope::is_error_result;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -82,7 +83,7 @@ async fn call(args: &Args) -> Result<(), Failure> {
 }
 
 fn print(args: &Args, result: Value) -> Result<(), Failure> {
-    let is_error = result["isError"] == true;
+    let is_error = is_error_result(&result.to_string());
     let text = match args.format {
         Format::Json if args.output.file().is_none() => format!("{{\"result\":{result}}}\n"),
         _ => format!("{result:#}\n"),
