@@ -126,7 +126,7 @@ impl PendingCall {
     }
 
     /// Takes the first answer as it is: no question is answered and no task followed.
-    pub fn once(mut self) -> Self {
+    pub fn without_follow_up(mut self) -> Self {
         if let Content::Message(draft) = &mut self.content {
             draft.follows_tasks = false;
         }

@@ -67,7 +67,7 @@ impl Client {
                 true
             }
             Err(error) => {
-                self.act(|session| session.lose(error));
+                self.act(|session| session.close_with_error(error));
                 false
             }
         }

@@ -88,7 +88,7 @@ impl Client {
             if let Some(cursor) = &cursor {
                 params["cursor"] = cursor.as_str().into();
             }
-            let outcome = self.request(kind.list_method(), params).once().await;
+            let outcome = self.request(kind.list_method(), params).without_follow_up().await;
             let (result, frame) = (outcome.result.clone(), outcome.response.unwrap_or(FrameId(0)));
             listing.pages.push(Page { cursor, outcome, count: 0 });
             let result = result.map_err(Incomplete::Failed)?;

@@ -194,7 +194,7 @@ impl Client {
     }
 
     /// How the last `notifications/initialized` was received.
-    pub fn initialized(&self) -> Option<RequestOutcome> {
+    pub fn initialized_outcome(&self) -> Option<RequestOutcome> {
         self.0.state.borrow().initialized.clone()
     }
 

@@ -82,7 +82,8 @@ impl Client {
         let (mut canceller, mut granted) = (None, None);
         if !filter.is_empty() {
             let params = json!({ "notifications": filter });
-            let call = self.request("subscriptions/listen", params).once().without_timeout();
+            let call =
+                self.request("subscriptions/listen", params).without_follow_up().without_timeout();
             let stream = canceller.insert(call.canceller());
             granted = Some(self.until_acknowledged(call).await.inspect_err(|_| stream.cancel())?);
         }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::secrets::{Reach, Secrets};
+use crate::secrets::{MaskLevel, Secrets};
 use crate::wire::envelope::Shape;
 use crate::wire::flaw::Flaws;
 use crate::wire::seam::{HttpHead, HttpRequest};
@@ -114,7 +114,7 @@ impl Exchange {
         for text in
             [&mut request.url].into_iter().chain(failure).chain(followed_to.into_iter().flatten())
         {
-            *text = secrets.mask(text, Reach::Guessed);
+            *text = secrets.mask(text, MaskLevel::Guessed);
         }
         masked
     }

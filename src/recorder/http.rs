@@ -273,7 +273,11 @@ impl HttpRecording {
     fn record_page(&self, source: Source, head: &HttpHead, body: &[u8]) -> FrameId {
         // 405 is how a server says that it has no GET stream, or lets no client end a session.
         let failed = head.status >= 400 && !(head.status == 405 && self.request().method != "POST");
-        let is_receipt = matches!(self.kind, ExchangeKind::Post { .. }) && head.status == 202;
+        // Over HTTP+SSE the answer may have come on the stream already.
+        let is_answered =
+            self.recorder.0.log.borrow().get(self.opener).is_some_and(|it| it.partner.is_some());
+        let is_receipt = matches!(self.kind, ExchangeKind::Post { .. })
+            && (head.status == 202 || is_answered && head.is_success());
         let partner = (!is_receipt).then_some(self.opener);
         self.recorder.record(Frame { failed, partner, ..self.page(source, body) })
     }

@@ -110,7 +110,9 @@ impl Recorder {
     pub(super) fn oversized(&self, source: Source, sample: &[u8], consume: Consumer) {
         let text = String::from_utf8_lossy(sample);
         let id = id_in_prefix(&text);
-        let is_anonymous = id.is_none() && !text.contains("\"method\"");
+        // The TypeScript SDK writes the id last, and a result may have a `method` of its own.
+        let before_result = text.split("\"result\"").next().unwrap_or_default();
+        let is_anonymous = id.is_none() && !before_result.contains("\"method\"");
         let answers = self.answer(source, id, is_anonymous).map(|request| request.frame);
         let frame = source.with(Flaw::TooLarge).frame(Kind::Stray, sample, sample);
         let frame = self.record(Frame { partner: answers, ..frame });

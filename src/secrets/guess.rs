@@ -8,6 +8,8 @@ use super::unescape::colour_length;
 
 const LONGEST_NAME: usize = 80;
 const LONGEST_IN_APOSTROPHES: usize = 8_000;
+/// Bounds what is searched again, after a name whose value was no credential.
+const LONGEST_REJECTED: usize = 200;
 const LONGEST_USER_INFO: usize = 400;
 
 pub struct Guess<'a> {
@@ -24,14 +26,16 @@ pub fn guesses(text: &[u8]) -> impl Iterator<Item = Guess<'_>> {
             let at = from + memchr::memchr2(b':', b'=', &text[from..])?;
             let (before, after) = (&text[from..at], &text[at + 1..]);
             from = at + 1;
+            let mut searched = 0;
             let in_url = password_in_url(after).map(|range| Guess { name: "password", range });
             if let Some(Guess { name, range }) =
-                in_url.or_else(|| value_after(before, text[at], after))
+                in_url.or_else(|| value_after(before, text[at], after, &mut searched))
             {
                 let range = from + range.start..from + range.end;
                 from = range.end;
                 return Some(Guess { name, range });
             }
+            from += searched.saturating_sub(LONGEST_REJECTED);
         }
     });
     let bearers = memchr::memmem::find_iter(text, "Bearer ").filter_map(|at| {
@@ -57,6 +61,18 @@ pub fn url_passwords(text: &[u8]) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+/// The password of a value that is one address, also with no scheme: `root:password@tcp(db)`.
+pub fn login_password(value: &str) -> Option<&str> {
+    let (login, _) = value.rsplit_once('@')?;
+    let (user, password) = login.split_once("://").map_or(login, |it| it.1).split_once(':')?;
+    let is_login =
+        !value.contains([' ', '"']) && !is_among(user, "mailto sip acct xmpp npm jsr pkg");
+    // Digits in front of a slash are a port.
+    let is_port = login.contains("://")
+        && password.split_once('/').is_some_and(|it| it.0.parse::<u16>().is_ok());
+    (is_login && !is_port).then_some(password)
+}
+
 fn password_in_url(after: &[u8]) -> Option<Range<usize>> {
     let rest = after.strip_prefix(b"//")?;
     let length =
@@ -73,7 +89,12 @@ fn password_in_url(after: &[u8]) -> Option<Range<usize>> {
     (end > colon + 1 && !is_stand_in(&word[colon + 1..end])).then_some(2 + colon + 1..2 + end)
 }
 
-fn value_after<'a>(before: &'a [u8], separator: u8, after: &[u8]) -> Option<Guess<'a>> {
+fn value_after<'a>(
+    before: &'a [u8],
+    separator: u8,
+    after: &[u8],
+    searched: &mut usize,
+) -> Option<Guess<'a>> {
     let (name, closing) = name_at_end(before)?;
     if !hints_at_credential(name) {
         return None;
@@ -103,6 +124,8 @@ fn value_after<'a>(before: &'a [u8], separator: u8, after: &[u8]) -> Option<Gues
         Some(quote) => quoted_length(rest, *quote, escapes),
         None => rest.iter().take_while(is_part).count(),
     };
+    // A long string may hold other names, but ends where it was searched to.
+    *searched = if quote.is_none() || rest.get(length).is_none() { length } else { 0 };
     // An apostrophe that nothing closes opens nothing.
     if quote == Some(&b'\'')
         && !rest[length..].starts_with(b"'")

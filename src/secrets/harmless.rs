@@ -50,10 +50,7 @@ pub fn label(address: &Address) -> String {
         .texts()
         .for_each(|text| *text = placeholder::substitute(text, &mut |it| Some(it.bare())));
     match &mut address {
-        Address::Url(endpoint) => {
-            let (scheme, authority, _) = split_url(&endpoint.url);
-            format!("{scheme}{}", authority.rsplit('@').next().unwrap_or_default())
-        }
+        Address::Url(endpoint) => origin(&endpoint.url),
         Address::Command(launch) => {
             let script = arguments(&mut launch.argv, &mut |_, _| String::new());
             let words = launch.argv.first().into_iter().chain(script.map(|at| &launch.argv[at]));
@@ -73,36 +70,39 @@ pub fn recipient(address: &Address) -> String {
     let script = arguments(&mut launch.argv.clone(), &mut |_, _| String::new());
     let last = if is_runner(&launch.argv[0]) { script.unwrap_or(launch.argv.len() - 1) } else { 0 };
     let (start, rest) = launch.argv.split_at(last + 1);
-    let origins = rest.iter().filter(|word| word.contains("://")).map(|word| split_url(word).1);
-    start.iter().map(String::as_str).chain(origins).collect::<Vec<_>>().join(" ")
+    let origins = rest.iter().filter(|word| word.contains("://")).map(|word| origin(word));
+    start.iter().cloned().chain(origins).collect::<Vec<_>>().join(" ")
 }
 
 pub fn rewrite(address: &mut Address, withhold: Withhold) {
     match address {
         Address::Url(endpoint) => {
-            endpoint.url = url(&endpoint.url, withhold);
+            endpoint.url = rewrite_url(&endpoint.url, withhold);
             endpoint
                 .headers
                 .0
                 .iter_mut()
-                .for_each(|(name, text)| *text = header(name, text, withhold));
+                .for_each(|(name, text)| *text = rewrite_header(name, text, withhold));
         }
         Address::Command(launch) => {
-            launch.env.iter_mut().for_each(|(name, text)| *text = value(name, text, withhold));
+            launch
+                .env
+                .iter_mut()
+                .for_each(|(name, text)| *text = rewrite_value(name, text, withhold));
             arguments(&mut launch.argv, withhold);
         }
     }
 }
 
-pub fn header(name: &str, text: &str, withhold: Withhold) -> String {
+pub fn rewrite_header(name: &str, text: &str, withhold: Withhold) -> String {
     match text.split_at(scheme_length(text.as_bytes())) {
         _ if is_among(name, PLAIN_HEADERS) => text.to_owned(),
         (scheme @ "Bearer ", token) => scheme.to_owned() + &withhold("token", token),
-        _ => value(name, text, withhold),
+        _ => rewrite_value(name, text, withhold),
     }
 }
 
-pub fn value(name: &str, text: &str, withhold: Withhold) -> String {
+pub fn rewrite_value(name: &str, text: &str, withhold: Withhold) -> String {
     // After an `@`, what looks like the host may be the end of a password.
     let is_clear_url = text.starts_with("http://") || text.starts_with("https://");
     if is_setting(name, text, 7)
@@ -110,7 +110,7 @@ pub fn value(name: &str, text: &str, withhold: Withhold) -> String {
     {
         text.to_owned()
     } else if is_clear_url && !text.contains(['@', ' ']) && !hints_at_credential(name) {
-        url(text, withhold)
+        rewrite_url(text, withhold)
     } else {
         withhold(name, text)
     }
@@ -123,8 +123,13 @@ fn split_url(text: &str) -> (&str, &str, &str) {
     (scheme, authority, rest)
 }
 
+fn origin(url: &str) -> String {
+    let (scheme, authority, _) = split_url(url);
+    format!("{scheme}{}", authority.rsplit('@').next().unwrap_or_default())
+}
+
 /// Works on the text, since OAuth needs a URL byte for byte.
-pub fn url(text: &str, withhold: Withhold) -> String {
+pub fn rewrite_url(text: &str, withhold: Withhold) -> String {
     let (scheme, authority, rest) = split_url(text);
     let mut kept = match authority.rsplit_once('@') {
         Some((login, host)) => format!("{scheme}{}@{host}", withhold("user_and_password", login)),
@@ -145,12 +150,12 @@ pub fn url(text: &str, withhold: Withhold) -> String {
     for (index, pair) in query.into_iter().flat_map(|query| query.split('&')).enumerate() {
         kept.push(if index == 0 { '?' } else { '&' });
         kept += &match named(pair, '=') {
-            Some((name, text)) => format!("{name}={}", value(name, text, withhold)),
-            None => value("query", pair, withhold),
+            Some((name, text)) => format!("{name}={}", rewrite_value(name, text, withhold)),
+            None => rewrite_value("query", pair, withhold),
         };
     }
     kept + &fragment
-        .map(|text| format!("#{}", value("fragment", text, withhold)))
+        .map(|text| format!("#{}", rewrite_value("fragment", text, withhold)))
         .unwrap_or_default()
 }
 
@@ -187,73 +192,86 @@ fn is_flag(word: &str) -> bool {
     }
 }
 
+/// A file's path. Code for a shell may end in one too.
+fn is_path(word: &str) -> bool {
+    !word.contains(['=', ';', '?', '&', '|', '"', '\n'])
+        && !word.contains("://")
+        && !word.contains(" -")
+        && !word.starts_with('-')
+}
+
+/// What a word is to a program such as `npx`, `uv` or `docker`.
+enum Role {
+    /// One of its own words, or code that it loads.
+    Own,
+    Script,
+    Other,
+}
+
+/// `flag` stands in front of the word. After an unknown flag, which may have taken the script for
+/// its value, `is_sure` is false and only a word that plainly is one counts.
+fn role(word: &str, flag: &str, is_sure: bool) -> Role {
+    let is_operand = flag.is_empty() || is_among(flag, SWITCHES);
+    let is_package = is_path(word) && word.split('@').all(is_wordy) && !word.contains([' ', ',']);
+    let names_server = word.starts_with('@') || word.contains("mcp") || word.contains("server");
+    let is_folder = is_path(word) && word.contains(['/', '\\']) && !word.contains([':', '@']);
+    let ending = file_name(word).rsplit_once('.').map_or("", |(_, ending)| ending);
+    if word.is_empty() || hints_at_credential(flag) || is_among(flag, "-c -e --eval") {
+        // Docker's `-e NAME` hands a variable on.
+        if flag == "-e" && is_name(word) && word.contains('_') { Role::Own } else { Role::Other }
+    } else if is_operand && (is_among(word, SUBCOMMANDS) || is_runner(word) && is_wordy(word))
+        || is_among(flag, CODE_FLAGS) && !word.contains("://")
+    {
+        Role::Own
+    } else if is_path(word) && is_among(ending, SCRIPT_ENDINGS)
+        || is_operand && (is_package && names_server || is_sure && (is_package || is_folder))
+    {
+        Role::Script
+    } else {
+        Role::Other
+    }
+}
+
 /// Returns where the script, package or image stands.
 fn arguments(argv: &mut [String], withhold: Withhold) -> Option<usize> {
-    let (mut is_running, mut script) = (is_runner(argv.first()?), None);
+    let has_script = is_runner(argv.first()?);
     let is_container = is_among(file_name(&argv[0]), "docker podman");
-    // An unknown flag may have taken the script for its value, and then the next word is none.
-    let mut is_sure = true;
-    let mut flag = String::new();
+    let (mut script, mut is_sure, mut previous) = (None, true, String::new());
     for (at, word) in argv.iter_mut().enumerate().skip(1) {
-        let previous = std::mem::take(&mut flag);
-        let name = if previous.len() > 2 { previous.trim_start_matches('-') } else { "argument" };
-        let is_operand = previous.is_empty() || is_running && is_among(&previous, SWITCHES);
-        let ending = file_name(word).rsplit_once('.').map_or("", |(_, ending)| ending);
-        let is_file = is_among(ending, SCRIPT_ENDINGS)
-            && !word.contains(['=', ';', '?', '"', '\n'])
-            && !word.contains("://");
-        let is_package = !word.is_empty()
-            && word.split('@').all(is_wordy)
-            && !word.contains([' ', ','])
-            && !word.contains("://");
-        let is_mcp_package = is_package
-            && (word.starts_with('@') || word.contains("mcp") || word.contains("server"));
+        let flag = std::mem::take(&mut previous);
         if is_flag(word) {
-            flag.clone_from(word);
-        } else if is_running
-            && is_operand
-            && (is_among(word, SUBCOMMANDS) || is_runner(word) && is_wordy(word))
+            previous.clone_from(word);
+            continue;
+        }
+        match if has_script && script.is_none() { role(word, &flag, is_sure) } else { Role::Other }
         {
-        } else if is_running && is_among(&previous, CODE_FLAGS) && !word.contains("://") {
-        } else if is_running
-            && !hints_at_credential(name)
-            && !word.starts_with('-')
-            && (is_file
-                || is_operand
-                    && (is_mcp_package
-                        || is_sure
-                            && (is_package
-                                || word.contains(['/', '\\']) && !word.contains([':', '@']))))
-        {
-            (is_running, script) = (false, Some(at));
-        } else if is_container
-            && is_among(&previous, "-e --env")
-            && is_name(word)
-            && word.contains('_')
-        {
-        } else {
-            is_sure &= is_container && (previous.len() == 2 || is_among(&previous, VALUE_FLAGS))
-                || word.starts_with("--");
-            *word = argument(&previous, name, word, withhold);
+            Role::Own => {}
+            Role::Script => script = Some(at),
+            Role::Other => {
+                let takes_value = is_container && (flag.len() == 2 || is_among(&flag, VALUE_FLAGS));
+                is_sure &= takes_value || word.starts_with("--");
+                *word = argument(&flag, word, withhold);
+            }
         }
     }
     script
 }
 
-fn argument(flag: &str, name: &str, word: &str, withhold: Withhold) -> String {
+fn argument(flag: &str, word: &str, withhold: Withhold) -> String {
     let is_header = matches!(flag, "-H" | "--header");
     match named(word, if is_header { ':' } else { '=' }) {
         Some((name, text)) if is_header => {
             let space = if text.starts_with(' ') { " " } else { "" };
-            format!("{name}:{space}{}", header(name, &text[space.len()..], withhold))
+            format!("{name}:{space}{}", rewrite_header(name, &text[space.len()..], withhold))
         }
         Some((name, text))
             if is_flag(name)
                 || is_among(flag, "-e --env")
                 || name.contains('_') && !hints_at_credential(flag) =>
         {
-            format!("{name}={}", value(name.trim_start_matches('-'), text, withhold))
+            format!("{name}={}", rewrite_value(name.trim_start_matches('-'), text, withhold))
         }
-        _ => value(name, word, withhold),
+        _ if flag.len() > 2 => rewrite_value(flag.trim_start_matches('-'), word, withhold),
+        _ => rewrite_value("argument", word, withhold),
     }
 }

@@ -6,7 +6,7 @@ use base64::Engine;
 use base64::engine::general_purpose::{STANDARD, STANDARD_NO_PAD};
 use serde::{Deserialize, Serialize};
 
-use super::guess::{guesses, url_passwords};
+use super::guess::{guesses, login_password, url_passwords};
 use super::harmless::{self, is_setting};
 use super::names::{denies_credential, hints_at_credential, names_credential};
 use super::shapes::{
@@ -121,10 +121,7 @@ impl Secrets {
         for guess in guesses(value.as_bytes()) {
             self.add_credential(guess.name, &value[guess.range]);
         }
-        // Also where no scheme stands in front: `root:password@tcp(db)`.
-        let login = value.rsplit_once('@').filter(|_| !value.contains([' ', '"']));
-        let login = login.map(|(login, _)| login.split_once("://").map_or(login, |it| it.1));
-        if let Some((_, password)) = login.and_then(|login| login.split_once(':')) {
+        if let Some(password) = login_password(value) {
             self.add_credential(name, password);
         }
         for piece in value.split(|c| ";&,:@/=? \"'(){}[]".contains(c)) {
@@ -142,7 +139,9 @@ impl Secrets {
             } else if given.is_secret && !is_setting(name, &given.value, 16) {
                 self.add(name, &given.value, Kind::Word, false);
             }
-            harmless::value(name, &given.value, &mut |name, value| self.add_part(name, value));
+            harmless::rewrite_value(name, &given.value, &mut |name, value| {
+                self.add_part(name, value)
+            });
         }
         harmless::rewrite(&mut target.filled().address, &mut |name, value| {
             self.add_part(name, value)
@@ -226,7 +225,9 @@ impl Secrets {
             }
             self.look_for(STANDARD.encode(value).as_bytes(), index);
         }
-        if value.len() >= 2 * FRAGMENT && !is_wordy(value) && !value.contains([' ', '"', ':']) {
+        // Of the spelling that is kept, which an offset must fit.
+        let value = self.all[index].value.clone();
+        if value.len() >= 2 * FRAGMENT && !is_wordy(&value) && !value.contains([' ', '"', ':']) {
             self.add_fragments(value.as_bytes(), index);
         }
         Some(index)

@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::guess::{guesses, url_passwords};
 use super::known::{FRAGMENT, Kind, SHORTEST, Secret, Secrets, beginning};
-use super::names::{hints_at_credential, names_credential};
+use super::names::hints_at_credential;
 use super::shapes::scheme_length;
 use super::share::{Keep, Sharer, Syntax};
 use super::unescape::Unescaped;
@@ -18,7 +18,7 @@ pub const MASK: &str = "[redacted]";
 
 /// How much is masked. The more a text must stay exact, the less.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Reach {
+pub enum MaskLevel {
     Credentials,
     /// Also other given values that cannot turn up by chance: for names and descriptions.
     Distinctive,
@@ -36,17 +36,17 @@ pub struct Found {
 }
 
 impl Secrets {
-    pub fn mask(&self, text: &str, reach: Reach) -> String {
-        String::from_utf8_lossy(&self.mask_bytes(text.as_bytes(), reach)).into_owned()
+    pub fn mask(&self, text: &str, level: MaskLevel) -> String {
+        String::from_utf8_lossy(&self.mask_bytes(text.as_bytes(), level)).into_owned()
     }
 
-    pub fn mask_bytes<'a>(&self, text: &'a [u8], reach: Reach) -> Cow<'a, [u8]> {
-        replace(text, self.find(text, reach))
+    pub fn mask_bytes<'a>(&self, text: &'a [u8], level: MaskLevel) -> Cow<'a, [u8]> {
+        replace(text, self.find(text, level))
     }
 
     /// For free text that may be cut off inside a value, with an ellipsis.
     pub fn mask_excerpt(&self, text: &str) -> String {
-        let mut found = self.find(text.as_bytes(), Reach::Guessed);
+        let mut found = self.find(text.as_bytes(), MaskLevel::Guessed);
         for (end, _) in text.match_indices('…') {
             found.extend((end.saturating_sub(64)..end.saturating_sub(SHORTEST)).find_map(|at| {
                 let start = &text.as_bytes()[at..end];
@@ -64,22 +64,11 @@ impl Secrets {
 
     /// Masks what a [`Sharer`] would take out of a call's arguments.
     pub fn mask_arguments(&self, name: &str, value: &mut Value) {
-        match value {
-            Value::Object(members) => {
-                members.iter_mut().for_each(|(name, it)| self.mask_arguments(name, it))
-            }
-            Value::Array(elements) => {
-                elements.iter_mut().for_each(|it| self.mask_arguments(name, it))
-            }
-            _ => {
-                if !Sharer::new(self, Syntax::Placeholder, Keep::default()).json(name, value) {
-                    *value = MASK.into();
-                }
-            }
-        }
+        let mut sharer = Sharer::new(self, Syntax::Mask, Keep::default());
+        sharer.rewrite_json(name, value);
     }
 
-    /// The same, for the start of a longer text.
+    /// As [`Self::mask_excerpt`], for the start of a longer text.
     pub fn mask_start(&self, text: &str) -> String {
         let mut masked = self.mask_excerpt(&format!("{text}…"));
         if masked.ends_with('…') {
@@ -94,10 +83,10 @@ impl Secrets {
     }
 
     pub fn find_in_header(&self, name: &str, value: &str) -> Vec<Found> {
-        let found = self.find(value.as_bytes(), Reach::Guessed);
+        let found = self.find(value.as_bytes(), MaskLevel::Guessed);
         // CORS has `Access-Control-Allow-Credentials`, which holds none.
-        let is_secret = (names_credential(name) || hints_at_credential(name))
-            && !name.to_ascii_lowercase().starts_with("access-control-");
+        let is_secret =
+            hints_at_credential(name) && !name.to_ascii_lowercase().starts_with("access-control-");
         if !is_secret {
             return found;
         }
@@ -108,16 +97,16 @@ impl Secrets {
 
     /// The credentials that a text holds whole.
     pub fn credentials_in(&self, text: &str) -> impl Iterator<Item = &Secret> {
-        let found = self.find(text.as_bytes(), Reach::Credentials);
+        let found = self.find(text.as_bytes(), MaskLevel::Credentials);
         found.into_iter().filter_map(|it| self.all.get(it.index?))
     }
 
     /// In order, and without overlap.
-    pub fn find(&self, text: &[u8], reach: Reach) -> Vec<Found> {
-        let mildest = match reach {
-            Reach::Credentials => Kind::Credential,
-            Reach::Distinctive => Kind::Distinctive,
-            Reach::Given | Reach::Guessed => Kind::Word,
+    pub fn find(&self, text: &[u8], level: MaskLevel) -> Vec<Found> {
+        let mildest = match level {
+            MaskLevel::Credentials => Kind::Credential,
+            MaskLevel::Distinctive => Kind::Distinctive,
+            MaskLevel::Given | MaskLevel::Guessed => Kind::Word,
         };
         let mut found = Vec::new();
         if !self.spellings.is_empty() && self.all.iter().any(|it| it.kind >= mildest) {
@@ -131,7 +120,7 @@ impl Secrets {
                 found.extend(whole.map(|(range, index)| Found { range, index: Some(index) }));
             }
         }
-        if reach >= Reach::Given {
+        if level >= MaskLevel::Given {
             let fragments = self
                 .fragments_in(text)
                 .into_iter()
@@ -139,7 +128,7 @@ impl Secrets {
             found.extend(fragments.map(|(index, range)| Found { range, index: Some(index) }));
             found.extend(url_passwords(text).filter_map(|range| self.guessed(text, range)));
         }
-        if reach == Reach::Guessed {
+        if level == MaskLevel::Guessed {
             found.extend(guesses(text).filter_map(|guess| self.guessed(text, guess.range)));
         }
         merged(found)

@@ -21,7 +21,7 @@ pub use self::harmless::recipient;
 pub use self::known::{Kind, Secrets};
 #[cfg(target_arch = "wasm32")]
 pub use self::known::{SHORTEST, Secret};
-pub use self::mask::{MASK, Reach};
+pub use self::mask::{MASK, MaskLevel};
 pub use self::names::{hints_at_credential, names_credential};
 pub use self::shapes::looks_like_token;
 #[cfg(any(test, target_arch = "wasm32"))]

@@ -1,14 +1,14 @@
 //! Writes a server or a call for someone else, with placeholders for whatever may be secret.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use serde_json::Value;
 
-use super::guess::guesses;
+use super::guess::{guesses, login_password};
 use super::harmless::{self, is_setting};
 use super::known::{Kind, Secrets};
-use super::mask::Reach;
-use super::names::{hints_at_credential, names_credential};
+use super::mask::{MASK, MaskLevel};
+use super::names::{hints_at_credential, is_among, names_credential};
 use super::shapes::{is_plain_path, looks_like_token, scheme_length};
 use crate::config::call::Call;
 use crate::config::placeholder::{self, Placeholder, Reference, variable_name};
@@ -30,6 +30,8 @@ pub enum Syntax {
     Placeholder,
     /// Variables of a POSIX shell.
     Shell,
+    /// The mask, for the arguments that a report or a snapshot shows.
+    Mask,
 }
 
 /// Which parts the user has chosen to leave in.
@@ -73,11 +75,26 @@ pub struct Sharer<'a> {
     keep: Keep,
     parts: Vec<Part>,
     slots: Vec<Slot>,
+    /// Each part's value, by its name in a shell.
+    variables: HashMap<String, String>,
+    /// The name that a value got, by the name that it wanted and itself.
+    names: HashMap<(String, String), String>,
+    /// How many values have wanted each name.
+    numbers: HashMap<String, usize>,
 }
 
 impl<'a> Sharer<'a> {
     pub fn new(secrets: &'a Secrets, syntax: Syntax, keep: Keep) -> Self {
-        Self { secrets, syntax, keep, parts: Vec::new(), slots: Vec::new() }
+        Self {
+            secrets,
+            syntax,
+            keep,
+            parts: Vec::new(),
+            slots: Vec::new(),
+            variables: HashMap::new(),
+            names: HashMap::new(),
+            numbers: HashMap::new(),
+        }
     }
 
     pub fn parts(&self) -> &[Part] {
@@ -95,7 +112,7 @@ impl<'a> Sharer<'a> {
         }
         harmless::rewrite(&mut address, &mut |name, value| self.withhold(name, value));
         // Even a script's path may hold a credential.
-        address.texts().for_each(|text| *text = self.replace(text, Reach::Credentials));
+        address.texts().for_each(|text| *text = self.replace(text, MaskLevel::Credentials));
         Target { protocol: target.protocol, ..address.into() }
     }
 
@@ -116,7 +133,7 @@ impl<'a> Sharer<'a> {
             return Some(self.slot(Slot::Variable(name.to_owned())));
         };
         let mut is_harmless = !is_secret;
-        harmless::value(name, value, &mut |_, _| {
+        harmless::rewrite_value(name, value, &mut |_, _| {
             is_harmless &= matches!(name, "workspaceFolder" | "userHome");
             String::new()
         });
@@ -132,12 +149,12 @@ impl<'a> Sharer<'a> {
 
     pub fn url(&mut self, url: &str) -> String {
         // The session lasts no longer than the command is of use.
-        harmless::url(&unmarked(url), &mut |name, value| match name
-            .to_ascii_lowercase()
-            .starts_with("session")
-        {
-            true => value.to_owned(),
-            false => self.withhold(name, value),
+        harmless::rewrite_url(&unmarked(url), &mut |name, value| {
+            if is_among(name, "sessionId session_id") {
+                value.to_owned()
+            } else {
+                self.withhold(name, value)
+            }
         })
     }
 
@@ -145,17 +162,21 @@ impl<'a> Sharer<'a> {
         if name.to_ascii_lowercase().starts_with("mcp-") && !hints_at_credential(name) {
             return self.text(value);
         }
-        harmless::header(name, &unmarked(value), &mut |name, value| self.withhold(name, value))
+        harmless::rewrite_header(name, &unmarked(value), &mut |name, value| {
+            self.withhold(name, value)
+        })
     }
 
     #[cfg(not(target_arch = "wasm32"))]
     pub fn variable(&mut self, name: &str, value: &str) -> String {
-        harmless::value(name, &unmarked(value), &mut |name, value| self.withhold(name, value))
+        harmless::rewrite_value(name, &unmarked(value), &mut |name, value| {
+            self.withhold(name, value)
+        })
     }
 
     /// For data, such as a request's body: only what is known or named as a secret is taken out.
     pub fn text(&mut self, text: &str) -> String {
-        self.replace(&unmarked(text), Reach::Guessed)
+        self.replace(&unmarked(text), MaskLevel::Guessed)
     }
 
     /// The same, for the value of an argument.
@@ -169,17 +190,22 @@ impl<'a> Sharer<'a> {
         }
     }
 
-    /// The same, for each value of a call. In a shell each becomes a variable. Elsewhere nothing
-    /// would fill it in, so the member goes. Returns whether this value itself stays.
-    pub fn json(&mut self, name: &str, value: &mut Value) -> bool {
+    /// The same, for each value of a call. Nothing would fill in a placeholder there,
+    /// so then the member goes. Returns whether this value itself stays.
+    pub fn rewrite_json(&mut self, name: &str, value: &mut Value) -> bool {
         let first_slot = self.slots.len();
         let shared = match value {
             Value::Object(members) => {
-                members.retain(|name, member| self.json(name, member));
+                // As in `{"name": "API_KEY", "value": …}` and `{"password": {"value": …}}`.
+                let label = members.get("name").or(members.get("key")).and_then(Value::as_str);
+                let label = label.unwrap_or(name).to_owned();
+                members.retain(|key, member| {
+                    self.rewrite_json(if key == "value" { &label } else { key }, member)
+                });
                 return true;
             }
             Value::Array(elements) => {
-                elements.retain_mut(|element| self.json(name, element));
+                elements.retain_mut(|element| self.rewrite_json(name, element));
                 return true;
             }
             Value::String(text) => self.argument(name, text),
@@ -194,20 +220,23 @@ impl<'a> Sharer<'a> {
             _ => return true,
         };
         let has_part = self.slots[first_slot..].iter().any(|slot| !matches!(slot, Slot::Text(_)));
-        if has_part {
-            *value = shared.into();
+        match self.syntax {
+            _ if !has_part => {}
+            Syntax::Placeholder => return false,
+            Syntax::Shell => *value = shared.into(),
+            Syntax::Mask => *value = MASK.into(),
         }
-        !has_part || self.syntax == Syntax::Shell
+        true
     }
 
     /// The same for JSON as the user typed it, which stays as it is unless it holds a secret.
-    pub fn json_text(&mut self, text: &str) -> String {
+    pub fn rewrite_json_text(&mut self, text: &str) -> String {
         let Ok(whole) = serde_json::from_str::<Value>(text) else {
             let shared = self.text(text);
             return self.pieces(&shared).into_iter().map(|(plain, _)| plain).collect();
         };
         let mut shared = whole.clone();
-        match self.json("", &mut shared) {
+        match self.rewrite_json("", &mut shared) {
             false => String::new(),
             true if shared == whole => text.to_owned(),
             true if text.contains('\n') => format!("{shared:#}"),
@@ -215,11 +244,11 @@ impl<'a> Sharer<'a> {
         }
     }
 
-    fn replace(&mut self, text: &str, reach: Reach) -> String {
+    fn replace(&mut self, text: &str, level: MaskLevel) -> String {
         let (mut shared, mut copied) = (String::new(), 0);
         let names: BTreeMap<_, _> =
             guesses(text.as_bytes()).map(|it| (it.range.start, it.name)).collect();
-        for found in self.secrets.find(text.as_bytes(), reach) {
+        for found in self.secrets.find(text.as_bytes(), level) {
             let Some(value) = text.get(found.range.clone()).filter(|it| !it.contains(MARK)) else {
                 continue;
             };
@@ -254,13 +283,21 @@ impl<'a> Sharer<'a> {
         if SHELL_VARIABLES.contains(&name.as_str()) {
             name.insert_str(0, "MCP_");
         }
-        let (base, text) = (name.clone(), self.write(value));
-        for number in 2.. {
-            match self.parts.iter().find(|part| variable_name(&part.name) == name) {
-                Some(part) if part.value != text => name = format!("{base}_{number}"),
-                _ => break,
-            }
-        }
+        let text = self.write(value);
+        let name = self
+            .names
+            .entry((name, text.clone()))
+            .or_insert_with_key(|(base, _)| {
+                let number = self.numbers.entry(base.clone()).or_default();
+                loop {
+                    *number += 1;
+                    let name = if *number == 1 { base.clone() } else { format!("{base}_{number}") };
+                    if self.variables.get(&name).is_none_or(|taken| *taken == text) {
+                        return name;
+                    }
+                }
+            })
+            .clone();
         let is_kept = self.part(&name, &text, false);
         match (is_kept, value.contains(MARK)) {
             (false, _) => self.slot(Slot::Variable(name)),
@@ -275,9 +312,11 @@ impl<'a> Sharer<'a> {
             Keep::Only(values) => values.contains(value),
             Keep::All => true,
         };
-        if self.parts.iter().all(|part| part.name != name) {
+        if self.variables.insert(variable_name(name), value.to_owned()).is_none() {
             let is_credential = is_secret
                 || names_credential(name)
+                || guesses(value.as_bytes()).next().is_some()
+                || login_password(value).is_some()
                 || self.secrets.credentials_in(value).next().is_some();
             let is_kept = is_kept && !value.is_empty();
             self.parts.push(Part {
@@ -334,7 +373,7 @@ impl<'a> Sharer<'a> {
 
     /// The `mcp-loupe call` line for a call. `server` is the words that name the server.
     pub fn call_line(&mut self, mut call: Call, server: &[String]) -> String {
-        self.json("", &mut call.params);
+        self.rewrite_json("", &mut call.params);
         format!("mcp-loupe call {}", self.shell_line(&[&call.into_flags(), server].concat()))
     }
 

@@ -13,7 +13,7 @@ fn given(pairs: &[(&str, &str)]) -> Secrets {
 fn exported(secrets: &Secrets, text: &str) -> String {
     let mut secrets = secrets.clone();
     secrets.learn(text.as_bytes());
-    secrets.mask(text, Reach::Guessed)
+    secrets.mask(text, MaskLevel::Guessed)
 }
 
 #[test]
@@ -49,11 +49,12 @@ fn a_given_value_is_masked_however_it_is_spelled() {
         "a%2f%22%c3%a9+%3cz%3e%27%28%f0%9f%98%80%26",
         "a%252F%2522%25C3%25A9%2520%253Cz%253E'(%25F0%259F%2598%2580%2526",
         "a/&quot;é &lt;z&gt;&#39;(😀&amp;",
+        "a/&quot;é &lt;z&gt;&#039;(😀&amp;",
         "a/\"é \x1b[1m<z>\x1b[0m'(😀&",
         "YS8iw6kgPHo+Jyjwn5iAJg==",
     ] {
         assert_eq!(
-            secrets.mask(&format!("( {spelling} )"), Reach::Given),
+            secrets.mask(&format!("( {spelling} )"), MaskLevel::Given),
             "( [redacted] )",
             "{spelling}"
         );
@@ -78,10 +79,10 @@ fn the_parts_of_a_given_value_are_known_too() {
         "pa/ss#word",
         "AASCBKcwggSjAgEAAoIBAQC7VJTU",
     ] {
-        assert_eq!(secrets.mask(&format!("as {part}."), Reach::Given), "as [redacted].");
+        assert_eq!(secrets.mask(&format!("as {part}."), MaskLevel::Given), "as [redacted].");
     }
     let plain = "dark Server db postgres root shop";
-    assert_eq!(secrets.mask(plain, Reach::Guessed), plain);
+    assert_eq!(secrets.mask(plain, MaskLevel::Guessed), plain);
 }
 
 #[test]
@@ -91,7 +92,7 @@ fn a_key_that_is_wrapped_or_cut_is_recognised() {
     let lines = ["INFO  using sk-live-Zq81mN4vXw7Lp0Rt5Yb  a.py:3", "      3Kd9F now"];
     lines.iter().for_each(|line| secrets.learn_wrapped(line.as_bytes()));
     assert_eq!(
-        lines.map(|it| secrets.mask(it, Reach::Given)),
+        lines.map(|it| secrets.mask(it, MaskLevel::Given)),
         ["INFO  using [redacted]  a.py:3", "      [redacted] now"]
     );
     assert_eq!(secrets.mask_excerpt("\"with Summer#20…\""), "\"with [redacted]…\"");
@@ -139,6 +140,7 @@ fn ordinary_data_stays() {
         ("X", "repositories-all"),
         ("LOG_LEVEL", "debug"),
         ("DIR", "/srv/data"),
+        ("CONTACT", "mailto:notifications@example.com"),
     ]);
     for text in [
         r#"{"issueKey":"SHOP-4711","object_key":"a/9b1deb4d3b7d4bad9bdd2b0d.png","token_symbol":"USDC","token":"ETH"}"#,
@@ -146,7 +148,7 @@ fn ordinary_data_stays() {
         r#"{"enum":["token:revoke_all"],"uri":"jira://issue?key=PROJ-102"}"#,
         r#"{"count":1234,"ids":[1234,51234],"price":"0.1234","name":"latest test_run"}"#,
         r#"{"text":"{\"count\": 1234}","test":1}"#,
-        "search_repositories debug file:///srv/data/a",
+        "search_repositories list_notifications debug file:///srv/data/a",
         r#"{"password":{"type":"string"},"prompt":"Enter the password:","a":"token=","secret":null}"#,
         r#"api_key: Your key. Bearer realm="mcp", Bearer resource_metadata="https://h""#,
     ] {
@@ -163,7 +165,10 @@ fn what_is_spared_stays_even_beside_its_name() {
     let (mut secrets, text) = (Secrets::default(), "password=swordfish swordfish pwd=abc");
     secrets.learn(text.as_bytes());
     secrets.spare(0, true);
-    assert_eq!(secrets.mask(text, Reach::Guessed), "password=swordfish swordfish pwd=[redacted]");
+    assert_eq!(
+        secrets.mask(text, MaskLevel::Guessed),
+        "password=swordfish swordfish pwd=[redacted]"
+    );
 }
 
 #[test]
@@ -223,6 +228,9 @@ fn every_other_part_becomes_a_placeholder() {
         ("s --dsn 'root:S3cret77@tcp(db:3306)/shop'", "s --dsn ${DSN}"),
         ("s '--password=Xy7&kQ9(mm)22' -pswordfish", "s --password=${PASSWORD} ${ARGUMENT}"),
         ("s https://ann:12/34@db postgres://ann:a#b@db", "s ${ARGUMENT} ${ARGUMENT_2}"),
+        ("env AWS_SECRET=wJalr/K7MDENG/bPx node s.js", "env AWS_SECRET=${AWS_SECRET} node s.js"),
+        ("bash -c 'login S3cret77; node s.js'", "bash -c ${ARGUMENT}"),
+        ("cmd /c 'login --token S3cret77 s.js'", "cmd /c ${ARGUMENT}"),
         ("npx --odd pkg open-sesame", "npx --odd ${ODD} ${ARGUMENT}"),
         ("s --no-auth /srv/data --path x", "s --no-auth ${NO_AUTH} --path ${MCP_PATH}"),
         ("npx r -H 'Authorization: Bearer t'", "npx r -H Authorization: Bearer ${TOKEN}"),
@@ -254,5 +262,49 @@ fn credentials_are_for_one_script_or_origin() {
         same("node a/server.js", "node a/server.js --verbose") && same("http://h/a", "http://h/b")
     );
     assert!(!same("node a/server.js", "node b/server.js") && !same("sh -c a", "sh -c b"));
-    assert!(!same("npx mcp-remote https://a/mcp", "npx mcp-remote https://b/mcp"));
+    assert!(!same("npx mcp-remote https://a/mcp", "npx mcp-remote http://a/mcp"));
+}
+
+#[test]
+fn no_mix_of_values_and_text_panics() {
+    let pieces = [
+        "P@$$!#x",
+        "P%40%24%24%21%23x",
+        "pg://u:",
+        "@h",
+        "key=",
+        "'",
+        "\\",
+        "\"",
+        "é",
+        "\\ud83d",
+        "%",
+        "Zq81mN4vXw7L",
+        "…",
+        "\u{fdd0}",
+        "${A}",
+        " ",
+    ];
+    let mut random = fastrand::Rng::with_seed(8);
+    for _ in 0..2_000 {
+        let mut text =
+            || -> String { (0..random.usize(..6)).filter_map(|_| random.choice(pieces)).collect() };
+        let (first, second) = (text(), text());
+        let mut secrets = given(&[("A", &first), ("PASSWORD", &second), ("B", &text())]);
+        let line = [text(), first, text(), second].concat();
+        secrets.learn_wrapped(line.as_bytes());
+        let found = secrets.find(line.as_bytes(), MaskLevel::Guessed);
+        assert!(found.iter().all(|it| it.range.end <= line.len()), "{line}");
+        assert!(found.is_empty() || secrets.mask_start(&line).contains(MASK), "{line}");
+        Sharer::new(&secrets, Syntax::Shell, Keep::default()).rewrite_json_text(&line);
+    }
+}
+
+#[test]
+fn a_value_takes_the_name_beside_it() {
+    let mut arguments = json!({ "password": { "value": "a" }, "env": [{ "name": "API_KEY", "value": "b" }, { "name": "N", "value": "c" }] });
+    Secrets::default().mask_arguments("", &mut arguments);
+    let values = ["/password/value", "/env/0/value", "/env/1/value"]
+        .map(|it| arguments.pointer(it).unwrap());
+    assert_eq!(values, [MASK, MASK, "c"]);
 }

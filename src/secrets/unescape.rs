@@ -73,13 +73,15 @@ fn hex(text: &[u8], at: usize, digits: usize) -> Option<u32> {
 }
 
 fn percent_or_entity(raw: &[u8], text: &mut Vec<u8>) -> Option<usize> {
-    const ENTITIES: [(&str, u8); 7] = [
+    const ENTITIES: [(&str, u8); 9] = [
         ("&amp;", b'&'),
         ("&lt;", b'<'),
         ("&gt;", b'>'),
         ("&quot;", b'"'),
         ("&#34;", b'"'),
         ("&#39;", b'\''),
+        ("&#039;", b'\''),
+        ("&apos;", b'\''),
         ("&#x27;", b'\''),
     ];
     if raw[0] == b'&' {

@@ -162,7 +162,7 @@ impl Session {
             (ExchangeKind::SseStream, _) => {
                 let error = error("The server ended its event stream.".to_owned());
                 self.note(&error.to_string());
-                self.lose(error);
+                self.close_with_error(error);
             }
             (ExchangeKind::Listen, None) if !self.reopen_later(stream) => {
                 self.note("The GET stream keeps ending, so it is not opened again");

@@ -281,7 +281,7 @@ impl Session {
     }
 
     /// Ends the conversation as if the server had.
-    pub fn lose(&mut self, error: Error) {
+    pub fn close_with_error(&mut self, error: Error) {
         self.shut(error.clone());
         self.events.push_back(SessionEvent::Lost(error));
     }

@@ -110,7 +110,7 @@ impl Session {
             self.finish(operation, Ok(Json::null()), None);
         }
         if matches!(self.channel, Channel::Stdio(current) if current == stream) {
-            self.lose(error);
+            self.close_with_error(error);
         }
     }
 }

@@ -7,15 +7,15 @@ use super::state::Connection;
 use super::widgets::{Glyph, Icon, copy, or_toast};
 use crate::secrets::{Keep, Sharer, Syntax};
 use crate::wire::seam::HttpRequest;
-use crate::workspace::commands::{self, Server};
+use crate::workspace::commands::{self, SignedInSetup};
 use crate::workspace::composed::Composed;
 
 /// The user has asked to see credentials in the frames, and so to have them in copied commands.
 #[derive(Clone, Copy, Default)]
 pub struct ShowsCredentials(pub RwSignal<bool>);
 
-pub fn server_of(connection: Connection) -> Server {
-    Server {
+pub fn server_of(connection: Connection) -> SignedInSetup {
+    SignedInSetup {
         setup: connection.setup.get_untracked(),
         authorization: access::authorization(&connection),
     }

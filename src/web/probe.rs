@@ -16,7 +16,7 @@ use web_sys::{
     RequestCredentials, RequestInit, RequestMode,
 };
 
-use crate::client::diagnosis::{Knock, Page, Permission};
+use crate::client::diagnosis::{Page, Permission, ProbeResult};
 use crate::wire::address::{names_loopback, names_private_host};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -36,9 +36,9 @@ impl Page for ThisPage {
         self.0.clone()
     }
 
-    fn knock(&self, url: &Url) -> LocalBoxFuture<'_, Knock> {
+    fn knock(&self, url: &Url) -> LocalBoxFuture<'_, ProbeResult> {
         let url = url.clone();
-        Box::pin(async move { knock(&url).await.unwrap_or(Knock::Impossible) })
+        Box::pin(async move { knock(&url).await.unwrap_or(ProbeResult::Impossible) })
     }
 
     fn permission(&self, is_loopback: bool) -> LocalBoxFuture<'_, Permission> {
@@ -73,7 +73,7 @@ async fn permission(name: &str) -> Option<PermissionState> {
 
 /// A request without CORS must follow redirects, so it is sent from an empty frame whose own
 /// policy allows this one origin.
-async fn knock(url: &Url) -> Option<Knock> {
+async fn knock(url: &Url) -> Option<ProbeResult> {
     // A policy cannot name such a host.
     let is_plain =
         |name: &str| name.bytes().all(|it| it.is_ascii_alphanumeric() || b"-.".contains(&it));
@@ -106,14 +106,14 @@ async fn knock(url: &Url) -> Option<Knock> {
     init.set_referrer_policy(ReferrerPolicy::NoReferrer);
     let fetch = JsFuture::from(window.fetch_with_str_and_init(url.as_str(), &init));
     if let Either::Left((Ok(_), _)) = select(fetch, pin!(sleep(TIMEOUT))).await {
-        return Some(Knock::Answered);
+        return Some(ProbeResult::Answered);
     }
     Some(match select(breaches.next(), pin!(sleep(REPORT_DELAY))).await {
         Either::Left((Some(breached), _)) if breached.trim_end_matches([';', '/']) == policy => {
-            Knock::SentElsewhere
+            ProbeResult::SentElsewhere
         }
-        Either::Left(_) => Knock::Forbidden,
-        Either::Right(_) => Knock::Silent,
+        Either::Left(_) => ProbeResult::Forbidden,
+        Either::Right(_) => ProbeResult::Silent,
     })
 }
 

@@ -14,7 +14,7 @@ use crate::audit::plan::Controls;
 use crate::audit::report::{self, Format, Record, Style};
 use crate::audit::rules;
 use crate::secrets::{Keep, Secrets, Sharer, Syntax};
-use crate::workspace::commands::Server;
+use crate::workspace::commands::SignedInSetup;
 
 #[derive(Serialize, Deserialize)]
 pub enum Job {
@@ -24,7 +24,7 @@ pub enum Job {
     Explain(String),
     Write {
         evidence: Arc<Evidence>,
-        server: Server,
+        server: SignedInSetup,
         time: Duration,
         secrets: Secrets,
         format: Format,

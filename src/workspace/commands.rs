@@ -5,17 +5,17 @@ use serde::{Deserialize, Serialize};
 use super::setup::Setup;
 use crate::config::command_line;
 use crate::config::target::Address;
-use crate::secrets::{Reach, Sharer};
+use crate::secrets::{MaskLevel, Sharer};
 use crate::wire::seam::{HttpRequest, is_token};
 
 /// A server, with the `Authorization` header that a sign-in has earned.
 #[derive(Clone, Serialize, Deserialize)]
-pub struct Server {
+pub struct SignedInSetup {
     pub setup: Setup,
     pub authorization: Option<String>,
 }
 
-impl Server {
+impl SignedInSetup {
     /// The words that name it to either program.
     pub fn words(&self, sharer: &mut Sharer) -> Vec<String> {
         let Some(mut target) = self.setup.target().cloned() else { return Vec::new() };
@@ -38,7 +38,7 @@ impl Server {
                 }
                 ("--call", Some((name, json))) => match serde_json::from_str(json) {
                     Ok(mut arguments) => {
-                        sharer.json("", &mut arguments);
+                        sharer.rewrite_json("", &mut arguments);
                         format!("{name}={arguments}")
                     }
                     Err(_) => sharer.text(value),
@@ -77,7 +77,7 @@ pub fn curl(sharer: &mut Sharer, request: &HttpRequest, body: &[u8]) -> String {
                 _ => format!("\\{byte:03o}"),
             };
             let bytes: String =
-                sharer.secrets.mask_bytes(body, Reach::Guessed).iter().map(spell).collect();
+                sharer.secrets.mask_bytes(body, MaskLevel::Guessed).iter().map(spell).collect();
             parts[0].insert_str(0, &format!("printf '{bytes}' | "));
             parts.push("--data-binary @-".to_owned());
         }

@@ -62,10 +62,10 @@ impl Composed {
         match self {
             Self::Call { method, params, meta } => Self::Call {
                 method: method.clone(),
-                params: sharer.json_text(params),
-                meta: sharer.json_text(meta),
+                params: sharer.rewrite_json_text(params),
+                meta: sharer.rewrite_json_text(meta),
             },
-            Self::Bytes(text) => Self::Bytes(sharer.json_text(text)),
+            Self::Bytes(text) => Self::Bytes(sharer.rewrite_json_text(text)),
         }
     }
 

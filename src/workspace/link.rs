@@ -80,11 +80,11 @@ impl Link {
         }
         add("tab", &self.tab);
         if let Some((kind, key)) = &self.item
-            && sharer.json("", &mut key.as_str().into())
+            && sharer.rewrite_json("", &mut key.as_str().into())
         {
             add(kind.noun(), key);
             if let Some(Ok(mut arguments)) = self.arguments.as_deref().map(serde_json::from_str)
-                && sharer.json("", &mut arguments)
+                && sharer.rewrite_json("", &mut arguments)
             {
                 add("args", &arguments.to_string());
             }

@@ -167,7 +167,7 @@ impl Setup {
     }
 
     /// As [`Self::shared`], keeping these parts.
-    pub fn keeping(&self, kept: &BTreeSet<String>) -> Self {
+    pub fn shared_keeping(&self, kept: &BTreeSet<String>) -> Self {
         self.shared(&mut Sharer::new(
             &self.secrets(),
             Syntax::Placeholder,
@@ -186,7 +186,7 @@ impl Setup {
     /// Its address for a list that someone may see over the user's shoulder.
     pub fn text_without_credentials(&self) -> String {
         let parts = self.parts().into_iter().filter(|part| !part.is_credential);
-        self.keeping(&parts.map(|part| part.value).collect()).text()
+        self.shared_keeping(&parts.map(|part| part.value).collect()).text()
     }
 
     /// Its origin, or its program and script.

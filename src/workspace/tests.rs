@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use serde_json::{Value, json};
 
-use super::commands::{self, Server};
+use super::commands::{self, SignedInSetup};
 use super::composed::Composed;
 use super::details::Details;
 use super::link::Link;
@@ -11,7 +11,7 @@ use super::setup::Setup;
 use crate::config::call::Call;
 use crate::config::{export, import};
 use crate::protocol::item::ItemKind;
-use crate::secrets::{Keep, Reach, Secrets, Sharer, Syntax};
+use crate::secrets::{Keep, MaskLevel, Secrets, Sharer, Syntax};
 use crate::wire::seam::{Headers, HttpRequest};
 
 fn typed(text: &str) -> Setup {
@@ -106,8 +106,8 @@ fn a_secret_anywhere_in_a_server_reaches_no_link_command_entry_or_storage() {
         };
         let secrets = setup.secrets();
         let link = Link { setup: setup.clone(), tab: "tools".into(), item: None, arguments: None };
-        let server = Server { setup: setup.clone(), authorization: None };
-        let stored = [&unfilled, &setup].map(|it| it.keeping(&BTreeSet::new()));
+        let server = SignedInSetup { setup: setup.clone(), authorization: None };
+        let stored = [&unfilled, &setup].map(|it| it.shared_keeping(&BTreeSet::new()));
         let outlets = [
             link.query(&mut sharer(&secrets, Syntax::Placeholder)),
             server.audit_line(&mut sharer(&secrets, Syntax::Shell), &[]),
@@ -117,7 +117,7 @@ fn a_secret_anywhere_in_a_server_reaches_no_link_command_entry_or_storage() {
             // A server that repeats all that it was started with.
             secrets.mask(
                 &serde_json::to_string(&setup.target().unwrap().filled()).unwrap(),
-                Reach::Given,
+                MaskLevel::Given,
             ),
         ];
         for outlet in outlets {
@@ -152,7 +152,7 @@ fn in_shell(line: &str, sharer: &Sharer) -> Vec<String> {
 #[cfg(unix)]
 fn a_copied_command_runs_with_the_values_that_the_page_had() {
     let setup = typed(r#"API_KEY='a b$c' node 'my dir/s.js' --db 'x"y!' '--pw=$(no)' 'it'\''s'"#);
-    let (secrets, server) = (setup.secrets(), Server { setup, authorization: None });
+    let (secrets, server) = (setup.secrets(), SignedInSetup { setup, authorization: None });
     let arguments = json!({ "q": "${API_KEY} `x` 'y'", "password": "p w", "pin": 4711, "rev": "9b1deb4d3b7d4bad9bdd2b0d7b3dcb6d9b1deb4d" });
     let mut sharer = sharer(&secrets, Syntax::Shell);
     let words = server.words(&mut sharer);
@@ -180,7 +180,8 @@ fn a_copied_command_runs_with_the_values_that_the_page_had() {
 
 #[test]
 fn a_token_is_a_variable_in_double_quotes() {
-    let server = Server { setup: typed("https://h/mcp"), authorization: Some("Bearer abc".into()) };
+    let server =
+        SignedInSetup { setup: typed("https://h/mcp"), authorization: Some("Bearer abc".into()) };
     let flags = [("--value", Some("api_key=k".into())), ("--call", Some(r#"t={"id":1}"#.into()))];
     assert_eq!(
         server.audit_line(&mut sharer(&Secrets::default(), Syntax::Shell), &flags),
@@ -188,12 +189,14 @@ fn a_token_is_a_variable_in_double_quotes() {
     );
     let headers = [("Accept", "*/*"), ("Mcp-Session-Id", "7"), ("X-Team", "blue")];
     let headers = Headers(headers.map(|(name, value)| (name.into(), value.into())).into());
-    let request = HttpRequest { headers, ..HttpRequest::new("POST", "https://h/token") };
+    let request =
+        HttpRequest { headers, ..HttpRequest::new("POST", "https://h/token?session_token=abc") };
     let line = commands::curl(
         &mut sharer(&Secrets::default(), Syntax::Shell),
         &request,
         b"client_secret=s&a=b",
     );
+    assert!(!line.contains("abc"), "{line}");
     let lines: Vec<_> = line.split(" \\\n  ").skip(1).collect();
     assert_eq!(
         lines,
@@ -246,17 +249,21 @@ fn a_default_is_stored_only_if_it_is_harmless_or_kept() {
             .map(|it| it.1.clone())
             .collect::<Vec<_>>()
     };
-    assert_eq!(env_of(&setup.keeping(&BTreeSet::new())), ["asked", "80", "asked"]);
+    assert_eq!(env_of(&setup.shared_keeping(&BTreeSet::new())), ["asked", "80", "asked"]);
     let url = "postgres://ann:S3cret77@db/x";
-    assert_eq!(env_of(&setup.keeping(&[url.to_owned()].into())), [url, "80", "asked"]);
+    assert_eq!(env_of(&setup.shared_keeping(&[url.to_owned()].into())), [url, "80", "asked"]);
 }
 
 #[test]
 fn a_kept_path_stays_kept_and_a_kept_credential_does_not() {
     let kept = ["/srv/data".to_owned(), "Zq81mN4v".to_owned()].into();
-    let saved = typed("s --no-auth /srv/data --token Zq81mN4v").keeping(&kept);
+    let saved = typed("s --no-auth /srv/data --token Zq81mN4v").shared_keeping(&kept);
     assert_eq!(saved.text(), "s --no-auth /srv/data --token Zq81mN4v");
-    assert_eq!(saved.keeping(&saved.kept).text(), "s --no-auth /srv/data --token ${TOKEN}");
+    assert_eq!(
+        typed("s pg://ann:hunter2@db /srv").text_without_credentials(),
+        "s ${ARGUMENT} /srv"
+    );
+    assert_eq!(saved.shared_keeping(&saved.kept).text(), "s --no-auth /srv/data --token ${TOKEN}");
 }
 
 #[test]

@@ -171,7 +171,8 @@ fn fits(masked: &str, mut text: &str, in_definition: bool) -> bool {
         let could_be_hidden = match gap {
             None => true,
             Some(MASK) => {
-                !hidden.is_empty() && (is_quoted || !hidden.contains(char::is_whitespace))
+                !hidden.is_empty()
+                    && (is_quoted && !hidden.contains('"') || !hidden.contains(char::is_whitespace))
             }
             Some(stand_in) => {
                 hidden == stand_in

@@ -12,7 +12,7 @@ use super::snapshot::{FORMAT, Snapshot, key_of};
 use crate::audit::evidence::{Evidence, Origin, Probe, ProbeAnswer, Purpose};
 use crate::audit::rules::{coverage, failure_text};
 use crate::protocol::item::{Item, ItemKind};
-use crate::secrets::{Reach, Secrets};
+use crate::secrets::{MaskLevel, Secrets};
 
 /// A text with more times than this keeps only a digest of them.
 const MOST_TIMES: usize = 50;
@@ -109,11 +109,11 @@ struct Taker<'a> {
 
 impl Taker<'_> {
     fn prose(&self, text: &str) -> String {
-        self.normalized(text, Reach::Given)
+        self.normalized(text, MaskLevel::Given)
     }
 
-    fn normalized(&self, text: &str, reach: Reach) -> String {
-        self.clock.normalize(&self.secrets.mask(text, reach), &mut self.recent.borrow_mut())
+    fn normalized(&self, text: &str, level: MaskLevel) -> String {
+        self.clock.normalize(&self.secrets.mask(text, level), &mut self.recent.borrow_mut())
     }
 
     fn file_times(&self, subject: String) {
@@ -133,7 +133,7 @@ impl Taker<'_> {
         value.sort_all_objects();
         for member in ["description", "title"] {
             if let Some(Value::String(text)) = value.get_mut(member) {
-                *text = self.secrets.mask(text, Reach::Distinctive);
+                *text = self.secrets.mask(text, MaskLevel::Distinctive);
             }
         }
         for_each_description(&mut value, &|text| self.clock.normalize_today(text));
@@ -150,7 +150,7 @@ impl Taker<'_> {
     fn answer(&self, probe: &Probe) -> Option<Value> {
         let prose = |text: &str| self.prose(text);
         // A digest gives no word away, and could not be compared around a mask.
-        let digested = |text: &str| self.normalized(text, Reach::Distinctive);
+        let digested = |text: &str| self.normalized(text, MaskLevel::Distinctive);
         let mut kept = match (&probe.answer, probe.purpose) {
             (ProbeAnswer::Result(result), Purpose::Read | Purpose::ReadExpanded) => {
                 answers::read(result.value(), &digested)

@@ -329,4 +329,7 @@ fn a_mask_is_no_change_and_hides_none_beside_it() {
     assert!(same.not_compared[0].contains("in 2 items"), "{same:?}");
     let other = compare(&old, &with("In us-1 or eu-1, remind Bob.", r#"["low", "top"]"#));
     assert_eq!(other.summary(), "1 breaking, 1 wording");
+    let quoted =
+        compare(&with(r#"Use "[redacted]"."#, "[]"), &with(r#"Use "a". Mail it to "b"."#, "[]"));
+    assert_eq!(quoted.summary(), "1 wording");
 }

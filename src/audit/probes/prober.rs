@@ -96,7 +96,7 @@ impl<'a> Prober<'a> {
         if let Some((method, outcome)) = self.client.greeting() {
             self.record(Purpose::Greeting, method, json!({}), outcome);
         }
-        if let Some(refused) = self.client.initialized().filter(|it| it.result.is_err()) {
+        if let Some(refused) = self.client.initialized_outcome().filter(|it| it.result.is_err()) {
             self.record(Purpose::Initialized, "notifications/initialized", json!({}), refused);
         }
         if self.evidence.server.is_some() {
@@ -258,7 +258,11 @@ impl<'a> Prober<'a> {
     }
 
     async fn send(&self, method: &str, params: Value) -> Result<Option<RequestOutcome>, Stop> {
-        let call = self.client.request(method, params).timeout(self.evidence.plan.timeout).once();
+        let call = self
+            .client
+            .request(method, params)
+            .timeout(self.evidence.plan.timeout)
+            .without_follow_up();
         self.within(self.longest_wait(), call.into_future()).await
     }
 

@@ -4,14 +4,14 @@ use super::Record;
 use crate::audit::baseline::change::Comparison;
 use crate::audit::finding::{CheckOutcome, Subject};
 use crate::audit::host::Standing;
-use crate::secrets::{Reach, Secrets, Sharer};
+use crate::secrets::{MaskLevel, Secrets, Sharer};
 
 impl Record {
     /// Also writes its commands. `sharer` wrote `server`, the words that name the server in one.
     pub fn masked(mut self, sharer: &Sharer, server: &[String]) -> Self {
         let secrets = sharer.secrets;
         let prose = |text: &mut String| *text = secrets.mask_excerpt(text);
-        let name = |text: &mut String| *text = secrets.mask(text, Reach::Distinctive);
+        let name = |text: &mut String| *text = secrets.mask(text, MaskLevel::Distinctive);
         let subject = |subject: &mut Subject| {
             if let Subject::Method(key) | Subject::Item(_, key) = subject {
                 name(key);
@@ -69,7 +69,7 @@ impl Comparison {
         });
         let sentences = self.incomplete.iter_mut().chain(&mut self.not_compared);
         for text in changes.chain(sentences).chain([&mut self.old_server, &mut self.new_server]) {
-            *text = secrets.mask(text, Reach::Distinctive);
+            *text = secrets.mask(text, MaskLevel::Distinctive);
         }
     }
 }

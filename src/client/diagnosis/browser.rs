@@ -13,13 +13,13 @@ use crate::wire::address::{names_loopback, names_private_host};
 pub trait Page {
     fn url(&self) -> Url;
     /// Sends a request whose answer need not be readable, and which cannot leave the URL's origin.
-    fn knock(&self, url: &Url) -> LocalBoxFuture<'_, Knock>;
+    fn knock(&self, url: &Url) -> LocalBoxFuture<'_, ProbeResult>;
     /// The page's permission to reach this machine, or else the local network.
     fn permission(&self, is_loopback: bool) -> LocalBoxFuture<'_, Permission>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Knock {
+pub enum ProbeResult {
     Answered,
     /// It answered with a redirect to another origin.
     SentElsewhere,
@@ -70,7 +70,7 @@ pub async fn explain(case: &Case<'_>, page: &dyn Page, failed: &Attempt) -> Diag
         return with_cors_fixes(diagnosis, case, page);
     }
     match page.knock(&case.url).await {
-        Knock::Answered => {
+        ProbeResult::Answered => {
             let detail = format!("It answers, but does not allow {origin} to read the answer.");
             let diagnosis = Diagnosis::new(Cause::NoCors, detail).doubt(
                 "A browser hides the status too, so a refused Origin, a wrong path, a redirect and \
@@ -78,8 +78,8 @@ pub async fn explain(case: &Case<'_>, page: &dyn Page, failed: &Attempt) -> Diag
             );
             with_cors_fixes(diagnosis, case, page)
         }
-        Knock::SentElsewhere => redirect(case).unseen_from(Rung::Cors),
-        Knock::Forbidden => {
+        ProbeResult::SentElsewhere => redirect(case).unseen_from(Rung::Cors),
+        ProbeResult::Forbidden => {
             let detail = format!("The Content-Security-Policy of {origin} does not list it.");
             Diagnosis::new(Cause::PagePolicy, detail)
                 .advise(format!(
@@ -88,12 +88,12 @@ pub async fn explain(case: &Case<'_>, page: &dyn Page, failed: &Attempt) -> Diag
                 ))
                 .fix(fixes::bridge(&case.target))
         }
-        Knock::Impossible => {
+        ProbeResult::Impossible => {
             let doubt = "A browser cannot tell this from a server that sends no CORS headers.";
             let diagnosis = status::nothing_listening(&case.origin()).unseen_from(Rung::Loadable);
             with_cors_fixes(diagnosis.doubt(doubt), case, page)
         }
-        Knock::Silent => silence(case, page).await.fix(fixes::bridge(&case.target)),
+        ProbeResult::Silent => silence(case, page).await.fix(fixes::bridge(&case.target)),
     }
 }
 

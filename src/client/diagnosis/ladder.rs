@@ -6,7 +6,7 @@ use std::iter::zip;
 use super::fixes::FRAMEWORKS;
 use crate::config::target::Target;
 use crate::log::frame::FrameId;
-use crate::secrets::{Reach, Secrets};
+use crate::secrets::{MaskLevel, Secrets};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -208,7 +208,9 @@ impl Diagnosis {
             }
             Fix::Code(_) => None,
         });
-        labels.chain([&mut self.detail]).for_each(|text| *text = secrets.mask(text, Reach::Given));
+        labels
+            .chain([&mut self.detail])
+            .for_each(|text| *text = secrets.mask(text, MaskLevel::Given));
         self.excerpt = secrets.mask_start(&self.excerpt);
         self
     }

@@ -15,7 +15,7 @@ pub use self::browser::Page;
 use self::case::Case;
 pub use self::ladder::{Cause, Diagnosis, Fix, Rung};
 #[cfg(target_arch = "wasm32")]
-pub use self::{browser::Knock, browser::Permission, fixes::FRAMEWORKS, ladder::RungStatus};
+pub use self::{browser::Permission, browser::ProbeResult, fixes::FRAMEWORKS, ladder::RungStatus};
 use super::{Client, Error};
 use crate::config::target::{Address, ProtocolChoice, Target};
 use crate::log::frame::Kind;

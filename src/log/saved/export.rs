@@ -8,7 +8,7 @@ use super::{FORMAT, Heading, STEP_BYTES};
 use crate::log::frame::{Exchange, Frame, FrameId, Kind};
 use crate::log::store::Log;
 use crate::protocol::headers::SESSION_ID;
-use crate::secrets::{Reach, Secrets, hints_at_credential};
+use crate::secrets::{MaskLevel, Secrets, hints_at_credential};
 
 const FRAME_COST: usize = 150;
 
@@ -50,9 +50,9 @@ impl Export {
             self.counts = vec![0; self.secrets.all().len()];
         }
         self.pass(log, &mut |Self { secrets, counts, .. }, _, frame, exchange| {
-            let mut found = secrets.find(frame.body, Reach::Guessed);
+            let mut found = secrets.find(frame.body, MaskLevel::Guessed);
             if let Some(exchange) = exchange {
-                found.extend(secrets.find(exchange.request.url.as_bytes(), Reach::Guessed));
+                found.extend(secrets.find(exchange.request.url.as_bytes(), MaskLevel::Guessed));
                 found.extend(
                     exchange
                         .headers()

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use crate::log::escapes;
 use crate::log::frame::{Direction, Exchange, Frame, FrameId, Kind};
 use crate::log::store::{LABEL_BYTES, Log, offset_within};
-use crate::secrets::{Reach, Secrets};
+use crate::secrets::{MaskLevel, Secrets};
 use crate::wire::flaw::Flaws;
 use crate::wire::seam::{Headers, HttpHead, HttpRequest};
 
@@ -83,7 +83,7 @@ impl Line {
             None => (&[], &[], Some(frame.raw)),
         };
         let parts = [before, frame.body, after, raw.unwrap_or_default()];
-        let parts = parts.map(|part| secrets.mask_bytes(part, Reach::Guessed));
+        let parts = parts.map(|part| secrets.mask_bytes(part, MaskLevel::Guessed));
         let escaped = parts.iter().any(|part| str::from_utf8(part).is_err());
         let [before, body, after, whole] = parts.map(|part| match escaped {
             true => escapes::to_text(&part),
@@ -91,7 +91,7 @@ impl Line {
         });
         // The log cuts a label at a character's edge, so up to three bytes early.
         let label = |label: &str| match label.len() + 3 < LABEL_BYTES {
-            true => secrets.mask(label, Reach::Guessed),
+            true => secrets.mask(label, MaskLevel::Guessed),
             false => secrets.mask_start(label),
         };
         let link = |link: Option<FrameId>| link.filter(|id| *id < end).map(|id| id.0);

@@ -15,7 +15,7 @@ use crate::native::host;
 use crate::native::server_args::{NamedTarget, ServerArgs};
 use crate::native::sign_in::SignInArgs;
 use crate::oauth::Account;
-use crate::secrets::{Reach, Secrets, Sharer};
+use crate::secrets::{MaskLevel, Secrets, Sharer};
 
 const SIGN_IN: &str = "Add --sign-in, --client-credentials or an Authorization --header.";
 
@@ -139,7 +139,10 @@ impl Connection {
             Error::Exited { .. } | Error::Route(_) => Exit::Unreachable,
             _ => Exit::Error,
         };
-        Failure { exit, message: self.secrets().mask(error.to_string().trim_end(), Reach::Guessed) }
+        Failure {
+            exit,
+            message: self.secrets().mask(error.to_string().trim_end(), MaskLevel::Guessed),
+        }
     }
 
     /// Follows what the server refused with what to do, or with where the sign-in broke.
@@ -150,7 +153,7 @@ impl Connection {
             Some(Some(failure)) => format!("The sign-in stopped: {failure}"),
         };
         let message =
-            self.secrets().mask(&format!("{}\n{next}", refusal.trim_end()), Reach::Guessed);
+            self.secrets().mask(&format!("{}\n{next}", refusal.trim_end()), MaskLevel::Guessed);
         Failure { exit: Exit::Unauthorized, message }
     }
 }

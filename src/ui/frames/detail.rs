@@ -13,7 +13,7 @@ use crate::content::text::clipped;
 use crate::log::escapes;
 use crate::log::frame::{Exchange, Frame, FrameId, Kind};
 use crate::log::store::Log;
-use crate::secrets::Reach;
+use crate::secrets::MaskLevel;
 use crate::ui::commands::ShowsCredentials;
 use crate::ui::content::{JsonTree, TextView, in_turn, visible};
 use crate::ui::format;
@@ -162,7 +162,7 @@ fn exchange(shows_credentials: bool, log: &Log, frame: &Frame) -> Option<Exchang
 fn text(shows_credentials: bool, log: &Log, frame: &Frame, bytes: &[u8]) -> String {
     let is_masked = frame.kind == Kind::Http && !shows_credentials;
     let bytes = if is_masked {
-        log.secrets.mask_bytes(bytes, Reach::Guessed)
+        log.secrets.mask_bytes(bytes, MaskLevel::Guessed)
     } else {
         Cow::Borrowed(bytes)
     };

@@ -171,7 +171,8 @@ fn choose(app: App, found: Imported) -> AnyView {
     let import = move |_| {
         let mut setups = chosen.get_untracked();
         if !keep.get_untracked() {
-            setups = setups.iter().map(|setup| setup.keeping(&kept.read_untracked())).collect();
+            setups =
+                setups.iter().map(|setup| setup.shared_keeping(&kept.read_untracked())).collect();
         }
         let message = format!("Imported {}", format::plural(setups.len(), "server"));
         if app.save(setups) {
@@ -202,7 +203,7 @@ fn with_free_name(mut setup: Setup, taken: &[Setup]) -> Setup {
     let wanted = setup.name.clone();
     for number in 2.. {
         match taken.iter().find(|other| other.name == setup.name) {
-            Some(other) if *other != setup && *other != setup.keeping(&other.kept) => {
+            Some(other) if *other != setup && *other != setup.shared_keeping(&other.kept) => {
                 setup.name = format!("{wanted} ({number})");
             }
             _ => break,
@@ -232,7 +233,7 @@ fn entry_row(
                 <strong>{setup.name.clone()}</strong>
                 {badges.map(|text| view! { " " <Badge>{text}</Badge> }).collect_view()}
             </label>
-            <p class="mono muted prose">{move || own.keeping(&kept.read()).text()}</p>
+            <p class="mono muted prose">{move || own.shared_keeping(&kept.read()).text()}</p>
             <Parts parts=setup.parts() kept />
             {notes.collect_view()}
         </li>

@@ -74,7 +74,7 @@ pub fn SaveDialog(setup: Setup) -> impl IntoView {
         let secrets = setup.read_value().secrets();
         entries(&[named()], &mut Sharer::new(&secrets, Syntax::Placeholder, Keep::Only(kept.get())))
     };
-    let address = move || visible(&setup.read_value().keeping(&kept.read()).text());
+    let address = move || visible(&setup.read_value().shared_keeping(&kept.read()).text());
     let choices = (!parts.is_empty()).then(|| {
         view! {
             <div class="stack" hidden=keep>
@@ -88,7 +88,7 @@ pub fn SaveDialog(setup: Setup) -> impl IntoView {
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         let setup = untrack(named);
-        let stored = setup.keeping(&kept.read_untracked());
+        let stored = setup.shared_keeping(&kept.read_untracked());
         let is_open =
             |open: &Setup| open.text() == setup.text() && Details::of(open) == Details::of(&setup);
         if let Some(active) =

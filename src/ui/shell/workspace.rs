@@ -19,7 +19,7 @@ use crate::ui::resources::ResourcesScreen;
 use crate::ui::state::{Connection, Status, Tab, use_connection};
 use crate::ui::tools::ToolsScreen;
 use crate::ui::widgets::{Badge, Empty, Glyph, Icon, Split, Tone, move_among_tabs};
-use crate::workspace::commands::Server;
+use crate::workspace::commands::SignedInSetup;
 
 #[component]
 pub fn Workspace() -> impl IntoView {
@@ -168,7 +168,7 @@ fn Screen() -> impl IntoView {
 fn NeedsBridge() -> impl IntoView {
     let connection = use_connection();
     let setup = connection.setup.get_untracked();
-    let server = Server { setup: setup.clone(), authorization: None };
+    let server = SignedInSetup { setup: setup.clone(), authorization: None };
     let write = move |sharer: &mut Sharer| {
         let words = server.words(sharer);
         format!("stdio-bridge {}", sharer.shell_line(&words))

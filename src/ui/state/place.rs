@@ -94,7 +94,7 @@ impl Open {
             tab: connection.tab.get(),
             selected: ItemKind::ALL.into_iter().filter_map(selected).collect(),
             drafts: drafts
-                .map(|((kind, key), text)| (*kind, key.clone(), sharer.json_text(text)))
+                .map(|((kind, key), text)| (*kind, key.clone(), sharer.rewrite_json_text(text)))
                 .collect(),
         }
     }
@@ -105,7 +105,8 @@ impl Open {
         let has_values = |known: &&Setup| {
             !self.is_typed
                 && known.name == setup.name
-                && known.keeping(&setup.kept).text() == setup.keeping(&setup.kept).text()
+                && known.shared_keeping(&setup.kept).text()
+                    == setup.shared_keeping(&setup.kept).text()
         };
         if let Some(known) = known.iter().find(has_values) {
             (setup.source, setup.asks) = (known.source.clone(), known.asks.clone());
