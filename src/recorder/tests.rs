@@ -204,3 +204,30 @@ fn http_and_sse_is_paired_between_its_posts_and_its_stream() {
     assert_eq!(rows(&log)[1..], expected);
     assert_eq!(log.borrow().get(FrameId(5)).unwrap().text(), "data: {}\n\n");
 }
+
+#[test]
+fn a_receipt_that_comes_after_the_answer_leaves_the_pair_alone() {
+    let log = SharedLog::default();
+    let recorder = &Recorder::new(log.clone());
+    let mut stream = begin(recorder, ExchangeKind::SseStream, "", (200, EVENT_STREAM));
+    let call = begin(recorder, post(true, true), &request("1", "call"), (200, "text/plain"));
+    stream.feed(format!("data: {}\n\n", result("1")).as_bytes(), &mut |_| {});
+    finish(call, "ok");
+    assert_eq!(rows(&log)[1..], ["Out Request call #2", "In Result call #1", "In Http POST"]);
+}
+
+#[test]
+fn an_oversized_result_may_have_a_member_named_method() {
+    for (sample, expected) in
+        [(r#"{"result":{"method":"GET","text":"aa"#, true), (r#"{"method":"log","params":"#, false)]
+    {
+        let mut found = None;
+        let source = messages::Source::of(In);
+        Recorder::new(SharedLog::default()).oversized(source, sample.as_bytes(), &mut |it| {
+            if let Recorded::Oversized { is_anonymous, .. } = it {
+                found = Some(is_anonymous);
+            }
+        });
+        assert_eq!(found, Some(expected), "{sample}");
+    }
+}
