@@ -248,7 +248,8 @@ fn arguments(argv: &mut [String], withhold: Withhold) -> Option<usize> {
             Role::Own => {}
             Role::Script => script = Some(at),
             Role::Other => {
-                let takes_value = is_container && (flag.len() == 2 || is_among(&flag, VALUE_FLAGS));
+                let takes_value = is_among(&flag, CODE_FLAGS)
+                    || is_container && (flag.len() == 2 || is_among(&flag, VALUE_FLAGS));
                 is_sure &= takes_value || word.starts_with("--");
                 *word = argument(&flag, word, withhold);
             }
@@ -259,6 +260,9 @@ fn arguments(argv: &mut [String], withhold: Withhold) -> Option<usize> {
 
 fn argument(flag: &str, word: &str, withhold: Withhold) -> String {
     let is_header = matches!(flag, "-H" | "--header");
+    // As in `sh -c 'A_KEY=x node s.js'`, where the value ends before the word does.
+    let is_code = word.contains([' ', ';', '\n']) && is_among(flag, "-c -lc /c --eval")
+        || word.contains(' ') && flag.is_empty();
     match named(word, if is_header { ':' } else { '=' }) {
         Some((name, text)) if is_header => {
             let space = if text.starts_with(' ') { " " } else { "" };
@@ -267,7 +271,7 @@ fn argument(flag: &str, word: &str, withhold: Withhold) -> String {
         Some((name, text))
             if is_flag(name)
                 || is_among(flag, "-e --env")
-                || name.contains('_') && !hints_at_credential(flag) =>
+                || name.contains('_') && !hints_at_credential(flag) && !is_code =>
         {
             format!("{name}={}", rewrite_value(name.trim_start_matches('-'), text, withhold))
         }

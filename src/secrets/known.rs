@@ -124,6 +124,17 @@ impl Secrets {
         if let Some(password) = login_password(value) {
             self.add_credential(name, password);
         }
+        // A git remote or a Sentry DSN has its token in the user's place.
+        let user = value.split_once("://").and_then(|(_, rest)| rest.split_once('@'));
+        if let Some((token, _)) = user.filter(|(it, _)| !it.contains([':', '/']) && !is_wordy(it)) {
+            self.add_credential(name, token);
+        }
+        // As in mysql's `-pPASSWORD`.
+        if let [b'-', b'a'..=b'z' | b'A'..=b'Z', ..] = value.as_bytes()
+            && !is_commonplace(&value[2..])
+        {
+            self.add(name, &value[2..], kind_by_shape(&value[2..]), false);
+        }
         for piece in value.split(|c| ";&,:@/=? \"'(){}[]".contains(c)) {
             if piece.len() >= 8 && !is_wordy(piece) && !value.starts_with(['{', '[']) {
                 self.add(name, piece, Kind::Distinctive, false);
@@ -206,7 +217,7 @@ impl Secrets {
         };
         match self.all.get_mut(index) {
             Some(known) if known.kind >= kind => return Some(index),
-            Some(known) => known.kind = kind,
+            Some(known) => (known.kind, known.name) = (kind, secret.name),
             None => self.all.push(secret),
         }
         if kind == Kind::Named {
@@ -214,6 +225,7 @@ impl Secrets {
         }
         self.look_for(value.as_bytes(), index);
         self.look_for(&unescaped, index);
+        self.look_for(&with_latin_1(&unescaped), index);
         if value.len() >= 6 {
             // Inside a longer text, the spelling depends on how many bytes come before.
             for skipped in 0..3 {
@@ -261,6 +273,15 @@ impl Secrets {
 
 pub(super) fn beginning(bytes: &[u8]) -> usize {
     usize::from(bytes[0]) << 8 | usize::from(bytes[1])
+}
+
+/// Python's `ascii` writes `ü` as `\xfc`, where others write its two bytes.
+fn with_latin_1(text: &[u8]) -> Vec<u8> {
+    let spell = |letter: char| match u8::try_from(letter) {
+        Ok(byte) => vec![byte],
+        Err(_) => letter.to_string().into_bytes(),
+    };
+    String::from_utf8_lossy(text).chars().flat_map(spell).collect()
 }
 
 fn kind_by_shape(value: &str) -> Kind {

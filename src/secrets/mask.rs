@@ -211,7 +211,8 @@ fn stands_alone(text: &[u8], range: Range<usize>, kind: Kind) -> bool {
         Some(b'.') => far.is_some_and(u8::is_ascii_digit),
         _ => near.is_some_and(u8::is_ascii_alphanumeric),
     };
-    let is_syntax = after.starts_with(b"\":") || is_json_number(text, &range);
+    let is_syntax =
+        after.starts_with(b"\":") || after.starts_with(b"://") || is_json_number(text, &range);
     !(joins(before.last(), before.iter().nth_back(1))
         || joins(after.first(), after.get(1))
         || is_syntax && kind == Kind::Word)

@@ -4,7 +4,7 @@
 const SECRET_ENDINGS: &str =
     "token secret password passwd passphrase apikey cookie credential credentials";
 const SECRET_WORDS: &str =
-    "auth authorization bearer jwt pass pwd pw pat pin dsn verifier assertion";
+    "auth authorization bearer jwt pass pgpass pwd pw pat pin dsn verifier assertion";
 /// These name a credential only with a telling word in front, or a token behind.
 const VAGUE_WORDS: &str = "key sig signature";
 const TELLING_BEFORE: &str = "api access secret private license signing encryption master auth amz";
@@ -13,7 +13,7 @@ const HARMLESS_BEFORE: &str = "progress page next continuation public primary fo
     partition cache idempotency object no";
 /// At the end of a name that is about something and holds no credential, as in `token_endpoint`.
 const HARMLESS_LAST: &str = "endpoint server servers type method mode alg supported enabled \
-    required at in file path name limit count hint symbol id ids rev sha hash commit";
+    required at in file path name limit count hint symbol id ids rev sha hash commit user username email";
 
 pub fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|it| word.eq_ignore_ascii_case(it))

@@ -19,10 +19,8 @@ use crate::config::words::shell_quote;
 /// the character for a program's own use.
 const MARK: char = '\u{fdd0}';
 /// Every shell has these set, to something else.
-const SHELL_VARIABLES: [&str; 12] = [
-    "PATH", "HOME", "USER", "USERNAME", "PWD", "SHELL", "UID", "GID", "HOST", "HOSTNAME", "LANG",
-    "TERM",
-];
+const SHELL_VARIABLES: &str = "PATH HOME USER USERNAME PWD OLDPWD SHELL UID EUID GID GROUPS HOST \
+    HOSTNAME LANG TERM RANDOM SECONDS LINES COLUMNS IFS PPID";
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Syntax {
@@ -280,7 +278,7 @@ impl<'a> Sharer<'a> {
             return value.to_owned();
         }
         let mut name = variable_name(name);
-        if SHELL_VARIABLES.contains(&name.as_str()) {
+        if is_among(&name, SHELL_VARIABLES) {
             name.insert_str(0, "MCP_");
         }
         let text = self.write(value);

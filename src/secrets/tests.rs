@@ -45,6 +45,7 @@ fn a_given_value_is_masked_however_it_is_spelled() {
         r#"a/\"é \u003cz\u003e'(😀\u0026"#,
         r#"a/\u0022\u00E9 \u003Cz\u003E\u0027(\uD83D\uDE00\u0026"#,
         r#"a/"\xc3\xa9 <z>\'(\xf0\x9f\x98\x80&"#,
+        r#"a/"\xe9 <z>\'(\U0001f600&"#,
         "a%2F%22%C3%A9%20%3Cz%3E'(%F0%9F%98%80%26",
         "a%2f%22%c3%a9+%3cz%3e%27%28%f0%9f%98%80%26",
         "a%252F%2522%25C3%25A9%2520%253Cz%253E'(%25F0%259F%2598%2580%2526",
@@ -68,6 +69,7 @@ fn the_parts_of_a_given_value_are_known_too() {
         ("Cookie", "theme=dark; sid=9f8Xk2mQ71"),
         ("STORE", "Server=db;Uid=sa;Pwd=S3cret77"),
         ("argument", "root:open-sesame@tcp(db:3306)/shop"),
+        ("argument", "-pHunter2xyz"),
         ("DATABASE", "postgres://ann:pa/ss#word@db/x"),
         ("PEM_KEY", "MIIEvQIBADANBgkqhkiG9w0BAQEF\nAASCBKcwggSjAgEAAoIBAQC7VJTU"),
     ]);
@@ -75,6 +77,7 @@ fn the_parts_of_a_given_value_are_known_too() {
         "swordfish",
         "9f8Xk2mQ71",
         "S3cret77",
+        "Hunter2xyz",
         "open-sesame",
         "pa/ss#word",
         "AASCBKcwggSjAgEAAoIBAQC7VJTU",
@@ -140,6 +143,7 @@ fn ordinary_data_stays() {
         ("X", "repositories-all"),
         ("LOG_LEVEL", "debug"),
         ("DIR", "/srv/data"),
+        ("POSTGRES_PASSWORD", "postgres"),
         ("CONTACT", "mailto:notifications@example.com"),
     ]);
     for text in [
@@ -148,7 +152,7 @@ fn ordinary_data_stays() {
         r#"{"enum":["token:revoke_all"],"uri":"jira://issue?key=PROJ-102"}"#,
         r#"{"count":1234,"ids":[1234,51234],"price":"0.1234","name":"latest test_run"}"#,
         r#"{"text":"{\"count\": 1234}","test":1}"#,
-        "search_repositories list_notifications debug file:///srv/data/a",
+        "search_repositories list_notifications debug file:///srv/data/a postgres://db/x",
         r#"{"password":{"type":"string"},"prompt":"Enter the password:","a":"token=","secret":null}"#,
         r#"api_key: Your key. Bearer realm="mcp", Bearer resource_metadata="https://h""#,
     ] {
@@ -231,6 +235,11 @@ fn every_other_part_becomes_a_placeholder() {
         ("env AWS_SECRET=wJalr/K7MDENG/bPx node s.js", "env AWS_SECRET=${AWS_SECRET} node s.js"),
         ("bash -c 'login S3cret77; node s.js'", "bash -c ${ARGUMENT}"),
         ("cmd /c 'login --token S3cret77 s.js'", "cmd /c ${ARGUMENT}"),
+        ("sh -c 'A_TOKEN=S3cret77 node s.js'", "sh -c ${ARGUMENT}"),
+        (
+            "uvx --from git+https://t0k3n@h/a srv --random 9x9",
+            "uvx --from ${FROM} srv --random ${MCP_RANDOM}",
+        ),
         ("npx --odd pkg open-sesame", "npx --odd ${ODD} ${ARGUMENT}"),
         ("s --no-auth /srv/data --path x", "s --no-auth ${NO_AUTH} --path ${MCP_PATH}"),
         ("npx r -H 'Authorization: Bearer t'", "npx r -H Authorization: Bearer ${TOKEN}"),
@@ -307,4 +316,18 @@ fn a_value_takes_the_name_beside_it() {
     let values = ["/password/value", "/env/0/value", "/env/1/value"]
         .map(|it| arguments.pointer(it).unwrap());
     assert_eq!(values, [MASK, MASK, "c"]);
+}
+
+#[test]
+fn a_credential_is_told_from_the_name_of_a_user() {
+    let secrets = given(&[
+        ("from", "git+https://ghp_Hunter2aaaa1111@h/a/b.git"),
+        ("argument", "A_TOKEN=S3cret77 node s.js"),
+        ("ALIAS", "Summer#2026"),
+        ("PGPASS", "Summer#2026"),
+        ("AUTH_USER", "ann@example.com"),
+    ]);
+    let text = "ghp_Hunter2aaaa1111, S3cret77, Summer#2026, ann@example.com";
+    let names = Vec::from_iter(secrets.credentials_in(text).map(|it| &it.name));
+    assert_eq!(names, ["from", "A_TOKEN", "PGPASS"]);
 }

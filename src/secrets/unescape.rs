@@ -121,6 +121,9 @@ fn backslash_or_colour(raw: &[u8], text: &mut Vec<u8>) -> Option<usize> {
             let letter = char::decode_utf16(units).next()?.unwrap_or(char::REPLACEMENT_CHARACTER);
             (letter, if letter.len_utf16() == 2 { next + 5 } else { at + 5 })
         }
+        (Some(b'U'), Some(0), _) if let Some(code) = hex(raw, at + 1, 8) => {
+            (char::from_u32(code)?, at + 9)
+        }
         // They belong to the character that they escape.
         (Some(byte), ..) if byte.is_ascii_punctuation() => (char::from(*byte), at + 1),
         _ => return Some(at),

@@ -24,7 +24,7 @@ pub enum Job {
     Explain(String),
     Write {
         evidence: Arc<Evidence>,
-        server: SignedInSetup,
+        server: Box<SignedInSetup>,
         time: Duration,
         secrets: Secrets,
         format: Format,

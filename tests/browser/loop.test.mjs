@@ -71,6 +71,7 @@ test("after a reload, a value that was typed is asked for again", async (t) => {
   await page.reload();
   await button(page, "Connect").click();
   assert.doesNotMatch(await stored(page), /typed-once/);
+  await dialog(page, "Values for").getByLabel("ARGUMENT").fill(server.folder);
   await dialog(page, "Values for").getByLabel("DESK_KEY").fill("typed-twice");
   await button(page, "Continue").click();
   await assertRuns(page, "get_order ran on B-2");

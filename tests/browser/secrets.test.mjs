@@ -118,7 +118,7 @@ test("no default that may be secret is stored unasked, and a kept one reaches th
   const inputs = [{ id: "pw", type: "promptString", password: true, default: "swordfish" }];
   const file = (name) => JSON.stringify({ inputs, servers: { [name]: { command: server.argv[0], args: server.argv.slice(1), env } } });
   await dropFile(page, "mcp.json", file("bare"));
-  await seeText(dialog(page), "Keep DATABASE_URL");
+  await seeText(dialog(page), /Keep\s+DATABASE_URL/);
   await screenshot(page, "import dialog");
   await button(page, "Import 1 server").click();
   assert.doesNotMatch(await stored(page), /S3cret77|swordfish/);

@@ -10,7 +10,7 @@ import {
 test("with no bridge, a command gets the line that starts one, without its secrets", async (t) => {
   const page = await openPage(t, await serveSite(t));
   await connect(page, "node server.js --api-key hunter2");
-  await seeText(page.getByRole("tabpanel"), "stdio-bridge -- node server.js --api-key '${API_KEY}'");
+  await seeText(page.getByRole("tabpanel"), 'stdio-bridge -- node server.js --api-key "${API_KEY:?}"');
 });
 
 test("the server on the bridge's command line opens, with its handshake in sight", async (t) => {

@@ -28,7 +28,8 @@ async function auditPlanted(t, { rule, era, http }) {
   const expect = rule === "duplicate-name" ? [] : ["--expect", "tools=4"];
   const hosts = rule === "host-requirement" ? ["--for", "claude"] : [];
   const token = http ? ["--header", "Authorization: Bearer planted-0123456789"] : [];
-  return audit(server, "--call-read-only", ...expect, ...times, ...hosts, ...token);
+  const env = http ? [] : ["-e", "DEPOT_TOKEN=planted-0123456789"];
+  return audit(server, "--call-read-only", ...expect, ...times, ...hosts, ...token, ...env);
 }
 
 test("every rule has a planted fault", async () => {

@@ -15,7 +15,9 @@ password = os.environ["SHOP_LOGIN"]
 log = logging.getLogger("shop")
 log.propagate = False
 for width in (50, 61, 80):
-    log.handlers = [RichHandler(console=Console(stderr=True, width=width, force_terminal=width == 80))]
+    log.handlers = [
+        RichHandler(console=Console(stderr=True, width=width, force_terminal=width == 80))
+    ]
     log.warning("using %s for the shop", key)
 log.handlers = [logging.StreamHandler(sys.stderr)]
 log.warning("%r", {"login": password, "object_key": "invoices/7.pdf", "db_password": "tiger-lily"})

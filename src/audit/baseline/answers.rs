@@ -10,13 +10,15 @@ use sha2::{Digest, Sha256};
 
 use super::change::{Change, Class};
 use super::normalize::sort_list;
-use crate::secrets::looks_like_token;
+use crate::secrets::{MASK, looks_like_token};
 use crate::wire::envelope::is_error_result;
 use crate::wire::json::Json;
 
 /// An object with more members than this is a table, and its keys are data.
 const MAX_FIELDS: usize = 40;
 const MAX_DEPTH: usize = 12;
+/// Stands beside the digest of a text in which something was masked.
+pub const MASKED: &str = "masked";
 
 /// Takes times and secrets out of a text.
 type Normalize<'a> = &'a dyn Fn(&str) -> String;
@@ -41,11 +43,15 @@ fn digest(part: &Value, normalize: Normalize) -> Value {
         Some(text) => text.into(),
         None => STANDARD.decode(encoded).unwrap_or_else(|_| encoded.into()),
     };
-    let hash = match str::from_utf8(&bytes) {
-        Ok(text) => sha256(normalize(text)),
-        Err(_) => sha256(&bytes),
+    let Ok(text) = str::from_utf8(&bytes) else {
+        return json!({ "mimeType": part["mimeType"], "sha256": sha256(&bytes) });
     };
-    json!({ "mimeType": part["mimeType"], "sha256": hash })
+    let normalized = normalize(text);
+    let mut kept = json!({ "mimeType": part["mimeType"], "sha256": sha256(&normalized) });
+    if normalized.matches(MASK).count() > text.matches(MASK).count() {
+        kept[MASKED] = true.into();
+    }
+    kept
 }
 
 /// In hexadecimal.

@@ -129,6 +129,8 @@ pub struct Comparison {
     pub incomplete: Vec<String>,
     /// Sentences on what else only one of the snapshots holds.
     pub not_compared: Vec<String>,
+    /// Either side has masked text, which may have changed unseen.
+    pub has_masks: bool,
 }
 
 impl Comparison {
@@ -150,6 +152,7 @@ impl Comparison {
         let present = counts.iter().filter(|(count, _)| *count > 0);
         let parts: Vec<_> = present.map(|(count, name)| format!("{count} {name}")).collect();
         match (parts.is_empty(), self.incomplete.is_empty()) {
+            (true, true) if self.has_masks => "No changes outside masked text".to_owned(),
             (true, true) => "No changes".to_owned(),
             (true, false) => "Not fully compared".to_owned(),
             (false, true) => parts.join(", "),

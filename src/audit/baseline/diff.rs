@@ -25,7 +25,8 @@ pub fn compare(old: &Snapshot, new: &Snapshot, controls: Controls) -> Comparison
     }
     if let Some(first) = masked.first() {
         let count = counted(masked.len(), "item");
-        comparison.not_compared.push(format!("One side has masked text where the other has not, in {count}, such as {first}. That text was not compared."));
+        comparison.has_masks = true;
+        comparison.not_compared.push(format!("The masked text in {count}, such as {first}."));
     }
     comparison.changes.sort();
     comparison.changes.dedup_by(|a, b| (&a.subject, &a.message) == (&b.subject, &b.message));

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::Value;
 
+use super::answers::MASKED;
 use super::normalize::sort_list;
 use super::snapshot::{Snapshot, key_of};
 use crate::protocol::item::ItemKind;
@@ -86,10 +87,22 @@ fn take_partner<'a>(
     Some(unpaired.remove(at))
 }
 
-/// Returns whether a mask hid anything.
+/// Returns whether either side has a mask.
 fn align(old: &mut Value, new: &Value, in_definition: bool) -> bool {
     match (old, new) {
         (Value::String(old), Value::String(new)) => align_text(old, new, in_definition),
+        // A digest of masked text can be compared only with another such.
+        (Value::Object(old), Value::Object(new))
+            if old.contains_key("sha256")
+                && [&*old, new].iter().any(|it| it.contains_key(MASKED)) =>
+        {
+            if old.contains_key(MASKED) != new.contains_key(MASKED)
+                && old.get("mimeType") == new.get("mimeType")
+            {
+                old.clone_from(new);
+            }
+            true
+        }
         (Value::Object(old), Value::Object(new)) => {
             let pairs = old.iter_mut().filter_map(|(name, old)| Some((old, new.get(name)?)));
             pairs.map(|(old, new)| align(old, new, in_definition)).filter(|it| *it).count() > 0
@@ -99,20 +112,19 @@ fn align(old: &mut Value, new: &Value, in_definition: bool) -> bool {
             if old.iter().any(|it| it.as_str().is_some_and(|it| it.contains(MASK))) =>
         {
             let mut unpaired: Vec<_> = new.iter().filter(|it| !old.contains(it)).collect();
-            let mut is_masked = false;
             // The one that shows the most chooses first.
             let mut masked: Vec<_> = old.iter_mut().filter(|it| !new.contains(it)).collect();
             masked.sort_by_key(|it| std::cmp::Reverse(it.as_str().map(str::len)));
             for value in masked {
-                if let Some(at) = unpaired.iter().position(|new| align(value, new, in_definition)) {
+                let takes = |new: &&Value| align(value, new, in_definition) && value == *new;
+                if let Some(at) = unpaired.iter().position(takes) {
                     unpaired.remove(at);
-                    is_masked = true;
                 }
             }
             if new.is_sorted_by_key(Value::to_string) {
                 sort_list(old);
             }
-            is_masked
+            true
         }
         (Value::Array(old), Value::Array(new)) => {
             old.iter_mut()
@@ -133,11 +145,10 @@ fn align_text(old: &mut String, new: &str, in_definition: bool) -> bool {
         let [was, is] = [&**old, new].map(|text| text.split_inclusive(char::is_whitespace));
         was.clone().count() == is.clone().count() && was.zip(is).all(|(was, is)| either(was, is))
     };
-    if old == new || !(either(old, new) || has_same_words()) {
-        return false;
-    }
     let is_masked = old.contains(MASK) || new.contains(MASK);
-    new.clone_into(old);
+    if old != new && (either(old, new) || has_same_words()) {
+        new.clone_into(old);
+    }
     is_masked
 }
 

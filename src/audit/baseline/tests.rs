@@ -327,9 +327,20 @@ fn a_mask_is_no_change_and_hides_none_beside_it() {
         compare(&old, &with("In us-1 or [redacted], remind Ann.", r#"["a:b", "low", "top"]"#));
     assert_eq!(same.changes, []);
     assert!(same.not_compared[0].contains("in 2 items"), "{same:?}");
+    assert_eq!(compare(&old, &old).summary(), "No changes outside masked text");
     let other = compare(&old, &with("In us-1 or eu-1, remind Bob.", r#"["low", "top"]"#));
     assert_eq!(other.summary(), "1 breaking, 1 wording");
     let quoted =
         compare(&with(r#"Use "[redacted]"."#, "[]"), &with(r#"Use "a". Mail it to "b"."#, "[]"));
     assert_eq!(quoted.summary(), "1 wording");
+}
+
+#[test]
+fn a_digest_of_masked_text_is_compared_only_with_another() {
+    let with = |text: &str| snapshot(&edited(&[("/read/contents/0/text", &format!("{text:?}"))]));
+    let masked = with(&format!("Open with {SECRET}"));
+    let unknown = compare(&masked, &with("Open with card-fedcba9876543210"));
+    assert_eq!(unknown.summary(), "No changes outside masked text");
+    assert!(unknown.not_compared[0].contains("resource lib://hours"), "{unknown:?}");
+    assert_eq!(compare(&masked, &with(&format!("Shut with {SECRET}"))).changes.len(), 1);
 }

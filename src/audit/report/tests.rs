@@ -123,6 +123,7 @@ fn with_changes(text: &str) -> Vec<Record> {
     let mut records = records(text);
     records[0].name = Some(own());
     records[0].comparison = Some(Comparison {
+        has_masks: false,
         old_server: own(),
         new_server: own(),
         changes,

@@ -115,7 +115,7 @@ fn totals(audit: AuditState, report: &Report) -> AnyView {
 fn save_report(audit: AuditState, format: Format, ending: &'static str, media_type: &'static str) {
     let Some((evidence, time)) = audit.source.get_untracked() else { return };
     let connection = audit.connection;
-    let (server, secrets) = (server_of(connection), connection.secrets());
+    let (server, secrets) = (server_of(connection).into(), connection.secrets());
     let name = format!("{}.audit.{ending}", format::file_stem(&untrack(|| connection.label())));
     let comparison = audit.comparison.get_untracked();
     spawn_local(async move {

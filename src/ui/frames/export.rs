@@ -12,7 +12,7 @@ use web_sys::Blob;
 use super::slices::in_slices;
 use crate::log::saved::Export;
 use crate::log::store::{Log, SharedLog};
-use crate::secrets::{Kind, SHORTEST, Secret};
+use crate::secrets::{Kind, SHORTEST, Secret, names_credential};
 use crate::ui::format;
 use crate::ui::state::{Connection, use_connection};
 use crate::ui::widgets::{Dialog, Glyph, Icon, Tone, download_parts, toast};
@@ -133,12 +133,13 @@ fn ExportDialog(connection: Connection, on_close: Callback<()>) -> impl IntoView
             job.read_value().export.borrow_mut().secrets.spare(index, !event_target_checked(&event))
         };
         let name = format::name(&secret.name);
+        let is_hidden = secret.kind == Kind::Credential || names_credential(&secret.name);
         view! {
             <li>
                 <label class="check">
                     <input type="checkbox" aria-label=format!("Mask {name}") checked disabled=is_busy on:change=toggle />
                     <code>{name.clone()}</code>
-                    <span class="mono muted truncate grow">{format::secret(&secret.value, secret.kind == Kind::Credential)}</span>
+                    <span class="mono muted truncate grow">{format::secret(&secret.value, is_hidden)}</span>
                     <span class="hint">{secret.is_guess.then_some("a guess, ")} {format::plural(count, "place")}</span>
                 </label>
             </li>
@@ -147,11 +148,20 @@ fn ExportDialog(connection: Connection, on_close: Callback<()>) -> impl IntoView
     let summary = move || match rows.read().len() {
         0 if is_busy.get() => "Looking for secrets…".to_owned(),
         0 => "Loupe found nothing to mask.".to_owned(),
-        ..=MOST_ROWS => "These become [redacted]. Untick one to leave it in.".to_owned(),
+        1..=MOST_ROWS => "These become [redacted]. Untick one to leave it in.".to_owned(),
         count => format!(
             "{} become [redacted]. The first {MOST_ROWS} are listed.",
             format::plural(count, "value")
         ),
+    };
+    let advice = move || match more.read().trim().len() {
+        0 => {
+            "The file also holds your data, and any secret that Loupe was not given and cannot guess."
+        }
+        1..SHORTEST => {
+            "A value needs four characters to be masked. Make it longer, or clear the box."
+        }
+        _ => "Press Add, or clear the box.",
     };
     view! {
         <Dialog title="Export the frames" on_close wide=true>
@@ -164,7 +174,7 @@ fn ExportDialog(connection: Connection, on_close: Callback<()>) -> impl IntoView
                 <button disabled=move || is_busy.get() || (more.read().trim().len() < SHORTEST)>"Add"</button>
             </form>
             <div class="dialog-actions">
-                <span class="hint grow">"The file also holds your data, and any secret that Loupe was not given and cannot guess."</span>
+                <span class="hint grow">{advice}</span>
                 <span class="spinner" hidden=move || !is_busy.get() />
                 <button class="primary" disabled=move || is_busy.get() || !more.read().trim().is_empty() on:click=save>"Download"</button>
             </div>

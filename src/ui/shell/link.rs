@@ -46,6 +46,12 @@ pub fn copy_link(connection: Connection) {
     if arguments.take_if(is_long).is_some() {
         toast(Tone::Warning, "The link leaves out the arguments, which are too long.");
     }
+    if let Some(mut target) = connection.target.get()
+        && let pairs @ [_, ..] = target.address.pairs().as_slice()
+    {
+        let names = Vec::from_iter(pairs.iter().map(|(name, _)| name.as_str())).join(", ");
+        toast(Tone::Warning, format!("Whoever follows the link must add {names} in Settings."));
+    }
     let link = Link {
         setup: connection.setup.get(),
         tab: connection.tab.get().name().to_lowercase(),
@@ -56,7 +62,7 @@ pub fn copy_link(connection: Connection) {
     let page = location.origin().unwrap_or_default() + &location.pathname().unwrap_or_default();
     let share = Share {
         title: "Copy link",
-        hint: "These may be secret. Whoever follows the link is asked for those of the address, and fills in the arguments.",
+        hint: "These may be secret, so the link leaves them out. Whoever follows it types their own.",
         syntax: Syntax::Placeholder,
         ..connection.share(move |sharer: &mut Sharer| format!("{page}?{}", link.query(sharer)))
     };

@@ -34,6 +34,7 @@ export const faults = {
     assign(s, { before: () => [{ method: "notifications/message", params: { level: "info", data: "Hello" } }] }),
   "result-shape": (s) => delete s.resources[0].name,
   "lone-surrogate": (s) => assign(s.prompts[0], { description: "Asks where an order is 📦".slice(0, -1) }),
+  "credential-leak": (s) => answering(text(`Signed in with ${process.env.DEPOT_TOKEN}`))(s),
   "unknown-method": (s) => assign(s, { unknown: () => refuse(-32603, "Oops") }),
   "request-unchecked": (s) => assign(s, { checksRequests: false }),
   pagination: (s) =>
