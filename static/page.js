@@ -52,7 +52,20 @@ addEventListener("submit", keepSubmitted, { signal });
 addEventListener("paste", keepConfiguration, { signal });
 Object.assign(globalThis, { takeEarlyInput });
 
-// Not sooner: the wasm binds the header and needs every style, and would slow the first paint.
-addEventListener("load", () => {
-  import("./load.js").then(({ load }) => load("loupe-page")).catch(showFailure);
-});
+/** @param {HTMLLinkElement} link */
+const loaded = (link) =>
+  new Promise((resolve, reject) => {
+    link.onload = resolve;
+    link.onerror = () => reject(new Error(`${link.href} did not load`));
+  });
+
+async function start() {
+  const styles = /** @type {HTMLTemplateElement} */ (document.getElementById("styles")).content;
+  const styled = Promise.all([...styles.querySelectorAll("link")].map(loaded));
+  document.head.append(styles);
+  const { load } = await import("./load.js");
+  await load("loupe-page", styled);
+}
+
+// Not sooner: the wasm binds the header, and would slow its first paint.
+addEventListener("load", () => start().catch(showFailure));
