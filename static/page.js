@@ -67,5 +67,8 @@ async function start() {
   await load("loupe-page", styled);
 }
 
-// Not sooner: the wasm binds the header, and would slow its first paint.
-addEventListener("load", () => start().catch(showFailure));
+// Not sooner: the wasm binds the header, and would slow its first paint. A hidden tab paints nothing.
+addEventListener("load", async () => {
+  if (!document.hidden) await new Promise((resolve) => requestAnimationFrame(() => setTimeout(resolve)));
+  start().catch(showFailure);
+});

@@ -89,6 +89,7 @@ test("the page is served under a strict policy, without the token, and nothing e
   for (const [, link] of html.matchAll(/<(?:link rel|script)[^>]* (?:href|src)="(.+?)"/g)) {
     assert.equal(await statusOf(bridge, `/${link}`), 200, link);
   }
+  assert.doesNotMatch(html.split("<body>")[0], /<link rel="stylesheet"|<script src/);
   assert.match(await (await fetch(`${bridge.origin}/loupe-page.js`)).text(), /export/);
   assert.equal(await statusOf(bridge, "/style/%2e%2e%2fCargo.toml"), 404);
   assert.equal(await statusOf(bridge, "/", {}, "POST"), 405);
