@@ -5,8 +5,15 @@ const early = {};
 const listening = new AbortController();
 const { signal } = listening;
 
-/** As `take_pasted` in src/ui/shell/import.rs. The field would lose a configuration's lines. */
-const CONFIGURATION = /^\s*(\{|"mcpServers"|\[mcp_)/;
+/**
+ * Whether pasted text is JSON or TOML, and no command. The wasm asks this too.
+ * @param {string} text
+ */
+function isConfiguration(text) {
+  const lines = text.replace(/^\s*\/\*[^]*?\*\//, "").split("\n");
+  const first = lines.find((line) => !/^\s*(\/\/|#|```|$)/.test(line)) ?? "";
+  return /^\s*([{[]|"[^"]*"\s*:|[\w.-]+ = )/.test(first);
+}
 
 /** @param {string} id @param {string} text */
 const show = (id, text) => document.getElementById(id)?.replaceChildren(text);
@@ -25,7 +32,7 @@ function keepSubmitted(event) {
 /** @param {ClipboardEvent} event */
 function keepConfiguration(event) {
   const text = event.clipboardData?.getData("text/plain") ?? "";
-  if (!CONFIGURATION.test(text)) return;
+  if (!isConfiguration(text)) return;
   event.preventDefault();
   early.configuration = text;
   show("loading-status", "Loupe will open the pasted configuration as soon as it has loaded.");
@@ -50,7 +57,7 @@ function showFailure(error) {
 
 addEventListener("submit", keepSubmitted, { signal });
 addEventListener("paste", keepConfiguration, { signal });
-Object.assign(globalThis, { takeEarlyInput });
+Object.assign(globalThis, { isConfiguration, takeEarlyInput });
 
 /** @param {HTMLLinkElement} link */
 const loaded = (link) =>

@@ -91,6 +91,21 @@ fn imports_point_one_way() {
     assert!(found.is_empty(), "{}", found.join("\n"));
 }
 
+/// Leptos keeps the first such handler when it rebuilds the view, and its values are gone by then.
+#[test]
+fn no_component_is_given_an_event_handler_as_an_attribute() {
+    let mut components = 0;
+    for file in sources(&Path::new(env!("CARGO_MANIFEST_DIR")).join("src/ui")) {
+        let source = fs::read_to_string(&file).unwrap().replace("=>", "").replace("->", "");
+        for tag in source.split('<').filter(|tag| tag.starts_with(char::is_uppercase)) {
+            let attributes = tag.split('>').next().unwrap();
+            assert!(!attributes.contains(" on:"), "{}: <{attributes}>", file.display());
+            components += 1;
+        }
+    }
+    assert!(components > 100);
+}
+
 #[test]
 fn each_kind_of_leak_is_caught() {
     for (path, source) in [

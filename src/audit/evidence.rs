@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::finding::Subject;
+use super::finding::{Finding, Subject};
 use super::plan::Plan;
 use crate::log::frame::FrameId;
 use crate::oauth::Survey;
@@ -51,6 +51,8 @@ pub struct Evidence {
     pub authorization: Option<Survey>,
     /// The same audit in the server's other era, if it speaks both.
     pub other_era: Option<Box<Evidence>>,
+    /// What ordinary use of the same program showed, in requests that the audit did not repeat.
+    pub noticed: Vec<Finding>,
     pub gaps: Vec<Gap>,
     /// What Loupe was given, which the server must not give away.
     pub secrets: Secrets,

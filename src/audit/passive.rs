@@ -1,5 +1,6 @@
 //! Judges the traffic of ordinary use, as it stands in the log. Nothing is sent.
 
+use std::hash::{DefaultHasher, Hash, Hasher};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -22,6 +23,8 @@ const UNJUDGED: FrameId = FrameId(u32::MAX);
 /// What one step copies for the worker.
 const BYTES: usize = 16 << 20;
 const DIALOGUES: usize = 100;
+/// The oldest findings beyond these are forgotten.
+const MOST_NOTICED: usize = 500;
 
 /// How far one session's log has been read.
 #[derive(Clone)]
@@ -71,6 +74,56 @@ impl Reader {
         (!self.has_unread(log) && std::mem::take(&mut self.are_lists_new))
             .then(|| self.pages.concat())
     }
+}
+
+/// A finding of ordinary use. It stands until the request that showed it is answered again.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Noticed {
+    pub finding: Finding,
+    /// A digest, since arguments may be large.
+    request: Option<u64>,
+}
+
+impl Noticed {
+    /// `found` is what these responses showed. Returns whether anything has changed.
+    pub fn update(
+        kept: &mut Vec<Self>,
+        log: &Log,
+        responses: &[FrameId],
+        found: Vec<Finding>,
+    ) -> bool {
+        let count = kept.len();
+        let repeated = Vec::from_iter(responses.iter().filter_map(|id| request_behind(log, *id)));
+        kept.retain(|it| it.request.is_none_or(|request| !repeated.contains(&request)));
+        let has_changed = kept.len() != count || !found.is_empty();
+        for finding in found {
+            let request = finding.frame.and_then(|id| request_behind(log, id));
+            kept.push(Self { finding, request });
+        }
+        kept.drain(..kept.len().saturating_sub(MOST_NOTICED));
+        has_changed
+    }
+
+    pub fn was_repeated_in(&self, audit: &Evidence) -> bool {
+        let mut answered =
+            audit.probes.iter().filter(|it| it.result().is_some() || it.error().is_some());
+        answered.any(|probe| Some(digest(&probe.method, probe.params.to_value())) == self.request)
+    }
+}
+
+fn request_behind(log: &Log, response: FrameId) -> Option<u64> {
+    let response = log.get(response)?;
+    let request = log.get(response.partner.or(response.exchange)?)?;
+    let params = Json::parse(&request.text()).ok()?.member("params");
+    Some(digest(request.method, params.map(|it| it.to_value()).unwrap_or_default()))
+}
+
+fn digest(method: &str, params: serde_json::Value) -> u64 {
+    let mut params = params.as_object().cloned().unwrap_or_default();
+    params.shift_remove("_meta");
+    let mut hasher = DefaultHasher::new();
+    (method, params).hash(&mut hasher);
+    hasher.finish()
 }
 
 /// Those of a list's items that some responses are about.
@@ -217,7 +270,7 @@ mod tests {
         let log = recorded(&[refusal, "initialize {}", RESULT, CALL, RESULT, "junk", refusal]);
         let (audit, handshake) = (FrameId(3)..FrameId(6), Some(FrameId(2)));
         let audits = std::slice::from_ref(&audit);
-        let exempt = Exempt { audits, probes: &[], is_legacy: true, handshake };
+        let exempt = Exempt { audits, probes: &[], is_legacy: true, handshake, unjudged: None };
         for (exempt, uses, flawed) in [(exempt, 0, &[6][..]), (Exempt::default(), 1, &[0, 5, 6])] {
             let found = Reader::new(FrameId(0)).read(&log, &exempt);
             assert_eq!(found.0.len(), uses);

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::finding::Subject;
+use super::finding::{Finding, Severity, Subject};
 use super::host::Host;
 use crate::protocol::item::ItemKind;
 use crate::wire::json::Json;
@@ -175,14 +175,44 @@ pub struct Ignore {
     pub rule: String,
     /// `get_order` or `tool get_order`. A final `*` stands for any ending.
     pub subject: Option<String>,
+    /// Graver findings still count.
+    pub up_to: Severity,
 }
 
 impl Ignore {
-    /// `RULE[:SUBJECT]`. `rules::parse_ignore` also checks that there is such a rule.
+    /// `RULE[/SEVERITY][:SUBJECT]`. `rules::parse_ignore` also checks that there is such a rule.
     pub fn new(text: &str) -> Self {
         let (rule, subject) = text.split_once(':').unwrap_or((text, ""));
         let subject = Some(subject.trim().to_owned()).filter(|subject| !subject.is_empty());
-        Self { rule: rule.trim().to_owned(), subject }
+        let milder = [Severity::Info, Severity::Warning].into_iter().find_map(|severity| {
+            Some((rule.trim().strip_suffix(severity.name())?.strip_suffix('/')?, severity))
+        });
+        let (rule, up_to) = milder.unwrap_or((rule.trim(), Severity::Error));
+        Self { rule: rule.to_owned(), subject, up_to }
+    }
+
+    /// The lines that hide these findings of one kind, and as few of the `others` as can be.
+    #[cfg(any(test, target_arch = "wasm32"))]
+    pub fn lines_for(findings: &[Finding], others: &[&Finding]) -> Vec<String> {
+        let Some(first) = findings.first() else { return Vec::new() };
+        let rule = match first.severity {
+            Severity::Error => first.rule.clone(),
+            milder => format!("{}/{}", first.rule, milder.name()),
+        };
+        let whole = Self::new(&rule);
+        let is_alone = others.iter().all(|other| findings.contains(other) || !whole.hides(other));
+        if is_alone && (findings.len() > 1 || first.subject == Subject::Server) {
+            return vec![rule];
+        }
+        let line = |finding: &Finding| match finding.subject.key().split_once('\n') {
+            Some((start, _)) => format!("{rule}:{start}*"),
+            None => format!("{rule}:{}", finding.subject.key()),
+        };
+        Vec::from_iter(BTreeSet::from_iter(findings.iter().map(line)))
+    }
+
+    pub fn hides(&self, finding: &Finding) -> bool {
+        finding.severity <= self.up_to && self.covers(&finding.rule, &finding.subject)
     }
 
     pub fn covers(&self, rule: &str, subject: &Subject) -> bool {
@@ -223,11 +253,9 @@ mod tests {
     #[test]
     fn a_subject_is_ignored_by_key_by_full_name_or_by_prefix() {
         let subject = Subject::Item(ItemKind::Resource, "db://orders/1".into());
-        let covers = |pattern: &str| {
-            Ignore { rule: "a".into(), subject: Some(pattern.into()) }.covers("a", &subject)
-        };
+        let covers = |pattern: &str| Ignore::new(&format!("a:{pattern}")).covers("a", &subject);
         assert!(covers("db://orders/1") && covers("resource db://orders/1") && covers("db://*"));
         assert!(!covers("db://orders") && !covers("tool db://orders/1"));
-        assert!(!Ignore { rule: "b".into(), subject: None }.covers("a", &subject));
+        assert!(!Ignore::new("b").covers("a", &subject));
     }
 }

@@ -32,6 +32,8 @@ pub struct Exempt<'a> {
     pub is_legacy: bool,
     /// The handshake's response, if `server/discover` may have come before it.
     pub handshake: Option<FrameId>,
+    /// Frames that are read, and whose flaws do not count.
+    pub unjudged: Option<Range<FrameId>>,
 }
 
 impl<'a> Exempt<'a> {
@@ -41,7 +43,7 @@ impl<'a> Exempt<'a> {
             ProtocolChoice::Auto => client.greeting().and_then(|(_, outcome)| outcome.response),
             _ => None,
         };
-        Self { audits, probes, is_legacy, handshake }
+        Self { audits, probes, is_legacy, handshake, unjudged: None }
     }
 
     fn covers(&self, log: &Log, id: FrameId, frame: &Frame) -> bool {
@@ -81,7 +83,9 @@ impl Scanner {
                 break;
             }
             if !exempt.covers(log, id, &frame) {
-                self.keep_if_flawed(id, &frame);
+                if exempt.unjudged.as_ref().is_none_or(|frames| !frames.contains(&id)) {
+                    self.keep_if_flawed(id, &frame);
+                }
                 goes_on = visit(id, &frame);
             }
         }

@@ -2,8 +2,10 @@
 
 use std::cell::Cell;
 use std::rc::Rc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use futures_channel::oneshot;
 use futures_util::FutureExt;
 use futures_util::future::{AbortHandle, AbortRegistration, Abortable, LocalBoxFuture};
 use serde_json::Value;
@@ -11,7 +13,7 @@ use serde_json::Value;
 use super::message::Draft;
 use super::pump::OnUpdate;
 use super::{Client, Error, RequestOutcome, Update};
-use crate::session::Timeouts;
+use crate::session::{Timeouts, back_off};
 use crate::wire::json::{Json, Members};
 use crate::wire::limits;
 
@@ -32,11 +34,25 @@ enum Content {
 }
 
 #[derive(Clone)]
-pub struct Canceller(AbortHandle);
+pub struct Canceller {
+    abort: AbortHandle,
+    /// Set while the call follows a task, which only its server can end.
+    task: Arc<Mutex<Option<oneshot::Sender<()>>>>,
+}
 
 impl Canceller {
+    /// A task's call goes on until the server says how it ended, or until this is called again.
     pub fn cancel(&self) {
-        self.0.abort();
+        match self.task.lock().ok().and_then(|mut task| task.take()) {
+            Some(task) => _ = task.send(()),
+            None => self.abort.abort(),
+        }
+    }
+
+    pub(super) fn hand_to_task(&self) -> oneshot::Receiver<()> {
+        let (cancel, cancelled) = oneshot::channel();
+        _ = self.task.lock().map(|mut task| *task = Some(cancel));
+        cancelled
     }
 }
 
@@ -58,7 +74,7 @@ impl Client {
             content,
             timeouts: self.usual_timeouts(),
             on_update: None,
-            canceller: Canceller(handle),
+            canceller: Canceller { abort: handle, task: Arc::default() },
             cancellation,
         }
     }
@@ -69,31 +85,54 @@ impl Client {
         mut draft: Draft,
         timeouts: Timeouts,
         news: OnUpdate,
+        canceller: &Canceller,
     ) -> RequestOutcome {
         let asked_for_task = draft.params.get("task").is_some();
         let is_modern = self.server().is_some_and(|server| server.revision.is_modern());
-        for round in 0.. {
+        let (mut rounds, mut pauses, mut asked) = (0, 0, self.0.runtime.now());
+        loop {
             let outcome = self.exchange(&draft, timeouts, Some(news.clone())).await;
             let Some(result) = outcome.result.clone().ok().filter(|_| draft.follows_tasks) else {
                 return outcome;
             };
-            match is_modern.then(|| result_type(&result)).flatten().as_deref() {
-                Some("input_required") if round == limits::INPUT_ROUNDS => break,
-                Some("input_required") => match self.answers_for(&result, &outcome).await {
-                    Ok(answers) => draft.params = with_answers(draft.params, &result, answers),
-                    Err(error) => return RequestOutcome { result: Err(error), ..outcome },
-                },
-                Some("task") => return self.follow_task(outcome, result, news).await,
-                _ => {
-                    match (asked_for_task && !is_modern).then(|| result.member("task")).flatten() {
-                        Some(task) => return self.follow_task(outcome, task, news).await,
-                        None => return outcome,
-                    }
+            let task = match is_modern.then(|| result_type(&result)).flatten().as_deref() {
+                Some("input_required") => None,
+                Some("task") => Some(result.clone()),
+                _ if asked_for_task && !is_modern && result.member("task").is_some() => {
+                    result.member("task")
                 }
+                _ => {
+                    self.notice_list(&draft, &result);
+                    return outcome;
+                }
+            };
+            if let Some(task) = task {
+                return self.follow_task(outcome, task, news, canceller).await;
             }
+            let fail = |error| RequestOutcome { result: Err(error), ..outcome.clone() };
+            let questions = result.value()["inputRequests"].as_object().filter(|it| !it.is_empty());
+            let mut answers = None;
+            if let Some(questions) = questions {
+                if rounds == limits::INPUT_ROUNDS {
+                    let text = format!("The server still had questions after {rounds} rounds.");
+                    return fail(Error::Limit(text));
+                }
+                match self.answer_each(questions, &outcome).await {
+                    Ok(given) => answers = Some(given),
+                    Err(error) => return fail(error),
+                }
+                (rounds, pauses, asked) = (rounds + 1, 0, self.0.runtime.now());
+            } else {
+                // With no question, the server is only saying "not yet".
+                let timeout = timeouts.timeout.unwrap_or(timeouts.longest);
+                if self.0.runtime.now() >= asked + timeout {
+                    return fail(Error::TimedOut(timeout));
+                }
+                self.0.runtime.sleep(back_off(pauses) / 4).await;
+                pauses += 1;
+            }
+            draft.params = with_answers(draft.params, &result, answers);
         }
-        let rounds = limits::INPUT_ROUNDS;
-        Err(Error::Limit(format!("The server still had questions after {rounds} rounds."))).into()
     }
 }
 
@@ -143,7 +182,7 @@ impl PendingCall {
     }
 
     async fn run(self) -> RequestOutcome {
-        let Self { client, content, timeouts, on_update, cancellation, .. } = self;
+        let Self { client, content, timeouts, on_update, cancellation, canceller } = self;
         let first = Rc::new(Cell::new(None));
         let news: OnUpdate = Rc::new({
             let (first, runtime) = (first.clone(), client.runtime());
@@ -158,7 +197,7 @@ impl PendingCall {
             match content {
                 Content::Message(mut draft) => {
                     client.ask_for_task(&mut draft);
-                    client.see_through(draft, timeouts, news).await
+                    client.see_through(draft, timeouts, news, &canceller).await
                 }
                 Content::Raw(bytes) => client.deliver(&bytes, timeouts, news).await,
             }

@@ -11,7 +11,7 @@ use crate::oauth::Refusal;
 use crate::protocol::headers::SESSION_ID;
 use crate::protocol::item::ItemKind;
 use crate::protocol::rpc_error::code;
-use crate::session::{OperationId, Policy, Session, Timeouts, UnauthorizedStream};
+use crate::session::{OperationId, Session, Timeouts, UnauthorizedStream};
 use crate::wire::seam::{Headers, HttpHead, HttpRequest};
 
 /// How often one request may be refused and sent again with new credentials.
@@ -56,7 +56,10 @@ impl Client {
     ) -> RequestOutcome {
         drop(self.0.renewing.lock().await);
         let handshakes = self.0.state.borrow().handshakes;
-        let outcome = self.send(draft, timeouts, on_update.clone()).await;
+        let mut outcome = self.send(draft, timeouts, on_update.clone()).await;
+        if self.has_lost_session(&outcome) {
+            outcome.result = Err(Error::SessionExpired);
+        }
         let is_call = draft.method == "tools/call";
         let is_worth_repeating = match &outcome.result {
             Err(Error::SessionExpired) => self.renew_session(handshakes).await && !is_call,
@@ -93,7 +96,7 @@ impl Client {
 
     /// Only an audit waits: it sends faster than a person would, and a person wants to see the 429.
     fn wait_for_rate_limit(&self, outcome: &RequestOutcome) -> Option<std::time::Duration> {
-        if *self.0.session.borrow().audit_policy() == Policy::Open {
+        if !self.is_auditing() {
             return None;
         }
         self.0.log.borrow().exchange(outcome.request?)?.head.as_ref()?.retry_after()
@@ -127,7 +130,7 @@ impl Client {
         let outcome = self
             .authorized(Some(news), &|session, it| session.send(it, bytes.into(), &extra, timeouts))
             .await;
-        if outcome.result == Err(Error::SessionExpired) {
+        if self.has_lost_session(&outcome) {
             self.renew_session(handshakes).await;
         }
         outcome
@@ -159,6 +162,7 @@ impl Client {
             let sent = authorizer.as_ref().and_then(|authorizer| authorizer.authorization());
             self.0.session.borrow_mut().set_authorization(sent.clone());
             let (outcome, _) = self.wait(on_update.clone(), begin).await;
+            self.weigh(&outcome);
             if waits < RATE_LIMITS
                 && let Some(wait) = self.wait_for_rate_limit(&outcome)
             {

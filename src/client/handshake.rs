@@ -42,8 +42,7 @@ impl Client {
             Address::Command(launch) => self.connect_stdio(launch).boxed_local().await,
             Address::Url(endpoint) => self.connect_http(endpoint).boxed_local().await,
         };
-        let last = self.0.log.borrow().next_id();
-        self.0.log.borrow_mut().pin(first, FrameId(last.0.saturating_sub(1)));
+        self.end_handshake(first);
         if server.is_err() {
             self.close_session().await;
         }
@@ -51,26 +50,10 @@ impl Client {
         server
     }
 
-    /// True if there is a newer session than the one that `handshakes` counted.
-    pub(super) async fn renew_session(&self, handshakes: u32) -> bool {
-        let _turn = self.0.renewing.lock().await;
-        let (Some(old), None) = (self.server(), self.closed()) else { return false };
-        if self.0.state.borrow().handshakes != handshakes {
-            return true;
-        }
-        self.note("The server no longer knows the session, so a new one is started");
-        self.act(|session| session.use_http());
-        match self.initialize(old.revision).boxed_local().await {
-            Ok(server) => {
-                self.0.state.borrow_mut().server = Some(server);
-                self.restore_subscriptions().await;
-                true
-            }
-            Err(error) => {
-                self.act(|session| session.close_with_error(error));
-                false
-            }
-        }
+    pub(super) fn end_handshake(&self, first: FrameId) {
+        let end = self.0.log.borrow().next_id();
+        self.0.log.borrow_mut().pin(first, FrameId(end.0.saturating_sub(1)));
+        self.0.state.borrow_mut().handshake_frames = Some(first..end);
     }
 
     pub(super) fn choice(&self, era: Era) -> Option<Revision> {
@@ -293,7 +276,7 @@ impl Client {
         if pong.status == Some(400) { pong.result.map(drop) } else { Ok(()) }
     }
 
-    fn settle(&self, revision: Revision, result: Json) -> Result<Server, Error> {
+    pub(super) fn settle(&self, revision: Revision, result: Json) -> Result<Server, Error> {
         if !result.value().is_object() {
             return Err(Error::Protocol("The server's greeting is not an object.".to_owned()));
         }

@@ -5,15 +5,16 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{Client, Error, RequestOutcome};
+use super::message::Draft;
+use super::{Client, ClientEvent, Error, RequestOutcome};
 use crate::log::frame::FrameId;
 use crate::protocol::headers::ANNOTATION;
 use crate::protocol::item::{Item, ItemKind};
-use crate::wire::json::{self, Members};
+use crate::wire::json::{self, Json, Members};
 use crate::wire::limits;
 
 /// How many items are read before the page may draw.
-const ITEMS_PER_BREATH: usize = 1000;
+const ITEMS_PER_SLICE: usize = 1000;
 
 #[derive(Debug, Default)]
 pub struct Listing {
@@ -65,7 +66,24 @@ impl Client {
     pub async fn list_with(&self, kind: ItemKind, params: Value) -> Listing {
         let mut listing = Listing::default();
         listing.incomplete = self.read_pages(kind, &params, &mut listing).await.err();
-        if kind == ItemKind::Tool {
+        self.take_listing(kind, &listing);
+        listing
+    }
+
+    /// A list that was asked for by hand counts too, if one page holds it all.
+    pub(super) fn notice_list(&self, draft: &Draft, result: &Json) -> Option<()> {
+        let kind = ItemKind::ALL.into_iter().find(|kind| kind.list_method() == draft.method)?;
+        let members = Members::of(result.text())?;
+        if draft.params.get("cursor").is_none() && members.string("nextCursor").is_none() {
+            let texts = json::elements(members.get(kind.list_member())?)?;
+            let items = texts.iter().map(|it| Item::new(kind, result.part(it))).collect();
+            self.take_listing(kind, &Listing { items, ..Listing::default() });
+        }
+        Some(())
+    }
+
+    fn take_listing(&self, kind: ItemKind, listing: &Listing) {
+        if kind == ItemKind::Tool && (listing.incomplete.is_none() || !listing.items.is_empty()) {
             let is_particular = |tool: &&Item| {
                 [ANNOTATION, "taskSupport"].iter().any(|it| json::mentions(tool.json.text(), it))
             };
@@ -73,7 +91,7 @@ impl Client {
             self.0.state.borrow_mut().particular_tools =
                 tools.map(|tool| (tool.key.clone(), tool.clone())).collect();
         }
-        listing
+        self.tell(&ClientEvent::Listed(kind, listing));
     }
 
     async fn read_pages(
@@ -103,7 +121,7 @@ impl Client {
                 let known: BTreeSet<_> = listing.items.iter().map(|it| it.json.text()).collect();
                 texts.retain(|text| !known.contains(text));
             }
-            for (index, texts) in texts.chunks(ITEMS_PER_BREATH).enumerate() {
+            for (index, texts) in texts.chunks(ITEMS_PER_SLICE).enumerate() {
                 if index > 0 {
                     self.0.runtime.yield_now().await;
                 }

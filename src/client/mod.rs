@@ -10,6 +10,7 @@ mod hosted_tasks;
 mod listing;
 mod message;
 mod pump;
+mod recovery;
 #[cfg(test)]
 pub mod scripted;
 mod server_requests;
@@ -20,7 +21,8 @@ mod tasks;
 mod tests;
 
 use std::cell::{Cell, RefCell};
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
+use std::ops::Range;
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -36,13 +38,16 @@ pub use self::exchange::Authorizer;
 pub use self::listing::{Incomplete, Listing, Page};
 #[cfg(target_arch = "wasm32")]
 pub use self::message::Outgoing;
+use self::recovery::Contact;
 pub use self::server_requests::Answerer;
 use crate::config::target::{Address, Target};
 use crate::log::frame::FrameId;
 use crate::log::store::SharedLog;
-use crate::protocol::item::Item;
+use crate::protocol::item::{Item, ItemKind};
 use crate::protocol::server::Server;
-pub use crate::session::{Error, Notification, Policy, RequestOutcome, ServerRequest, Update};
+pub use crate::session::{
+    Error, Notification, Policy, RequestOutcome, ServerRequest, StreamState, Update,
+};
 use crate::session::{OperationId, Remote, Session, Timeouts};
 use crate::wire::host::{Io, Route, Runtime};
 use crate::wire::json::Json;
@@ -85,9 +90,24 @@ struct Shared {
     renewing: Mutex<()>,
     /// Held while a `subscriptions/listen` waits to be acknowledged.
     relistening: Mutex<()>,
+    /// Held while the server is asked whether it is still there.
+    checking: Mutex<()>,
 }
 
-type Observers<T> = Vec<Rc<dyn Fn(&T)>>;
+/// What a client has learned of its server, whoever sent the request.
+pub enum ClientEvent<'a> {
+    /// Log messages and progress are left out: they come in floods, and the log has them.
+    Notified(&'a Notification),
+    Listed(ItemKind, &'a Listing),
+    /// The server may be another program now, and has been greeted again.
+    Renewed,
+    /// Changes may have been announced while there was no stream to hear them on.
+    StreamReopened,
+    /// The connection, its stream or a subscription has changed state.
+    Status,
+}
+
+type Observer = Rc<dyn Fn(&ClientEvent)>;
 
 #[derive(Default)]
 struct State {
@@ -98,6 +118,9 @@ struct State {
     initialized: Option<RequestOutcome>,
     lost_sessions: Vec<FrameId>,
     first_frame: Option<FrameId>,
+    /// Of the latest handshake.
+    handshake_frames: Option<Range<FrameId>>,
+    contact: Contact,
     closed: Option<Error>,
     /// Counts handshakes, so that requests which lose one session renew it once between them.
     handshakes: u32,
@@ -107,15 +130,17 @@ struct State {
     particular_tools: BTreeMap<String, Item>,
     extensions: Map<String, Value>,
     log_level: Option<String>,
-    subscribed: BTreeSet<String>,
+    /// Each resource that the user wants updates of, and whether the server has granted that.
+    subscribed: BTreeMap<String, bool>,
     listening: Option<Canceller>,
+    /// How many of its streams in a row the server has soon ended.
+    short_streams: u32,
     acknowledged: Option<oneshot::Sender<Json>>,
     answering: BTreeMap<FrameId, AbortHandle>,
     hosted_tasks: hosted_tasks::HostedTasks,
     answerer: Option<Rc<dyn Answerer>>,
     authorizer: Option<Rc<dyn Authorizer>>,
-    on_notification: Observers<Notification>,
-    on_close: Observers<Error>,
+    observers: Vec<Observer>,
 }
 
 impl Client {
@@ -143,6 +168,7 @@ impl Client {
             pump: AtomicWaker::new(),
             renewing: Mutex::default(),
             relistening: Mutex::default(),
+            checking: Mutex::default(),
             runtime,
             io,
             target,
@@ -203,7 +229,11 @@ impl Client {
         self.0.state.borrow().lost_sessions.clone()
     }
 
-    /// Where the latest [`Self::connect`] began in the log.
+    pub fn handshake_frames(&self) -> Range<FrameId> {
+        self.0.state.borrow().handshake_frames.clone().unwrap_or(FrameId(0)..FrameId(0))
+    }
+
+    /// Where the latest [`Self::connect`] began in the log, or the latest [`ClientEvent::Renewed`].
     pub fn first_frame(&self) -> FrameId {
         self.0.state.borrow().first_frame.unwrap_or(FrameId(0))
     }
@@ -211,6 +241,10 @@ impl Client {
     /// What ended a connection that had been made.
     pub fn closed(&self) -> Option<Error> {
         self.0.state.borrow().closed.clone()
+    }
+
+    pub fn is(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
     }
 
     /// With its values put in.
@@ -250,14 +284,17 @@ impl Client {
         self.0.state.borrow_mut().extensions.insert(name.to_owned(), settings);
     }
 
-    /// Log messages and progress are left out: they come in floods, and the log has them.
-    pub fn on_notification(&self, observer: impl Fn(&Notification) + 'static) {
-        self.0.state.borrow_mut().on_notification.push(Rc::new(observer));
+    pub fn observe(&self, observer: impl Fn(&ClientEvent) + 'static) {
+        self.0.state.borrow_mut().observers.push(Rc::new(observer));
     }
 
-    /// Hears of a connection that ends by itself.
-    pub fn on_close(&self, observer: impl Fn(&Error) + 'static) {
-        self.0.state.borrow_mut().on_close.push(Rc::new(observer));
+    fn tell(&self, event: &ClientEvent) {
+        let observers = self.0.state.borrow().observers.clone();
+        observers.iter().for_each(|observer| observer(event));
+    }
+
+    pub fn is_auditing(&self) -> bool {
+        *self.0.session.borrow().audit_policy() != Policy::Open
     }
 
     fn timeouts(&self, timeout: Option<Duration>) -> Timeouts {

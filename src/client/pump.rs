@@ -9,7 +9,7 @@ use futures_channel::oneshot;
 use futures_util::FutureExt;
 use futures_util::future::LocalBoxFuture;
 
-use super::{Client, Error, RequestOutcome, Shared, Update};
+use super::{Client, ClientEvent, Error, RequestOutcome, Shared, Update};
 use crate::session::{OperationId, Session, SessionEvent};
 use crate::wire::seam::HttpHead;
 
@@ -120,9 +120,12 @@ impl Client {
                 {
                     _ = acknowledged.send(notification.params.clone());
                 }
-                let observers = state.on_notification.clone();
                 drop(state);
-                observers.iter().for_each(|observer| observer(&notification));
+                self.tell(&ClientEvent::Notified(&notification));
+            }
+            SessionEvent::Stream(stream, opener) => {
+                drop(state);
+                self.set_stream(stream, opener);
             }
             SessionEvent::Asked(request) => {
                 drop(state);
@@ -138,11 +141,10 @@ impl Client {
                 }
             }
             SessionEvent::Lost(error) if state.server.is_some() && state.closed.is_none() => {
-                state.closed = Some(error.clone());
+                state.closed = Some(error);
                 state.hosted_tasks.withdraw_all();
-                let observers = state.on_close.clone();
                 drop(state);
-                observers.iter().for_each(|observer| observer(&error));
+                self.tell(&ClientEvent::Status);
             }
             SessionEvent::Lost(_) => {}
         }

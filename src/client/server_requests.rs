@@ -7,7 +7,6 @@ use serde_json::{Map, Value};
 use super::{Client, Error, RequestOutcome, ServerRequest};
 use crate::log::frame::FrameId;
 use crate::protocol::rpc_error::{RpcError, code};
-use crate::wire::json::Json;
 use crate::wire::limits;
 
 pub trait Answerer {
@@ -39,18 +38,7 @@ impl Client {
         }));
     }
 
-    /// The `inputResponses` for a result, or `None` if it asks nothing.
-    pub(super) async fn answers_for(
-        &self,
-        result: &Json,
-        outcome: &RequestOutcome,
-    ) -> Result<Option<Value>, Error> {
-        match result.value()["inputRequests"].as_object() {
-            Some(requests) => self.answer_each(requests, outcome).await.map(Some),
-            None => Ok(None),
-        }
-    }
-
+    /// The `inputResponses` for some `inputRequests`.
     pub(super) async fn answer_each(
         &self,
         requests: &Map<String, Value>,

@@ -45,6 +45,23 @@ pub fn clipped(text: &str, bytes: usize) -> String {
     format!("{kept}{}", if kept.len() < text.len() { "…" } else { "" })
 }
 
+/// A URI with its letters outside ASCII written as letters. Other escapes may matter, and stay.
+pub fn readable(uri: &str) -> String {
+    let (mut shown, mut rest) = (String::new(), uri);
+    while let Some(at) = rest.find('%') {
+        shown += &rest[..at];
+        let escapes = rest.as_bytes()[at..].chunks_exact(3).map_while(|escape| {
+            let digits = str::from_utf8(escape.strip_prefix(b"%")?).ok()?;
+            u8::from_str_radix(digits, 16).ok().filter(|byte| !byte.is_ascii())
+        });
+        let bytes = Vec::from_iter(escapes);
+        let (escaped, after) = rest[at..].split_at((3 * bytes.len()).max(1));
+        shown += str::from_utf8(&bytes).ok().filter(|it| !it.is_empty()).unwrap_or(escaped);
+        rest = after;
+    }
+    shown + rest
+}
+
 /// A character that a model reads and a person does not, by the honest use that it may have.
 #[derive(Clone, Copy, PartialEq)]
 pub enum Invisible {
@@ -146,6 +163,14 @@ mod tests {
         assert_eq!(spelled_out("a\u{200d}\u{e0041}"), "a‹U+200D›‹U+E0041›");
         let ordinary = "line\r\n\t中文 👩\u{200d}💻";
         assert_eq!(runs(ordinary), [(false, ordinary.to_owned())]);
+    }
+
+    #[test]
+    fn a_uri_shows_its_letters_and_keeps_its_other_escapes() {
+        assert_eq!(
+            readable("doc://%E8%AE%A2%E5%8D%95/a%2Fb%20%E8%%+f文"),
+            "doc://订单/a%2Fb%20%E8%%+f文"
+        );
     }
 
     #[test]

@@ -1,14 +1,19 @@
 //! The filter language. A frame must pass every term; `-` turns a term around, and commas
 //! separate alternatives.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 
-use super::frame::{Direction, Frame, FrameId, Kind};
+use super::frame::{Direction, Exchange, Frame, FrameId, Kind};
 use super::needle::Needle;
 use super::store::Log;
 use crate::protocol::LOG_LEVELS;
+use crate::secrets::without_colours;
+use crate::wire::flaw::Flaw;
 
 pub const LOG_METHOD: &str = "notifications/message";
+/// How far `initialize` may follow a refused `server/discover`, with a server's stderr between.
+pub const PROBE_FRAMES: u32 = 200;
 /// Each costs a pass over the log.
 const MOST_TESTS: usize = 32;
 
@@ -218,7 +223,13 @@ impl Test {
             Self::Text(text) => {
                 // Only these carry their method and subject in their own bytes.
                 let is_call = matches!(frame.kind, Kind::Request | Kind::Notification);
+                let in_header = |(name, value): &(String, String)| {
+                    text.is_in(name.as_bytes()) || text.is_in(value.as_bytes())
+                };
+                let opened = if frame.exchange == Some(id) { log.exchange(id) } else { None };
                 text.is_in(frame.body)
+                    || matches!(without_colours(frame.body), Cow::Owned(plain) if text.is_in(&plain))
+                    || opened.is_some_and(|exchange| exchange.headers().any(in_header))
                     || !is_call
                         && (text.is_in(frame.method.as_bytes())
                             || text.is_in(frame.subject.as_bytes()))
@@ -257,15 +268,34 @@ pub fn is_log_message(frame: &Frame) -> bool {
     frame.kind == Kind::Notification && frame.method == LOG_METHOD
 }
 
-/// An error, a request that got one, or a frame whose HTTP exchange failed.
+/// An error, a request that got one or no answer at all, or a frame whose HTTP exchange failed.
 pub fn has_failed(log: &Log, id: FrameId, frame: &Frame) -> bool {
     let answer = if frame.kind == Kind::Request { frame.partner } else { None };
     let opened = if frame.exchange == Some(id) { log.exchange(id) } else { None };
-    frame.failed
+    let is_refused = |exchange: &Exchange| {
+        // 405 is how a server says that it has no GET stream, or lets no client end a session.
+        let is_fault =
+            |status| status >= 400 && (status != 405 || exchange.request.method == "POST");
+        exchange.failure.is_some() || exchange.head.as_ref().is_some_and(|it| is_fault(it.status))
+    };
+    let has_failed = frame.failed
+        || frame.flaws.has(Flaw::Unanswered)
         || answer.and_then(|answer| log.get(answer)).is_some_and(|answer| answer.failed)
-        || opened.is_some_and(|exchange| {
-            exchange.failure.is_some() || exchange.head.as_ref().is_some_and(|it| it.status >= 400)
-        })
+        || opened.is_some_and(is_refused);
+    has_failed && !is_refused_probe(log, id, frame)
+}
+
+pub fn is_discovery(log: &Log, frame: &Frame) -> bool {
+    let opener =
+        if frame.kind == Kind::Http { frame.exchange.and_then(|it| log.get(it)) } else { None };
+    opener.map_or(frame.method, |opener| opener.method) == "server/discover"
+}
+
+/// An older server is right to turn down the request with which Loupe finds the era.
+fn is_refused_probe(log: &Log, id: FrameId, frame: &Frame) -> bool {
+    let later = log.frames_from(id).take(PROBE_FRAMES as usize);
+    is_discovery(log, frame)
+        && later.into_iter().any(|(_, it)| it.kind == Kind::Request && it.method == "initialize")
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use super::filter::Filter;
+use super::filter::{Filter, PROBE_FRAMES, is_discovery};
 use super::frame::{Frame, FrameId, Kind};
 use super::store::Log;
 use crate::wire::flaw::Flaw;
@@ -113,6 +113,9 @@ fn is_unsettled(log: &Log, id: FrameId, frame: &Frame) -> bool {
     let is_open = || log.exchange(id).is_some_and(|it| it.head.is_none() && it.failure.is_none());
     is_waiting && matches!(frame.kind, Kind::Request | Kind::Http)
         || frame.exchange == Some(id) && is_open()
+        // A traceback may grow, and a refusal may turn out to be of the probe for the era.
+        || frame.kind == Kind::Stderr && id.0 + 1 == log.next_id().0
+        || is_discovery(log, frame) && id.0 + PROBE_FRAMES > log.next_id().0
 }
 
 #[cfg(test)]

@@ -18,7 +18,8 @@ use crate::wire::limits;
 
 const FORMAT: u32 = 1;
 const STEP_BYTES: usize = 128 << 10;
-const MOST_GAPS: usize = 1_000;
+/// Each costs some hundreds of bytes.
+const MOST_GAPS: usize = 500_000;
 /// Far from where ids would overflow.
 const LAST_ID: u32 = u32::MAX / 2;
 

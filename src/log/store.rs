@@ -38,6 +38,8 @@ struct Record {
     failed: bool,
 }
 
+const OVER_LIMIT: &str = "were dropped here to stay within the log's memory limit";
+
 #[derive(Default)]
 struct Segment {
     first: u32,
@@ -159,7 +161,10 @@ impl Log {
         self.open_segment(0);
         let first_row = self.rows();
         self.segments.pop();
-        self.segments.push(Segment { first_row, ..Segment::gap(self.next, count.max(1), time) });
+        self.segments.push(Segment {
+            first_row,
+            ..Segment::gap(self.next, count.max(1), time, "are not in this file")
+        });
         self.next = self.next.saturating_add(count.max(1));
         self.dropped = self.dropped.saturating_add(count.max(1));
         self.changed();
@@ -209,6 +214,23 @@ impl Log {
         true
     }
 
+    /// Adds a line to the last frame, if that is of stderr. Its first `length` bytes are text.
+    pub fn add_stderr_line(&mut self, line: &[u8], length: usize) -> bool {
+        let Some(Segment { records, bytes, .. }) = self.segments.last_mut() else { return false };
+        let is_open = |last: &&mut Record| {
+            last.kind == Kind::Stderr
+                && last.body_start == last.raw_start
+                && bytes.ends_with(b"\n")
+                && bytes.len() < 2 * SEGMENT_BYTES
+        };
+        let Some(last) = records.last_mut().filter(is_open) else { return false };
+        last.body_len = last.raw_len + length as u32;
+        last.raw_len += line.len() as u32;
+        bytes.extend_from_slice(line);
+        self.changed();
+        true
+    }
+
     /// Adds or replaces the exchange that a frame opened.
     pub fn set_exchange(&mut self, opener: FrameId, exchange: Exchange) {
         let Some(record) = self.record_mut(opener) else { return };
@@ -226,6 +248,13 @@ impl Log {
     /// Keeps these frames of the latest handshake however full the log gets.
     pub fn pin(&mut self, first: FrameId, last: FrameId) {
         self.pinned = [first, last];
+    }
+
+    /// Takes over another log's frames, and keeps its own watchers.
+    #[cfg(target_arch = "wasm32")]
+    pub fn replace_frames(&mut self, other: Self) {
+        *self = Self { watchers: std::mem::take(&mut self.watchers), ..other };
+        self.changed();
     }
 
     /// Adds a watcher, which is called on each change while the log is borrowed.
@@ -276,7 +305,7 @@ impl Log {
         let merged = &self.segments[index - usize::from(joins_gap)..=index];
         let count =
             merged.iter().map(|segment| segment.dropped.max(segment.records.len() as u32)).sum();
-        let gap = Segment::gap(merged[0].first, count, merged[0].frame(0).time);
+        let gap = Segment::gap(merged[0].first, count, merged[0].frame(0).time, OVER_LIMIT);
         self.segments.splice(index - usize::from(joins_gap)..=index, [gap]);
 
         (self.sealed_bytes, _) = self.segments.iter_mut().fold((0, 0), |(bytes, row), segment| {
@@ -299,9 +328,8 @@ impl Log {
 }
 
 impl Segment {
-    fn gap(first: u32, dropped: u32, time: Duration) -> Self {
-        let text =
-            format!("{dropped} frames were dropped here to stay within the log's memory limit");
+    fn gap(first: u32, dropped: u32, time: Duration, cause: &str) -> Self {
+        let text = format!("{dropped} frames {cause}");
         let mut segment = Self { first, dropped, ..Self::default() };
         segment.push(Frame {
             time,

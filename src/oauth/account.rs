@@ -5,7 +5,7 @@ use std::cell::{Cell, RefCell};
 use futures_util::lock::Mutex;
 use url::Url;
 
-use super::approval::{self, Ask, UserAgent};
+use super::approval::{self, Ask, Turn, UserAgent};
 use super::challenge::Challenge;
 use super::discovery::{Discovery, discover};
 use super::flow::{Failure, Flow, Stage, Step, StepOutcome, Web, quote};
@@ -100,7 +100,9 @@ impl Account {
         }
         let flows_before = self.finished_flows.get();
         let _turn = self.turn.lock().await;
+        let shared_turn = agent.take_turn().await;
         let held = self.authorization();
+        self.grant().inspect(|grant| grant.conceal(web));
         if held.is_some() && held != refusal.sent && refusal.attempt < ATTEMPTS {
             return true;
         }
@@ -110,7 +112,7 @@ impl Account {
         let flow = Flow { web, record: &|step| self.record(step) };
         self.failure.take();
         flow.done(Stage::Challenge, challenge.describe(refusal.head.status), refusal.frame);
-        let result = self.renew(flow, agent, refusal, &challenge).await;
+        let result = self.renew(flow, agent, refusal, &challenge, shared_turn).await;
         self.finish(flow, result)
     }
 
@@ -125,8 +127,6 @@ impl Account {
 
     #[cfg(any(target_arch = "wasm32", test))]
     pub async fn sign_out(&self, web: &dyn Web) {
-        // Waiting lets a refresh in flight end, which would otherwise bring the tokens back.
-        let _turn = self.turn.lock().await;
         let Some(grant) = self.grant.take() else { return };
         let flow = Flow { web, record: &|step| self.record(step) };
         flow.done(Stage::SignOut, "Forgot the tokens.".to_owned(), None);
@@ -166,6 +166,7 @@ impl Account {
         agent: &dyn UserAgent,
         refusal: &Refusal,
         challenge: &Challenge,
+        shared_turn: Option<Turn>,
     ) -> Result<Grant, Failure> {
         let give_up = |message: String| Err(Failure::new(Stage::Challenge, message));
         if refusal.attempt >= ATTEMPTS {
@@ -189,6 +190,7 @@ impl Account {
             }
             _ => {}
         }
+        drop(shared_turn);
 
         let settings = self.settings.borrow().clone();
         let discovery = discover(flow, &self.server, &refusal.head, &settings).await?;
@@ -232,6 +234,15 @@ impl Account {
         let (signer, token) = (self.settings.borrow().signer.clone(), grant.refresh_token.clone());
         let form = [("grant_type", "refresh_token"), ("refresh_token", &token)];
         let result = grant.obtain(flow, Stage::Refresh, signer.as_ref(), &form).await;
+        if self.grant.borrow().is_none() {
+            if let Ok(unwanted) = result {
+                unwanted.revoke(flow, signer.as_ref()).await;
+            }
+            return Err(TokenError::Other(Failure::new(
+                Stage::Refresh,
+                "You signed out meanwhile.",
+            )));
+        }
         self.is_refreshed.set(result.is_ok());
         if let (Err(TokenError::Rejected(_)), Some(held)) = (&result, &mut *self.grant.borrow_mut())
         {

@@ -25,7 +25,15 @@ pub struct Ask {
 /// Errors are whole sentences.
 pub trait UserAgent {
     fn open(&self, ask: Ask) -> LocalBoxFuture<'_, Result<Box<dyn Window>, String>>;
+
+    /// Where several share stored tokens, only the holder of this uses the refresh token, which
+    /// may work just once. The account has the latest stored tokens by then.
+    fn take_turn(&self) -> LocalBoxFuture<'_, Option<Turn>> {
+        Box::pin(async { None })
+    }
 }
+
+pub type Turn = Box<dyn std::any::Any>;
 
 /// One visit to an authorization server. Dropping it ends the visit.
 pub trait Window {

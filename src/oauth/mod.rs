@@ -20,6 +20,8 @@ mod tests;
 mod token;
 
 pub use account::{Account, Refusal};
+#[cfg(target_arch = "wasm32")]
+pub use approval::Turn;
 pub use approval::{Ask, UserAgent, Window, is_answer_to};
 pub use challenge::Challenge;
 #[cfg(any(target_arch = "wasm32", test))]

@@ -52,9 +52,10 @@ impl Account {
             _ => return Err(DAMAGED),
         }
         let secrets = &saved["secrets"];
-        if !secrets["grant"].is_null() {
-            self.grant.replace(Some(restore_grant(&secrets["grant"]).ok_or(DAMAGED)?));
-        }
+        self.grant.replace(match &secrets["grant"] {
+            Value::Null => None,
+            grant => Some(restore_grant(grant).ok_or(DAMAGED)?),
+        });
         self.settings.replace(Settings {
             client_id: text(&saved["clientId"]),
             client_secret: text(&secrets["clientSecret"]),

@@ -120,7 +120,6 @@ impl Grant {
     }
 
     /// Tells the issuer to forget the tokens, if it has a way to be told.
-    #[cfg(any(target_arch = "wasm32", test))]
     pub async fn revoke(&self, flow: Flow<'_>, signer: Option<&Signer>) {
         let Some(endpoint) = &self.revocation_endpoint else { return };
         let tokens = [("refresh_token", &self.refresh_token), ("access_token", &self.access_token)];

@@ -11,6 +11,7 @@ mod requests;
 mod stdio;
 #[cfg(test)]
 mod tests;
+mod traceback;
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;

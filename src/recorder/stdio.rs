@@ -1,6 +1,7 @@
 //! Records a process: its stdin, its stdout, its stderr and its exit.
 
 use super::messages::Source;
+use super::traceback::Traceback;
 use super::{Consumer, Recorder};
 use crate::log::frame::{Direction, Frame, Kind};
 use crate::wire::flaw::Flaw;
@@ -11,6 +12,7 @@ pub struct StdioRecording {
     stdin: Lines,
     stdout: Lines,
     stderr: Lines,
+    traceback: Traceback,
     is_aborted: bool,
 }
 
@@ -18,8 +20,8 @@ impl StdioRecording {
     pub fn new(recorder: &Recorder) -> Self {
         // Each process agrees on its own revision.
         recorder.0.allows_batches.set(false);
-        let (stdin, stdout, stderr) = Default::default();
-        Self { recorder: recorder.clone(), stdin, stdout, stderr, is_aborted: false }
+        let (stdin, stdout, stderr, traceback) = Default::default();
+        Self { recorder: recorder.clone(), stdin, stdout, stderr, traceback, is_aborted: false }
     }
 
     /// Takes bytes of stdin if they go out, and otherwise of stdout.
@@ -38,7 +40,13 @@ impl StdioRecording {
     pub fn feed_stderr(&mut self, bytes: &[u8]) {
         let (recorder, source) = (&self.recorder, Source::of(Direction::In));
         self.stderr.feed(bytes, |line| match line {
-            Line::Whole(raw) => record_piece(recorder, source, Kind::Stderr, raw),
+            Line::Whole(raw) => {
+                let join =
+                    || recorder.0.log.borrow_mut().add_stderr_line(raw, without_ending(raw).len());
+                if !(self.traceback.continues(raw) && join()) {
+                    record_piece(recorder, source, Kind::Stderr, raw);
+                }
+            }
             Line::Oversized(raw) => {
                 record_piece(recorder, source.with(Flaw::TooLarge), Kind::Stderr, raw);
             }

@@ -23,7 +23,10 @@ pub use self::known::{Kind, Secrets};
 pub use self::known::{SHORTEST, Secret};
 pub use self::mask::{MASK, MaskLevel};
 pub use self::names::{hints_at_credential, names_credential};
+#[cfg(any(test, target_arch = "wasm32"))]
+pub use self::shapes::is_wordy;
 pub use self::shapes::looks_like_token;
 #[cfg(any(test, target_arch = "wasm32"))]
 pub use self::share::Part;
 pub use self::share::{Keep, Sharer, Syntax};
+pub use self::unescape::without_colours;

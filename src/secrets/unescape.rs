@@ -2,6 +2,7 @@
 //!
 //! The value goes through the same steps, so they need not be reversible.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 pub struct Unescaped {
@@ -132,6 +133,20 @@ fn backslash_or_colour(raw: &[u8], text: &mut Vec<u8>) -> Option<usize> {
         text.extend_from_slice(letter.encode_utf8(&mut [0; 4]).as_bytes());
     }
     Some(length)
+}
+
+/// Leaves out a terminal's colour codes. Any other escape stays.
+pub fn without_colours(text: &[u8]) -> Cow<'_, [u8]> {
+    let (mut plain, mut copied) = (Vec::new(), 0);
+    for at in memchr::memchr2_iter(0x1b, b'\\', text) {
+        if let length @ 1.. = colour_length(&text[at..])
+            && at >= copied
+        {
+            plain.extend_from_slice(&text[copied..at]);
+            copied = at + length;
+        }
+    }
+    if copied == 0 { Cow::Borrowed(text) } else { Cow::Owned([&plain, &text[copied..]].concat()) }
 }
 
 /// The length of a terminal's colour code at the start of a text, as it is or inside JSON.

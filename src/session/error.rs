@@ -38,6 +38,24 @@ pub enum Error {
 }
 
 impl Error {
+    /// Nothing came from the server itself: the route failed, or a gateway says that it is down.
+    pub fn is_unreachable(&self) -> bool {
+        match self {
+            Self::Route(_) => true,
+            Self::Http { head, .. } => matches!(head.status, 502..=504),
+            _ => false,
+        }
+    }
+
+    /// The same request may well succeed later.
+    pub fn is_transient(&self) -> bool {
+        match self {
+            Self::Route(_) | Self::TimedOut(_) => true,
+            Self::Http { head, .. } => matches!(head.status, 408 | 429 | 500..),
+            _ => false,
+        }
+    }
+
     pub fn wants_authorization(&self) -> bool {
         matches!(self, Self::Http { head, .. } if matches!(head.status, 401 | 403))
     }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use url::Url;
 
 use super::http::{HttpStream, LAST_EVENT_ID};
-use super::{Channel, Error, OperationId, Session, SessionEvent, Timeouts, Timer};
+use super::{Channel, Error, OperationId, Session, SessionEvent, Timeouts, Timer, back_off};
 use crate::log::frame::FrameId;
 use crate::protocol::headers::EVENT_STREAM;
 use crate::recorder::ExchangeKind;
@@ -16,18 +16,32 @@ use crate::wire::sse::SseEvent;
 const DEFAULT_RETRY: Duration = Duration::from_secs(1);
 /// Keeps `retry: 0` from becoming a busy loop.
 const SHORTEST_RETRY: Duration = Duration::from_millis(100);
-/// How many streams in a row may end with nothing new before no more are opened.
-const FRUITLESS_STREAMS: u8 = 3;
+/// How often a GET stream that has never opened is tried again.
+const FIRST_ATTEMPTS: u32 = 3;
 /// A stream that stays open this long works, even if it says nothing.
 const HEALTHY: Duration = Duration::from_secs(10);
+
+/// Of the stream on which the server speaks unasked.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum StreamState {
+    /// The server offers none, or none was asked for.
+    #[default]
+    Absent,
+    Open,
+    /// It is being opened again.
+    Broken(Error),
+}
 
 /// What one stream hands on to the one that continues it.
 #[derive(Clone, Default)]
 pub struct Resume {
     pub opened: Option<Duration>,
+    /// This stream, or one before it.
+    pub has_opened: bool,
     last_event_id: Option<String>,
     retry: Option<Duration>,
-    fruitless: u8,
+    /// How many streams in a row have brought nothing new.
+    fruitless: u32,
     /// The stream before this one was accepted, so a refusal now means that its token has expired.
     pub was_authorized: bool,
 }
@@ -99,6 +113,7 @@ impl Session {
         let status = refused.head.status;
         let Some(operation) = refused.operation else {
             self.note(&format!("The GET stream got {status}, so the server cannot speak unasked"));
+            self.events.push_back(SessionEvent::Stream(StreamState::Absent, refused.frame));
             return;
         };
         let text = format!(
@@ -164,15 +179,20 @@ impl Session {
                 self.note(&error.to_string());
                 self.close_with_error(error);
             }
-            (ExchangeKind::Listen, None) if !self.reopen_later(stream) => {
-                self.note("The GET stream keeps ending, so it is not opened again");
+            // A server may end its stream whenever it likes, and have the client poll.
+            (ExchangeKind::Listen, None) => {
+                if let error @ Error::Route(_) = error(String::new()) {
+                    self.report_stream(stream, StreamState::Broken(error));
+                }
+                self.reopen_later(stream);
             }
             (ExchangeKind::Post { is_request: false, .. }, Some(operation)) => {
                 self.finish(operation, Ok(Json::null()), None);
             }
             (_, Some(operation)) if self.pending.contains_key(&operation) => {
-                let can_resume = !self.is_modern() && stream.resume.last_event_id.is_some();
-                if !(can_resume && self.reopen_later(stream)) {
+                if !self.is_modern() && stream.resume.last_event_id.is_some() {
+                    self.reopen_later(stream);
+                } else {
                     let error = error(format!("The server ended the stream {place}."));
                     self.fail_unanswered(operation, error);
                 }
@@ -181,17 +201,40 @@ impl Session {
         }
     }
 
-    /// False when too many attempts have come to nothing.
-    pub(super) fn reopen_later(&mut self, stream: &HttpStream) -> bool {
+    /// A GET got no stream. Returns whether it will be sent again.
+    pub(super) fn retry_get(&mut self, stream: &HttpStream, error: &Error) -> bool {
+        let has_worked = stream.resume.has_opened;
+        let is_retried = match (stream.operation, error) {
+            // Its request's time-out ends this.
+            (Some(_), _) => error.is_transient(),
+            (None, Error::Http { head, .. }) if matches!(head.status, 200..300 | 405) => false,
+            (None, _) if has_worked => true,
+            (None, _) => error.is_transient() && stream.resume.fruitless < FIRST_ATTEMPTS,
+        };
+        if has_worked && is_retried {
+            self.report_stream(stream, StreamState::Broken(error.clone()));
+        } else {
+            self.report_stream(stream, StreamState::Absent);
+        }
+        if is_retried {
+            self.reopen_later(stream);
+        }
+        is_retried
+    }
+
+    pub(super) fn report_stream(&mut self, stream: &HttpStream, state: StreamState) {
+        if stream.kind == ExchangeKind::Listen && stream.operation.is_none() {
+            self.events.push_back(SessionEvent::Stream(state, stream.recording.opener()));
+        }
+    }
+
+    fn reopen_later(&mut self, stream: &HttpStream) {
         let mut resume = stream.resume.clone();
         let was_healthy = resume.opened.is_some_and(|opened| self.now >= opened + HEALTHY);
-        resume.fruitless = if was_healthy { 1 } else { resume.fruitless + 1 };
-        let is_worthwhile = resume.fruitless <= FRUITLESS_STREAMS;
-        if is_worthwhile {
-            let delay = resume.retry.unwrap_or(DEFAULT_RETRY).max(SHORTEST_RETRY);
-            self.after(delay, Timer::Reopen(stream.operation, resume));
-        }
-        is_worthwhile
+        resume.fruitless = if was_healthy { 1 } else { resume.fruitless.saturating_add(1) };
+        let asked = resume.retry.unwrap_or(DEFAULT_RETRY).max(SHORTEST_RETRY);
+        let pause = resume.fruitless.checked_sub(2).map_or(Duration::ZERO, back_off);
+        self.after(asked.max(pause), Timer::Reopen(stream.operation, resume));
     }
 }
 

@@ -10,6 +10,7 @@
 //!
 //! Every byte goes to the recorder first, and the session acts on what that yields.
 
+mod back_off;
 mod error;
 mod event_stream;
 mod http;
@@ -25,9 +26,10 @@ use std::time::Duration;
 
 use url::Url;
 
+pub use self::back_off::back_off;
 pub use self::error::Error;
 use self::event_stream::Resume;
-pub use self::event_stream::UnauthorizedStream;
+pub use self::event_stream::{StreamState, UnauthorizedStream};
 use self::http::HttpStream;
 use self::pending::Pending;
 pub use self::pending::{OperationId, Timeouts};
@@ -65,8 +67,18 @@ impl From<Result<Json, Error>> for RequestOutcome {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Update {
     Sent(FrameId),
-    Progress { progress: f64, total: Option<f64>, message: Option<String> },
-    Task { id: String, status: String, message: Option<String> },
+    Progress {
+        progress: f64,
+        total: Option<f64>,
+        message: Option<String>,
+    },
+    Task {
+        id: String,
+        status: String,
+        message: Option<String>,
+    },
+    /// To `tasks/cancel`, with the refusal if it was one.
+    CancelAnswered(Option<String>),
 }
 
 #[derive(Clone, Debug)]
@@ -96,6 +108,8 @@ pub enum SessionEvent {
     Withdrawn(FrameId),
     /// To be answered with [`Session::retry_stream`] or [`Session::give_up`].
     UnauthorizedStream(UnauthorizedStream),
+    /// News of the GET stream, with the frame that opened it.
+    Stream(StreamState, FrameId),
     /// The process or the HTTP+SSE stream is gone.
     Lost(Error),
 }
@@ -208,6 +222,10 @@ impl Session {
     /// The `Authorization` header from a sign-in. It replaces the user's own.
     pub fn set_authorization(&mut self, authorization: Option<String>) {
         self.authorization = authorization;
+    }
+
+    pub fn has_session_id(&self) -> bool {
+        self.session_id.is_some()
     }
 
     pub fn transport(&self) -> Result<Transport, Error> {

@@ -5,7 +5,6 @@ use serde_json::Value;
 use super::pending::RpcRequest;
 use super::{Channel, Error, OperationId, Session, Timeouts};
 use crate::log::frame::{Direction, FrameId};
-use crate::protocol::meta;
 use crate::protocol::rpc_error::RpcError;
 use crate::recorder::{ExchangeKind, Recorded};
 use crate::wire::envelope::{Envelope, Shape};
@@ -73,16 +72,17 @@ impl Session {
         if process.is_none() && post.is_none() {
             return Err(Error::Closed);
         }
-        let mut request = None;
+        let (mut request, mut token) = (None, None);
         let frame = self.recorder.record_whole(Direction::Out, &bytes, &mut |recorded| {
             if let Recorded::Message { envelope, .. } = recorded {
-                request = request_in(envelope);
+                (request, token) = (request_in(envelope), envelope.progress_token());
             }
         });
         let is_request = request.is_some();
         let operation = awaited.map(|(operation, _)| operation);
         if let Some((operation, timeouts)) = awaited {
             self.wait(operation, timeouts, Some(frame), request);
+            self.expect_progress(operation, token);
         }
         if let Some(post) = post {
             let over_sse = matches!(self.channel, Channel::Sse(_));
@@ -100,10 +100,5 @@ impl Session {
 
 fn request_in(envelope: &Envelope) -> Option<RpcRequest> {
     let (Shape::Request, Some(id)) = (envelope.shape, envelope.id) else { return None };
-    let meta = envelope.params().and_then(|params| params.object("_meta"));
-    Some(RpcRequest {
-        id: id.to_owned(),
-        method: envelope.method.as_deref()?.to_owned(),
-        progress_token: meta.and_then(|meta| meta.get(meta::PROGRESS_TOKEN)).map(Into::into),
-    })
+    Some(RpcRequest { id: id.to_owned(), method: envelope.method.as_deref()?.to_owned() })
 }

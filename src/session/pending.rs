@@ -27,12 +27,12 @@ pub struct Timeouts {
 pub struct RpcRequest {
     pub id: String,
     pub method: String,
-    pub progress_token: Option<String>,
 }
 
 pub struct Pending {
     /// `None` when something other than a JSON-RPC response is awaited.
     pub request: Option<RpcRequest>,
+    pub progress_token: Option<String>,
     pub frame: Option<FrameId>,
     pub status: Option<u16>,
     pub deadline: Option<Duration>,
@@ -65,11 +65,24 @@ impl Session {
         request: Option<RpcRequest>,
     ) {
         let started = self.now;
+        let (progress_token, status, deadline) = Default::default();
         let mut pending =
-            Pending { request, frame, status: None, deadline: None, timeouts, started };
+            Pending { request, progress_token, frame, status, deadline, timeouts, started };
         pending.extend(self.now);
         self.pending.insert(operation, pending);
         self.events.extend(frame.map(|frame| SessionEvent::Update(operation, Update::Sent(frame))));
+    }
+
+    /// Reports progress under this token until the operation is abandoned. A task's outlasts the
+    /// request that made it.
+    pub fn follow_progress(&mut self, operation: OperationId, token: String) {
+        let timeouts = Timeouts { timeout: None, longest: Duration::ZERO, is_probe: false };
+        self.wait(operation, timeouts, None, None);
+        self.expect_progress(operation, Some(token));
+    }
+
+    pub(super) fn expect_progress(&mut self, operation: OperationId, token: Option<String>) {
+        self.pending.entry(operation).and_modify(|pending| pending.progress_token = token);
     }
 
     /// Ends a wait that never began.
@@ -147,10 +160,8 @@ impl Session {
 
     pub(super) fn on_progress(&mut self, params: &Members) {
         let Some(token) = params.get("progressToken") else { return };
-        let has_token = |pending: &Pending| {
-            let own = pending.request.as_ref().and_then(|request| request.progress_token.as_ref());
-            own.is_some_and(|own| same_id(own, token))
-        };
+        let has_token =
+            |it: &Pending| it.progress_token.as_ref().is_some_and(|own| same_id(own, token));
         let Some((operation, pending)) = self.pending.iter_mut().find(|(_, it)| has_token(it))
         else {
             return;

@@ -6,7 +6,7 @@ use url::Url;
 
 use super::http::{HttpStream, redirect_target};
 use super::inbound::answer_in;
-use super::{Channel, Error, Session, SessionEvent, Timer};
+use super::{Channel, Error, Session, SessionEvent, StreamState, Timer};
 use crate::log::frame::{Frame, FrameId};
 use crate::protocol::headers::{EVENT_STREAM, SESSION_ID};
 use crate::protocol::rpc_error::code;
@@ -88,6 +88,8 @@ impl Session {
         }
         if stream.recording.reads_events() {
             (stream.resume.opened, stream.resume.was_authorized) = (Some(self.now), true);
+            stream.resume.has_opened = true;
+            self.report_stream(stream, StreamState::Open);
         }
     }
 
@@ -134,16 +136,14 @@ impl Session {
                 let (raw, exchange) = (text.as_bytes(), Some(stream.recording.opener()));
                 let note = Frame { raw, body: raw, exchange, failed: true, ..Frame::default() };
                 self.recorder.record(note);
-                // The server may be restarting.
-                if stream.kind == ExchangeKind::Listen && self.reopen_later(stream) {
-                    return;
-                }
                 (error, None)
             }
         };
-        let is_unauthorized = stream.kind == ExchangeKind::Listen && error.wants_authorization();
+        let is_get = stream.kind == ExchangeKind::Listen;
+        let is_unauthorized = is_get && error.wants_authorization();
         match (error, stream.operation) {
             (Error::Http { head, .. }, _) if is_unauthorized => self.on_unauthorized(stream, head),
+            (error, _) if is_get && self.retry_get(stream, &error) => {}
             (error, Some(operation)) => self.finish(operation, Err(error), frame),
             (_, None) => {}
         }

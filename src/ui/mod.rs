@@ -31,6 +31,7 @@ pub fn run() {
     crash::install();
     leptos::mount::mount_to_body(|| {
         let app = App::provide(Hooks { on_added: install_screens, on_session: install_session });
+        access::follow_other_tabs();
         let is_ready = shell::start_up(app);
         view! { <Show when=move || is_ready.get()><Page /></Show> }
     });

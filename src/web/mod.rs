@@ -4,4 +4,5 @@ pub mod host;
 pub mod popup;
 pub mod probe;
 pub mod storage;
+pub mod tab_lock;
 pub mod worker;

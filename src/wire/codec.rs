@@ -31,6 +31,12 @@ pub struct Welcome<T> {
     pub inherited: Vec<(String, String)>,
     /// The paths given to `--watch`.
     pub watching: Vec<String>,
+    /// Where it starts commands.
+    #[serde(default)]
+    pub folder: String,
+    /// Random, and never sent back, so that a page can tell the same bridge from an impostor.
+    #[serde(default)]
+    pub instance: String,
 }
 
 /// A server that the bridge's command line or configuration file named.
@@ -222,6 +228,8 @@ mod tests {
             commands_allowed: true,
             inherited: vec![],
             watching: vec![],
+            folder: "/srv".into(),
+            instance: "a".into(),
         };
         let events = events.map(|event| ToPage::Event { channel: 7, event });
         [&events[..], &[ToPage::Welcome(welcome), ToPage::Changed(vec!["a.py".into()])]].concat()

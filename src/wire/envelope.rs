@@ -90,6 +90,11 @@ impl<'a> Envelope<'a> {
     }
 
     /// An error, or a result with `isError`.
+    /// As it was written.
+    pub fn progress_token(&self) -> Option<String> {
+        Some(self.params()?.object("_meta")?.get("progressToken")?.to_owned())
+    }
+
     pub fn is_failure(&self) -> bool {
         self.shape == Shape::Error
             || self.shape == Shape::Result && self.payload.is_some_and(is_error_result)

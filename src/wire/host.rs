@@ -37,4 +37,8 @@ pub trait Runtime {
     /// Lets other work run. Unlike `sleep`, it is not throttled in a hidden tab.
     fn yield_now(&self) -> LocalBoxFuture<'static, ()>;
     fn spawn(&self, task: LocalBoxFuture<'static, ()>);
+    /// For a last word to a server, which a program that is ending waits a moment for.
+    fn spawn_before_exit(&self, task: LocalBoxFuture<'static, ()>) {
+        self.spawn(task);
+    }
 }

@@ -31,6 +31,12 @@ pub enum Composed {
     Bytes(String),
 }
 
+impl Default for Composed {
+    fn default() -> Self {
+        Self::Call { method: String::new(), params: String::new(), meta: String::new() }
+    }
+}
+
 impl Composed {
     /// A well-formed call is taken apart, so that it goes with a new id. Anything else is bytes.
     pub fn of_frame(frame: &Frame) -> Self {
@@ -55,6 +61,13 @@ impl Composed {
                 false => format!("{value:#}"),
             };
         Self::Call { method, params: text(params), meta: text(meta.unwrap_or_default()) }
+    }
+
+    pub fn bytes(&self) -> usize {
+        match self {
+            Self::Call { method, params, meta } => method.len() + params.len() + meta.len(),
+            Self::Bytes(text) => text.len(),
+        }
     }
 
     /// Without the values that are secret.
@@ -83,10 +96,28 @@ impl Composed {
         let (mut params, meta) = (parse("Params", params)?, parse("_meta", meta)?);
         match (&params, meta) {
             (_, Value::Null) => {}
-            (Value::Null | Value::Object(_), meta) => params["_meta"] = meta,
+            (Value::Null | Value::Object(_), meta) => {
+                params["_meta"] = merged(&params["_meta"], meta)?
+            }
             _ => return Err("Params must be an object to hold a _meta.".to_owned()),
         }
         Ok(Call::new(method.trim(), params))
+    }
+}
+
+/// The `_meta` in Params, and the one in its own box.
+fn merged(inner: &Value, own: Value) -> Result<Value, String> {
+    match (inner.clone(), own) {
+        (Value::Null, own) => Ok(own),
+        (Value::Object(mut members), Value::Object(own)) => {
+            for (key, value) in own {
+                if *members.entry(&key).or_insert(value.clone()) != value {
+                    return Err(format!("Params and the _meta box give {key:?} different values."));
+                }
+            }
+            Ok(members.into())
+        }
+        _ => Err("Params has a _meta too, and they can be joined only as objects.".to_owned()),
     }
 }
 

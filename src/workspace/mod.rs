@@ -1,8 +1,10 @@
 //! What the page does that needs no browser: servers to save, links, and commands to copy.
 
+pub mod catalog;
 pub mod commands;
 pub mod composed;
 pub mod details;
+pub mod identity;
 pub mod link;
 pub mod setup;
 #[cfg(test)]

@@ -3,8 +3,6 @@
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
-use sha2::{Digest, Sha256};
-use url::Url;
 
 use crate::config::command_line;
 use crate::config::entry::{Entry, FillError};
@@ -107,31 +105,6 @@ impl Setup {
         self.address_label().rsplit(['/', ' ']).next().unwrap_or_default().to_owned()
     }
 
-    /// Names the server in storage. It is a digest, because a path or an argument may be secret,
-    /// and it leaves out a URL's query, so that a new token there is not a new server.
-    pub fn key(&self) -> String {
-        let identity = match self.target().map(|target| target.filled().address) {
-            Some(Address::Url(endpoint)) => Url::parse(&endpoint.url).map_or_else(
-                |_| endpoint.url.clone(),
-                |url| url.origin().ascii_serialization() + url.path().trim_end_matches('/'),
-            ),
-            Some(Address::Command(launch)) => {
-                launch.argv.join("\0") + "\0" + launch.cwd.as_deref().unwrap_or_default()
-            }
-            None => self.text(),
-        };
-        hex::encode(&Sha256::digest(identity)[..12])
-    }
-
-    /// Whether connecting with `other` restarts this server instead of opening a second.
-    pub fn is_same_server(&self, other: &Self) -> bool {
-        let names_agree = self.name == other.name || self.name.is_empty() || other.name.is_empty();
-        let address = |it: &Self| {
-            it.target().map_or(it.text(), |it| command_line::to_text(&it.filled().address))
-        };
-        names_agree && self.source != Source::Log && address(self) == address(other)
-    }
-
     /// With the values that it asks for.
     pub fn with_values(
         &self,
@@ -185,8 +158,17 @@ impl Setup {
 
     /// Its address for a list that someone may see over the user's shoulder.
     pub fn text_without_credentials(&self) -> String {
+        self.without_credentials().text()
+    }
+
+    pub(super) fn without_credentials(&self) -> Self {
         let parts = self.parts().into_iter().filter(|part| !part.is_credential);
-        self.shared_keeping(&parts.map(|part| part.value).collect()).text()
+        self.shared_keeping(&parts.map(|part| part.value).collect())
+    }
+
+    /// Every value that it holds in the clear, for a setup that is about to replace it.
+    pub fn values(&self) -> BTreeSet<String> {
+        self.parts().into_iter().map(|part| part.value).collect()
     }
 
     /// Its origin, or its program and script.

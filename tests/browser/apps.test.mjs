@@ -179,3 +179,18 @@ test("a host that puts the page's policy on the sandbox is named as the cause", 
   await seeText(region(page, "App"), "must serve sandbox.html without the page's");
   page.problems = page.problems.filter((it) => !it.includes("inline script"));
 });
+
+test("a link within an app leaves it running, and an error in an async handler is listed", async (t) => {
+  const { page } = await openLoupe(t, shelves);
+  await connected(page);
+  await run(page, "show_shelf");
+  const app = await appFrame(page);
+  await app.evaluate(() => {
+    document.body.insertAdjacentHTML("beforeend", '<a href="#end">Down</a> <a href="next.html">Away</a> <p id="end">End</p>');
+    document.getElementById("end").onclick = async () => Promise.reject(new Error("too late"));
+  });
+  for (const text of ["Down", "Away", "End"]) await app.getByText(text, { exact: true }).click();
+  await seeText(region(page, "App"), /link to next\.html[\s\S]*too late/);
+  assert.deepEqual(await app.evaluate(() => [location.hash, "app" in globalThis]), ["#end", true]);
+  assert.match(page.problems.splice(0).join(), /too late/);
+});

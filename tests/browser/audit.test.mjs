@@ -152,7 +152,7 @@ test("an ignored finding is remembered for the server, in a format with a versio
   await seeText(findings(page), "Options say to ignore 1 finding");
   const stored = await page.evaluate(() => JSON.parse(localStorage.getItem("loupe.audit-options")));
   const [[server]] = stored.data;
-  assert.deepEqual(stored, { format: 1, data: [[server, "--ignore", "tool-description:get_order"]] });
+  assert.deepEqual(stored, { format: 1, data: [[server, "--ignore", "tool-description/warning:get_order"]] });
 
   await page.reload();
   await connected(page);

@@ -121,7 +121,7 @@ test("another open server is compared", async (t) => {
   await connect(page, release(2));
   await seeText(page.locator(".status[role=status]"), "2.0.0");
   await openBaseline(page);
-  await button(page, "Server library").click();
+  await region(page, "Baseline").getByRole("button", { name: /^Server library/ }).click();
   await seeText(region(page, "Changes"), EVERY_CLASS);
 });
 

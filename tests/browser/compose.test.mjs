@@ -64,7 +64,7 @@ test("Compose, with a stdio server", async (t) => {
     const detail = await show(page, /←.*tools\/call echo/, "Tree");
     await button(detail, "Replay").click();
     await seeText(detail, /call\W+2\W+note\W+from-meta/);
-    const ids = (await filter(page, "name:echo dir:out", 2)).map((row) => row.match(/"progressToken":\d+/)[0]);
+    const ids = (await filter(page, "name:echo dir:out", 2)).map((row) => row.match(/#\d+/)[0]);
     assert.notEqual(ids[0], ids[1]);
 
     await openTab(page, "Overview");

@@ -86,7 +86,7 @@ test("a bridge that stops during the handshake", async (t) => {
   await connect(page, [node, "-e", "process.stdin.resume()"]);
   await seeText(region(page, "Frames"), "server/discover");
   await bridge.stop("SIGKILL");
-  assert.match(await assertCause(page, "The bridge is not available"), /stdio-bridge/);
+  await seeText(page.getByRole("alert"), /The bridge has stopped.*stdio-bridge/);
 });
 
 test("pairing a bridge gets around a server without CORS, and runs no unnamed command", async (t) => {

@@ -184,5 +184,5 @@ test("a format 1 file opens with its gap, and a newer or damaged one is refused"
   await seeText(frames(page).locator(".tally"), /^9 frames$/);
   const [stderr, gap] = await filter(page, "is:stderr", 2);
   assert.match(stderr, /connecting to db/);
-  assert.match(gap, /10 frames were dropped here/);
+  assert.match(gap, /10 frames are not in this file/);
 });

@@ -105,7 +105,7 @@ for (const era of ["legacy", "modern"]) {
       await use("dry_glue");
       await shows(/25%[\s\S]*Still tacky/);
       await press("Cancel", result);
-      await shows("The request was cancelled.");
+      await shows("Loupe told the server to cancel it");
       await cancellations(1);
     });
 
@@ -158,7 +158,7 @@ for (const era of ["legacy", "modern"]) {
       await use("split_plank");
       await shows(/error -32603\s+The plank split/);
       await use("season_timber");
-      await shows(/is working\s+Drying for years/);
+      await shows(/is working: Drying for years/);
       await press("Cancel", result);
       await cancellations(2);
     });

@@ -89,9 +89,44 @@ test("the static site signs in, calls a tool, refreshes, steps up and signs out"
   await seeText(status, "Revoked the access_token");
   assert.equal(seen.revocations, 2);
   await button(status, "Close").click();
-  await run(page, "whoami");
-  await button(dialog(page, "Sign in"), "Cancel").click();
-  await seeText(region(page, "Result"), "401");
+  await seeText(page.locator(".status[role=status]"), "Disconnected");
+});
+
+test("a sign-in that fails in mid-session says where it stopped", async (t) => {
+  const { page } = await openSite(t);
+  await signIn(page);
+  await connected(page);
+  await run(page, "add_note");
+  await button(dialog(page, "More access is needed"), "Cancel").click();
+  await seeText(region(page, "Result"), /403[\s\S]*The sign-in stopped.*You cancelled it/);
+});
+
+test("two tabs with kept tokens refresh them once, and Sign out waits for no refresh", async (t) => {
+  const { page, url, issuer, seen, expire } = await openSite(t);
+  await signIn(page);
+  await button(page, "Signed in").click();
+  await page.getByLabel("Keep tokens").check();
+  await button(dialog(page, "Authorization"), "Close").click();
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  await connect(other, url);
+  await connected(other);
+  for (const tab of [page, other]) {
+    await openTab(tab, "Tools");
+    await choose(tab, "whoami");
+  }
+  expire();
+  await Promise.all([page, other].map((tab) => button(tab, "Run").click()));
+  for (const tab of [page, other]) await seeText(region(tab, "Result"), "You are ada");
+  assert.deepEqual(seen.grants, ["authorization_code", "refresh_token"]);
+
+  const hung = new Promise((resolve) => page.route(`${issuer}/token`, resolve));
+  await button(page, "Signed in").click();
+  await button(page, "Refresh token").click();
+  await hung;
+  await button(page, "Sign out").click();
+  await seeText(dialog(page, "Authorization"), "Revoked the access_token");
+  await button(other, "Signed in").waitFor({ state: "detached" });
 });
 
 test("a command that is copied after a sign-in takes the token from a variable", async (t) => {
@@ -133,9 +168,11 @@ test("tokens outlive a reload only on request, and go to no other server", async
   await button(page, "Signed in").click();
   const keep = page.getByLabel("Keep tokens and the client secret");
   await keep.check();
-  const sent = seen.authorizations.length;
   const query = new URLSearchParams({ serverUrl: url, tool: "whoami", autoConnect: "1" });
-  await page.goto(new URL(`./?${query}`, page.url()).href);
+  const link = new URL(`./?${query}`, page.url()).href;
+  await page.goto("about:blank");
+  const sent = seen.authorizations.length;
+  await page.goto(link);
   await seeText(page.getByRole("tabpanel"), "Not started");
   assert.equal(seen.authorizations.length, sent, "a link sends no kept token");
   await button(page, "Connect").click();
@@ -154,13 +191,12 @@ test("tokens outlive a reload only on request, and go to no other server", async
 });
 
 test("an audit begins no sign-in", async (t) => {
-  const { page, seen } = await openSite(t);
+  const { page, seen, expire } = await openSite(t);
   await signIn(page);
-  await button(page, "Signed in").click();
-  const status = dialog(page, "Authorization");
-  await button(status, "Sign out").click();
-  await seeText(status, "Revoked the access_token");
-  await button(status, "Close").click();
+  await openTab(page, "Tools");
+  await choose(page, "whoami");
+  await page.route("**/token", (route) => route.fulfill({ status: 400, json: { error: "invalid_grant" } }));
+  expire();
   await openTab(page, "Audit");
   await button(page.getByRole("tabpanel"), "Run audit").first().click();
   await seeText(page.getByRole("tabpanel"), /\d errors?[\s\S]*not checked/i);

@@ -17,6 +17,7 @@ test("results", async (t) => {
 
   await t.test("Markdown is drawn, with only its web links", async () => {
     await use("blocks");
+    await result.getByRole("tab", { name: "Markdown" }).first().click();
     await result.getByRole("heading", { name: "Report" }).waitFor();
     const links = await result.locator("a").evaluateAll((all) => all.map((it) => it.href));
     assert.ok(links.includes(`${remote}/docs`));

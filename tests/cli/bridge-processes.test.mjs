@@ -1,5 +1,5 @@
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, readdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, test } from "node:test";
 import {
@@ -224,5 +224,19 @@ test("--watch reports edits, also by replacement, and not what servers write the
     await outcome(socket, { argv: sh('echo x > new; mv new "$1"', single), cwd: elsewhere });
     await until(() => socket.changes.flat().includes("settings.log"));
     assert.ok(!(await reported()).includes("new"));
+  }
+});
+
+test("--watch goes on after its folder is removed and built again", async (t) => {
+  const build = join(tempDir(t), "build");
+  mkdirSync(build);
+  const socket = await openSocket(t, await startBridge(t, ["--watch", build]));
+  for (const name of ["first.js", "second.js"]) {
+    rmSync(build, { recursive: true });
+    mkdirSync(build);
+    await until(() => socket.changes.flat().includes(build));
+    socket.changes.length = 0;
+    writeFileSync(join(build, name), "x");
+    await until(() => socket.changes.flat().includes(name));
   }
 });

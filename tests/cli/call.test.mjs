@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { node, serve, servers, startEverything, startModern } from "../support/index.mjs";
+import { node, program, serve, servers, startEverything, startModern, startProcess, until } from "../support/index.mjs";
 import { canned, exits, json, tool } from "./servers.mjs";
 
 const call = (name, ...args) => ["--method", "tools/call", "--tool-name", name, ...args];
@@ -128,4 +128,14 @@ test("wrong usage exits with 1 before the server starts", async (t) => {
   }
   assert.deepEqual(server.heard(), []);
   assert.match((await exits(1, ["call", "--method", "ping"])).stderr, /name a server/);
+});
+
+test("Ctrl-C during a task tells the server to cancel it", async (t) => {
+  const task = { taskId: "t", status: "working" };
+  const server = canned(t, { "tools/call": { task }, "tasks/get": task, "tasks/cancel": {} });
+  const params = ["--method", "tools/call", "--params-json", '{"name":"slow","task":{}}'];
+  const call = startProcess(t, [program("mcp-loupe"), "call", ...params, ...server.args]);
+  await until(() => server.methods().includes("tasks/get"));
+  assert.equal((await call.stop("SIGINT")).code, 130);
+  assert.equal(server.methods().at(-1), "tasks/cancel");
 });

@@ -76,7 +76,7 @@ impl<'a> Prober<'a> {
         let prober = Self {
             client,
             evidence,
-            traffic: Traffic::new(client.first_frame(), client.log().borrow().next_id()),
+            traffic: Traffic::new(client),
             watch,
             is_other_era: false,
             step: Step::default(),

@@ -1,16 +1,24 @@
 //! The evidence that lies in the log: malformed frames, and the heads of HTTP responses.
 
+use std::ops::Range;
+
 use super::http::judged_part;
 use super::prober::Prober;
 use super::unasked::Unasked;
 use crate::audit::evidence::{HttpProbe, HttpPurpose};
 use crate::audit::scanner::{Exempt, Scanner};
+use crate::client::Client;
+use crate::config::target::Address;
 use crate::log::frame::{Direction, FrameId, Kind};
 use crate::log::store::Log;
 
 pub struct Traffic {
     /// The first frame of the audit itself.
     pub start: FrameId,
+    /// The first frame of the latest handshake.
+    session: FrameId,
+    /// Over HTTP, what came before may be from another deployment, or from a proxy while it was down.
+    earlier_use: Option<Range<FrameId>>,
     scanner: Scanner,
     unasked: Unasked,
     /// The frames that opened the session's exchanges, until their responses begin.
@@ -20,11 +28,14 @@ pub struct Traffic {
 }
 
 impl Traffic {
-    /// `session` is the first frame of the handshake.
-    pub fn new(session: FrameId, start: FrameId) -> Self {
+    pub fn new(client: &Client) -> Self {
+        let (handshake, start) = (client.handshake_frames(), client.log().borrow().next_id());
+        let is_process = matches!(client.target().address, Address::Command(_));
         Self {
             start,
-            scanner: Scanner::new(session),
+            session: handshake.start,
+            earlier_use: (!is_process).then_some(handshake.end..start),
+            scanner: Scanner::new(handshake.start),
             unasked: Unasked::default(),
             openers: Vec::new(),
             probes: Vec::new(),
@@ -46,7 +57,8 @@ pub async fn read(prober: &mut Prober<'_>) {
     // The session that the audit began with may have expired while the user was away.
     evidence.lost_sessions = prober.client.lost_sessions();
     evidence.lost_sessions.retain(|id| {
-        *id > traffic.start || log.get(*id).is_some_and(|it| it.kind == Kind::Notification)
+        *id > traffic.start
+            || *id > traffic.session && log.get(*id).is_some_and(|it| it.kind == Kind::Notification)
     });
     traffic.openers.retain(|&(id, purpose)| {
         let Some(head) = log.exchange(id).and_then(|it| it.head.as_ref()) else { return true };
@@ -61,7 +73,10 @@ pub async fn read(prober: &mut Prober<'_>) {
 
 fn scan(prober: &mut Prober, log: &Log, end: FrameId) {
     let traffic = &mut prober.traffic;
-    let exempt = Exempt::of(prober.client, prober.watch.earlier, &traffic.probes);
+    let exempt = Exempt {
+        unjudged: traffic.earlier_use.clone(),
+        ..Exempt::of(prober.client, prober.watch.earlier, &traffic.probes)
+    };
     traffic.scanner.scan(log, end, &exempt, |id, frame| {
         // Before the audit, only the requests matter: their tokens may still be live.
         if id >= traffic.start || frame.direction == Direction::Out {
@@ -69,6 +84,7 @@ fn scan(prober: &mut Prober, log: &Log, end: FrameId) {
         }
         let purpose = match frame.kind {
             _ if frame.exchange != Some(id) => return true,
+            _ if traffic.earlier_use.as_ref().is_some_and(|it| it.contains(&id)) => return true,
             Kind::Request => HttpPurpose::Request,
             Kind::Notification => HttpPurpose::Notification,
             Kind::Http if frame.method == "GET" && is_own_stream(log, id) => HttpPurpose::Get,

@@ -23,7 +23,9 @@ pub fn gaps(case: &Case, checks: &[Check]) -> Vec<Gap> {
         let mut pairs =
             hiding.flat_map(|check| evidence.plan.ignore.iter().map(|it| (it, &check.rule)));
         pairs.any(|(ignore, rule)| {
-            FAILURE_RULES.contains(&&**rule) && ignore.covers(rule, &probe.subject)
+            FAILURE_RULES.contains(&&**rule)
+                && ignore.up_to == Severity::Error
+                && ignore.covers(rule, &probe.subject)
         })
     };
     // The lists have gaps of their own, which know a list that is absent from one that failed.

@@ -7,6 +7,7 @@ use super::reading::text::quote;
 use super::{Case, Rule};
 use crate::audit::evidence::{FlawedFrame, Gap, HttpProbe, Listed, Probe, ProbeAnswer};
 use crate::audit::finding::{Check, CheckOutcome, Finding, Group, Severity, Subject};
+use crate::audit::plan::Ignore;
 use crate::log::frame::FrameId;
 use crate::wire::seam::HttpHead;
 
@@ -116,15 +117,16 @@ impl Tally {
         (rule.check)(case, &mut tally);
 
         let mut findings = std::mem::take(&mut tally.findings);
+        findings.extend(case.evidence.noticed.iter().filter(|it| it.rule == rule.id).cloned());
         // Lists are read twice and tools called thrice, so one fault shows several times.
         let mut seen = HashSet::new();
         findings.retain(|one| seen.insert((one.subject.clone(), one.message.clone())));
         let found = findings.len();
         let ignore = &case.evidence.plan.ignore;
-        findings.retain(|one| !ignore.iter().any(|ignore| ignore.covers(rule.id, &one.subject)));
+        findings.retain(|one| !ignore.iter().any(|ignore| ignore.hides(one)));
         findings.sort_by(Finding::order);
         findings.iter_mut().for_each(|one| one.fix = case.evidence.plan.controls.adapt(&one.fix));
-        if ignore.iter().any(|ignore| ignore.rule == rule.id && ignore.subject.is_none()) {
+        if ignore.iter().any(|ignore| *ignore == Ignore::new(rule.id)) {
             tally.undecided.clear();
         }
         let outcome = match findings.first() {

@@ -108,7 +108,8 @@ impl<'a> Case<'a> {
         let (target, attempts) = (client.target().clone(), Vec::new());
         let mut case =
             Self { client, target, endpoint, url, page, sign_in, attempts, announced: None };
-        case.read(&client.log().borrow(), client.first_frame());
+        let since = client.lost().map_or(client.first_frame(), |(_, request)| request);
+        case.read(&client.log().borrow(), since);
         case
     }
 

@@ -27,7 +27,8 @@ use crate::wire::seam::{RouteCause, RouteError};
 /// How much of a silent command's output is shown.
 const LAST_LINES: usize = 8;
 
-/// Explains the error that the client's latest `connect` gave. `sign_in` is where a sign-in broke.
+/// Explains the error that the client's latest `connect` gave, or with which it lost its server.
+/// `sign_in` is where a sign-in broke.
 pub async fn diagnose(
     client: &Client,
     error: &Error,

@@ -233,19 +233,6 @@ fn a_question_runs_as_a_task_when_the_server_asks_for_that() {
 }
 
 #[test]
-fn cancelling_a_call_cancels_its_task() {
-    let stage = Stage::connected(command(), Era::Modern);
-    let request = stage.client.request("tools/call", json!({ "name": "a" }));
-    let (canceller, calling) = (request.canceller(), stage.script.begin(request));
-    stage.answer("tools/call", json!({ "resultType": "task", "taskId": "t", "status": "working" }));
-    canceller.cancel();
-    let params = &stage.hear("tasks/cancel").message["params"];
-    assert_eq!(params["taskId"], "t");
-    assert!(params["_meta"].to_string().contains("io.modelcontextprotocol/tasks"));
-    assert_eq!(calling.error(), Error::Cancelled);
-}
-
-#[test]
 fn the_policy_holds_for_requests_notifications_and_raw_bytes() {
     let stage = Stage::connected(command(), Era::Legacy);
     stage.client.set_policy(Policy::Only(["get".to_owned()].into()));

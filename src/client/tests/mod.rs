@@ -5,5 +5,6 @@ mod eras;
 mod every_byte;
 mod http;
 mod malformed;
+mod recovery;
 mod stage;
 mod streams;

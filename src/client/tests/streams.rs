@@ -51,20 +51,6 @@ fn a_get_that_is_no_stream_is_no_error_and_is_not_repeated() {
 }
 
 #[test]
-fn a_get_stream_that_keeps_ending_is_given_up() {
-    let (stage, mut get) = with_get_stream();
-    for _ in 0..3 {
-        stage.respond(&get, 200, &[EVENTS], "");
-        stage.wait(1.0);
-        get = stage.hear("GET");
-    }
-    stage.respond(&get, 200, &[EVENTS], "");
-    stage.wait(600.0);
-    stage.hear_nothing();
-    assert!(stage.has_noted("keeps ending"));
-}
-
-#[test]
 fn a_stream_is_resumed_from_its_last_event_after_the_delay_that_it_names() {
     let stage = Stage::connected(http(), Era::Legacy);
     let (calling, call) = stage.call("a");

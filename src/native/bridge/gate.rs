@@ -15,6 +15,7 @@ const CODE_LIFE: Duration = Duration::from_secs(120);
 pub struct Gate {
     port: u16,
     token: String,
+    pub instance: String,
     code: RefCell<Option<(String, Instant)>>,
     hosted_origins: Vec<String>,
 }
@@ -42,7 +43,13 @@ pub fn parse_origin(text: &str) -> Result<String, &'static str> {
 
 impl Gate {
     pub fn new(port: u16, hosted_origins: Vec<String>) -> Result<Self, String> {
-        Ok(Self { port, token: random()?, code: RefCell::default(), hosted_origins })
+        Ok(Self {
+            port,
+            token: random()?,
+            instance: random()?,
+            code: RefCell::default(),
+            hosted_origins,
+        })
     }
 
     /// An address that leads to [`Self::address`] once. Other users can list a browser's command line.

@@ -16,7 +16,7 @@ use super::Bridge;
 use super::gate::Caller;
 use super::grant::Grant;
 use crate::config::target::Target;
-use crate::native::host::{NativeIo, Task, inherited_credentials};
+use crate::native::host::{self, NativeIo, Task, inherited_credentials};
 use crate::wire::codec::{self, ToBridge, WINDOW, Welcome};
 use crate::wire::host::Io;
 use crate::wire::limits::MESSAGE_BYTES;
@@ -41,11 +41,16 @@ pub async fn run(bridge: &Bridge, caller: Caller, socket: impl AsyncRead + Async
         commands_allowed: grant.commands_allowed(),
         inherited: if grant.commands_allowed() { inherited_credentials() } else { Vec::new() },
         watching: bridge.watch.paths().to_vec(),
+        folder: std::env::current_dir().unwrap_or_default().display().to_string(),
+        instance: bridge.gate.instance.clone(),
     });
     let (outbox, outgoing) = mpsc::channel(2);
     let _ = outbox.send(welcome.encode()).await;
     // Side by side, so that a page that has stopped reading can still be heard to leave.
     tokio::select! {
+        // First, or the page would hear that its servers had exited by themselves.
+        biased;
+        () = host::ending() => {}
         () = obey(incoming, &grant, &outbox) => {}
         () = write(sink, outgoing) => {}
         () = report_changes(bridge, &outbox) => {}

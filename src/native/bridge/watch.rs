@@ -2,12 +2,13 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::time::Duration;
 
 use notify::event::ModifyKind;
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
-use tokio::sync::{mpsc, watch};
-use tokio::time::{Instant, timeout_at};
+use tokio::sync::{Notify, mpsc, watch};
+use tokio::time::{Instant, sleep, timeout_at};
 
 /// A burst ends after this long without a change, or after `LONGEST_BURST`.
 const QUIET: Duration = Duration::from_millis(150);
@@ -35,21 +36,20 @@ const IGNORED_ENDINGS: &[&str] = &[
 pub struct Watch {
     paths: Vec<String>,
     changes: watch::Sender<Vec<String>>,
-    _watchers: Vec<RecommendedWatcher>,
 }
 
 impl Watch {
     pub fn start(paths: &[PathBuf]) -> Result<Self, String> {
         let (sender, names) = mpsc::unbounded_channel();
-        let watchers = paths.iter().map(|path| {
-            watcher(path, sender.clone())
-                .map_err(|error| format!("cannot watch {}: {error}", path.display()))
-        });
-        let _watchers = watchers.collect::<Result<_, _>>()?;
+        for path in paths {
+            let problem = |error| format!("cannot watch {}: {error}", path.display());
+            let first = watcher(path, sender.clone()).map_err(problem)?;
+            tokio::task::spawn_local(keep_watching(path.clone(), first, sender.clone()));
+        }
         let changes = watch::Sender::new(Vec::new());
         tokio::task::spawn_local(gather(names, changes.clone()));
         let paths = paths.iter().map(|path| path.display().to_string()).collect();
-        Ok(Self { paths, changes, _watchers })
+        Ok(Self { paths, changes })
     }
 
     pub fn paths(&self) -> &[String] {
@@ -62,20 +62,46 @@ impl Watch {
     }
 }
 
-fn watcher(
-    path: &Path,
+/// A watch, and the news that its folder has gone.
+type Watching = (RecommendedWatcher, Arc<Notify>);
+
+/// A clean build removes its folder, and the watch ends with it.
+async fn keep_watching(
+    path: PathBuf,
+    mut watching: Watching,
     names: mpsc::UnboundedSender<String>,
-) -> notify::Result<RecommendedWatcher> {
+) {
+    loop {
+        watching.1.notified().await;
+        watching = loop {
+            sleep(QUIET).await;
+            if let Ok(again) = watcher(&path, names.clone()) {
+                break again;
+            }
+        };
+        // What was written before the new watch began.
+        _ = names.send(path.display().to_string());
+    }
+}
+
+fn watcher(path: &Path, names: mpsc::UnboundedSender<String>) -> notify::Result<Watching> {
     let root = path.canonicalize()?;
     // Editors save by replacing a file, which would end a watch on the file itself.
     let (folder, mode) = match root.parent().filter(|_| root.is_file()) {
         Some(parent) => (parent.to_owned(), RecursiveMode::NonRecursive),
         None => (root.clone(), RecursiveMode::Recursive),
     };
+    let gone = Arc::new(Notify::new());
+    let (watched, tell_gone) = (folder.clone(), gone.clone());
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
         let Ok(event) = event else { return };
         if event.kind.is_access() {
             return;
+        }
+        let is_gone =
+            matches!(event.kind, EventKind::Remove(_) | EventKind::Modify(ModifyKind::Name(_)));
+        if is_gone && event.paths.contains(&watched) {
+            tell_gone.notify_one();
         }
         // Windows also reports a change to a file, even an ignored one, as one to its folder.
         let is_vague = event.kind == EventKind::Modify(ModifyKind::Any);
@@ -85,7 +111,7 @@ fn watcher(
         }
     })?;
     watcher.watch(&folder, mode)?;
-    Ok(watcher)
+    Ok((watcher, gone))
 }
 
 fn name_of_interest(path: &Path, root: &Path) -> Option<String> {

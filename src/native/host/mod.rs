@@ -13,7 +13,7 @@ use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, spawn_local};
 
 pub use self::process::inherited_credentials;
-pub use self::runtime::{interrupted, run, runtime};
+pub use self::runtime::{ending, interrupted, run, runtime};
 use crate::wire::host::{Io, Route};
 use crate::wire::seam::{Command, Ending, Event, RouteError, StreamId};
 

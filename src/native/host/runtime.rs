@@ -12,7 +12,11 @@ use crate::wire::host::Runtime;
 thread_local! {
     /// Turns true when the program ends. Each process holds a receiver until it is gone.
     static ENDING: watch::Sender<bool> = watch::Sender::new(false);
+    /// Each task that should end first holds a receiver.
+    static LAST_TASKS: watch::Sender<()> = watch::Sender::new(());
 }
+
+const LAST_TASKS_TIME: Duration = Duration::from_secs(2);
 
 /// Runs a program's work on this thread. Then stops every process that is left, and waits for it.
 pub fn run<T>(work: impl Future<Output = T>) -> T {
@@ -22,6 +26,7 @@ pub fn run<T>(work: impl Future<Output = T>) -> T {
         let ending = ENDING.with(Clone::clone);
         ending.send_replace(false);
         let output = work.await;
+        _ = tokio::time::timeout(LAST_TASKS_TIME, LAST_TASKS.with(Clone::clone).closed()).await;
         ending.send_replace(true);
         ending.closed().await;
         output
@@ -34,6 +39,11 @@ pub fn run<T>(work: impl Future<Output = T>) -> T {
 /// The program does not end while this is held.
 pub(super) fn hold_exit() -> watch::Receiver<bool> {
     ENDING.with(watch::Sender::subscribe)
+}
+
+/// Waits until the program's work is over, and its processes are about to be stopped.
+pub async fn ending() {
+    _ = hold_exit().wait_for(|is_ending| *is_ending).await;
 }
 
 /// Catches the signals that ask a program to stop, from this call on. Gives the exit code that
@@ -88,5 +98,10 @@ impl Runtime for Tokio {
 
     fn spawn(&self, task: LocalBoxFuture<'static, ()>) {
         tokio::task::spawn_local(task);
+    }
+
+    fn spawn_before_exit(&self, task: LocalBoxFuture<'static, ()>) {
+        let held = LAST_TASKS.with(watch::Sender::subscribe);
+        self.spawn(Box::pin(task.map(|()| drop(held))));
     }
 }

@@ -105,15 +105,38 @@ impl Schema {
             }
             (_, Some(listed)) => Control::Choice(listed.concat()),
             (many, _) if many.len() > BRANCHES => Control::Typed(Entry::Any),
-            (many, _) => Control::Union(
-                many.iter().map(|(branch, _)| self.with(both(branch, &keywords))).collect(),
-            ),
+            (many, _) => Control::Union(self.branches(many, &keywords)),
         };
         let control = match control {
             Control::Choice(all) if all.len() > CHOICES => Control::Typed(Entry::Any),
             control => control,
         };
         Field { control, nullable, keywords }
+    }
+
+    /// Each with the union's own keywords, and with its tags required.
+    fn branches(&self, branches: &[(Value, Value)], keywords: &Value) -> Vec<Self> {
+        let mut shared = keywords.clone();
+        // It is a value of one branch only.
+        shared.as_object_mut().map(|members| members.shift_remove("default"));
+        let constants = |flat: &Value| -> Vec<String> {
+            let properties = flat["properties"].as_object().into_iter().flatten();
+            let is_constant = |schema: &Value| {
+                let flat = Value::Object(flatten(self.root.value(), schema));
+                choices(&flat).is_some_and(|choices| choices.len() == 1)
+            };
+            properties.filter(|(_, it)| is_constant(it)).map(|(name, _)| name.clone()).collect()
+        };
+        let branch = |(written, flat): &(Value, Value)| {
+            // A tag is often optional, but without it the server does not see which branch it got.
+            let is_tag = |name: &String| {
+                let having = branches.iter().filter(|(_, it)| it["properties"].get(name).is_some());
+                having.count() > 1 || keywords["discriminator"]["propertyName"] == **name
+            };
+            let tags = Vec::from_iter(constants(flat).into_iter().filter(is_tag));
+            self.with(both(written, &both(&shared, &json!({ "required": tags }))))
+        };
+        branches.iter().map(branch).collect()
     }
 
     /// Removes `oneOf`, `anyOf` or a list of types, and gives each branch as written and flattened.

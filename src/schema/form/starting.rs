@@ -3,7 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::entry::Entry;
-use super::field::{Control, Field};
+use super::field::{Control, Field, Schema};
 
 /// The most fields filled in at once. Required members that multiply stop here.
 const FIELDS: usize = 300;
@@ -33,11 +33,61 @@ impl Field {
         {
             for property in properties {
                 let shared = old.and_then(|old| old.get(&property.name));
-                let kept = shared.filter(|member| property.schema.field().holds(member));
+                let kept = shared.filter(|member| property.schema.field().suits(member));
                 members.extend(kept.map(|member| (property.name.clone(), member.clone())));
             }
         }
         Some(value)
+    }
+
+    /// Gives each blank member that has a default that default. All else stays.
+    pub fn fill_defaults(&self, value: &mut Value) {
+        self.fill(value, &mut { FIELDS * FIELDS });
+    }
+
+    fn fill(&self, value: &mut Value, budget: &mut usize) -> Option<()> {
+        *budget = budget.checked_sub(1)?;
+        match (&self.control, value) {
+            (Control::Object { properties, .. }, Value::Object(members)) => {
+                for property in properties {
+                    let field = property.schema.field();
+                    let default = field.default().filter(|default| !default.is_null());
+                    match (members.get_mut(&property.name), default) {
+                        (Some(member), _) if member != "" => field.fill(member, budget)?,
+                        (_, Some(default)) => {
+                            _ = members.insert(property.name.clone(), default.clone())
+                        }
+                        _ => {}
+                    }
+                }
+            }
+            (Control::List { leading, rest }, Value::Array(elements)) => {
+                for (at, element) in elements.iter_mut().enumerate() {
+                    leading.get(at).unwrap_or(rest).field().fill(element, budget)?;
+                }
+            }
+            (Control::Union(branches), value @ (Value::Object(_) | Value::Array(_))) => {
+                let branch = branches.get(Self::branch_for(branches, value))?.field();
+                // A union may be a branch of itself.
+                if !matches!(branch.control, Control::Union(_)) {
+                    branch.fill(value, budget)?;
+                }
+            }
+            _ => {}
+        }
+        Some(())
+    }
+
+    /// Whether a value is of this field's type, and not just something that it can show.
+    fn suits(&self, value: &Value) -> bool {
+        match &self.control {
+            Control::Typed(Entry::Number) => value.is_number(),
+            Control::Union(branches) => branches
+                .iter()
+                .map(Schema::field)
+                .any(|branch| !matches!(branch.control, Control::Union(_)) && branch.suits(value)),
+            _ => self.holds(value),
+        }
     }
 
     fn start(&self, defaults: Defaults, depth: usize, budget: &mut usize) -> Option<Value> {
@@ -64,10 +114,7 @@ impl Field {
                     properties.iter().filter(|p| p.required || defaults == Defaults::Filled);
                 for property in wanted.take(FIELDS) {
                     let field = property.schema.field();
-                    // A union's tag is often optional, but without it the branch is not chosen.
-                    let is_tag = matches!(&field.control, Control::Choice(only) if only.len() == 1);
-                    if property.required || is_tag || field.default().is_some_and(|d| !d.is_null())
-                    {
+                    if property.required || field.default().is_some_and(|d| !d.is_null()) {
                         members.extend(inner(&field).map(|value| (property.name.clone(), value)));
                     }
                 }

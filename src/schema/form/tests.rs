@@ -2,7 +2,7 @@ use serde_json::{Value, json};
 
 use super::draft::{parse, put, write};
 use super::entry::Entry;
-use super::field::{Control, Field, Schema};
+use super::field::{Control, Field, Property, Schema};
 use super::starting::Defaults;
 use crate::schema::{pointer, validate};
 
@@ -275,4 +275,93 @@ fn what_a_box_shows_reads_back_as_the_same_value() {
             }
         }
     }
+}
+
+fn picked(schema: Value, branch: usize) -> Option<Value> {
+    let union = field(schema);
+    let Control::Union(branches) = &union.control else { panic!("{union:?}") };
+    branches[branch].field().value_after(union.default())
+}
+
+#[test]
+fn a_unions_default_belongs_to_one_branch() {
+    let shape = |name: &str| json!({ "type": "object", "properties": { name: { "type": "number", "default": 1 } } });
+    let shapes = json!({ "anyOf": [shape("radius"), shape("side")], "default": { "radius": 1 } });
+    assert_eq!(picked(shapes, 1), Some(json!({ "side": 1 })));
+    let id = json!({ "anyOf": [{ "type": "integer" }, { "type": "string" }], "default": 5 });
+    assert_eq!(picked(id, 1), Some(json!("")));
+}
+
+#[test]
+fn a_tag_is_sent_even_if_it_has_a_default() {
+    let pet = |kind| json!({ "properties": { "kind": { "const": kind, "default": kind } } });
+    let form = Form::of(json!({ "pet": { "oneOf": [pet("cat"), pet("dog")] } }), &["pet"]);
+    assert_eq!(form.value, json!({ "pet": { "kind": "cat" } }));
+}
+
+#[test]
+fn defaults_fill_only_the_blanks_that_have_one() {
+    let text = |default: &str| json!({ "type": "string", "default": default });
+    let inner = json!({ "properties": { "d": text("d") } });
+    let schema = json!({ "properties": {
+        "typed": text("a"), "blank": text("b"), "absent": text("c"), "confirm": { "const": true },
+        "rows": { "items": inner }, "closed": inner,
+    } });
+    let mut value = json!({ "typed": "mine", "blank": "", "rows": [{}], "other": 1 });
+    field(schema).fill_defaults(&mut value);
+    let filled =
+        json!({ "typed": "mine", "blank": "b", "rows": [{ "d": "d" }], "other": 1, "absent": "c" });
+    assert_eq!(value, filled);
+}
+
+/// Walks every field, and gives how many branches of unions it has picked.
+fn pick_every_branch(field: &Field, depth: usize, faults: &mut Vec<String>) -> usize {
+    let children: Vec<_> = match &field.control {
+        _ if depth == 0 => return 0,
+        Control::Object { properties, extra } => {
+            properties.iter().map(|it| &it.schema).chain(extra).collect()
+        }
+        Control::List { leading, rest } => leading.iter().chain([rest]).collect(),
+        Control::Union(branches) => branches.iter().collect(),
+        Control::Typed(_) | Control::Choice(_) => return 0,
+    };
+    let mut picked = 0;
+    for child in children.iter().map(|schema| schema.field()) {
+        if let Control::Union(branches) = &field.control {
+            let others = branches.iter().map(|it| it.field().starting_value(Defaults::Filled));
+            for old in others.chain([field.default().cloned()]) {
+                let value = child.value_after(old.as_ref()).unwrap_or(0.into());
+                let holds_member = |it: &Property| {
+                    value.get(&it.name).is_none_or(|member| it.schema.field().holds(member))
+                };
+                let is_whole = match &child.control {
+                    Control::Object { properties, .. } => properties.iter().all(holds_member),
+                    Control::Typed(Entry::Number) => value.is_number(),
+                    _ => true,
+                };
+                faults.extend(
+                    (!child.holds(&value) || !is_whole)
+                        .then(|| format!("{value} is no {}", child.kind())),
+                );
+            }
+            picked += 1;
+        }
+        picked += pick_every_branch(&child, depth - 1, faults);
+    }
+    picked
+}
+
+#[test]
+#[ignore = "LOUPE_CORPUS must name a file with a server's {\"tools\": […]} on each line"]
+fn every_branch_in_a_corpus_gives_a_value_of_its_own() {
+    let corpus = std::fs::read_to_string(std::env::var("LOUPE_CORPUS").unwrap()).unwrap();
+    let (mut schemas, mut picked, mut faults) = (0, 0, Vec::new());
+    for server in corpus.lines().map(|line| serde_json::from_str::<Value>(line).unwrap()) {
+        for tool in server["tools"].as_array().unwrap() {
+            picked += pick_every_branch(&field(tool["inputSchema"].clone()), 8, &mut faults);
+            schemas += 1;
+        }
+    }
+    println!("{schemas} schemas, {picked} branches");
+    assert_eq!(faults, [""; 0]);
 }

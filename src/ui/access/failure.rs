@@ -2,12 +2,13 @@
 
 use leptos::prelude::*;
 
-use super::PairBridge;
+use super::pair::{PairBridge, pairing_command};
 use super::state::Access;
 use super::steps::{mark, steps};
 use crate::client::diagnosis::{Diagnosis, FRAMEWORKS, Fix, Rung, RungStatus};
 use crate::ui::state::{Connection, Modal, RouteChoice, use_connection};
 use crate::ui::widgets::{CopyButton, Segmented, Tone};
+use crate::web::host::Bridge;
 use crate::wire::host::Route;
 
 #[component]
@@ -50,7 +51,7 @@ fn explanation(connection: Connection, access: Access, diagnosis: Diagnosis) -> 
                 {excerpt}
                 {doubt.map(|text| view! { <p class="muted">{text}</p> })}
                 <div class="row wrap">
-                    <button on:click=move |_| connection.restart()>"Try again"</button>
+                    <button on:click=move |_| connection.restart_as_edited()>"Try again"</button>
                     <button on:click=move |_| connection.app.modal.set(Some(Modal::Settings))>
                         "Change settings"
                     </button>
@@ -105,13 +106,21 @@ fn bridge(connection: Connection, command: String) -> AnyView {
             untrack(relay);
         }
     });
+    let is_paired = |bridge: &Bridge| bridge.address().origin() != window().origin();
+    if connection.app.bridge.read().as_ref().is_some_and(is_paired) {
+        return view! {
+            <h3>"Start the bridge again, with this server"</h3>
+            {pairing_command(connection)}
+        }
+        .into_any();
+    }
     view! {
         <h3>"Get around it with the bridge"</h3>
         <div class="row">
             <pre class="code grow">{command.clone()}</pre>
             <CopyButton label="Copy" text=Callback::new(move |()| command.clone()) />
         </div>
-        {(!has_bridge).then(|| view! { <PairBridge /> })}
+        {(!has_bridge).then(|| view! { <PairBridge server=connection /> })}
     }
     .into_any()
 }

@@ -7,9 +7,10 @@ use leptos::prelude::*;
 use serde_json::Value;
 use url::Url;
 
-use crate::oauth::{Account, Settings};
+use crate::oauth::{Account, Settings, Turn};
 use crate::ui::widgets::or_toast;
 use crate::web::storage::Stored;
+use crate::web::tab_lock::TabLock;
 
 /// An object of saved accounts by their keys.
 const SAVED: Stored<Value> = Stored::new("sign-ins", 1);
@@ -69,6 +70,33 @@ impl Login {
     pub fn change_settings(&self, change: &dyn Fn(&mut Settings)) {
         change(&mut self.account.settings.borrow_mut());
         self.publish();
+    }
+
+    /// `None` where the tokens are this tab's alone.
+    pub async fn take_turn(&self) -> Option<Turn> {
+        if !self.keeps_secrets.get() {
+            return None;
+        }
+        let lock = TabLock::take(&format!("loupe.sign-in.{}", self.account.key())).await;
+        self.adopt();
+        Some(Box::new(lock))
+    }
+
+    /// Follows another tab, which has refreshed the tokens or signed out.
+    pub fn adopt_all() {
+        LOGINS.with_borrow(Clone::clone).iter().for_each(|login| login.adopt());
+    }
+
+    fn adopt(&self) {
+        let all = SAVED.load().ok().flatten().unwrap_or_default();
+        let saved = &all[self.account.key()];
+        if self.keeps_secrets.get()
+            && saved["secrets"].is_object()
+            && *saved != *self.stored.borrow()
+        {
+            self.restore();
+            self.changed.notify();
+        }
     }
 
     fn restore(&self) {

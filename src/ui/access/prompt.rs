@@ -8,9 +8,9 @@ use leptos::prelude::*;
 
 use super::state::Access;
 use super::steps::{scope_badges, steps};
-use crate::oauth::{Ask, UserAgent, Window};
-use crate::ui::state::Connection;
-use crate::ui::widgets::Dialog;
+use crate::oauth::{Ask, Turn, UserAgent, Window};
+use crate::ui::state::{Connection, Details};
+use crate::ui::widgets::{Dialog, anew, or_toast};
 use crate::web::popup::{self, Popup};
 
 const CANCELLED: &str = "You cancelled it.";
@@ -52,6 +52,10 @@ impl UserAgent for Access {
             Ok(Box::new((shown, popup)) as Box<dyn Window>)
         })
     }
+
+    fn take_turn(&self) -> LocalBoxFuture<'_, Option<Turn>> {
+        Box::pin(async { self.login.try_get_untracked()??.take_turn().await })
+    }
 }
 
 impl Window for (Shown, Popup) {
@@ -77,7 +81,30 @@ impl Window for (Shown, Popup) {
 
 pub fn prompt_dialog(connection: Connection, access: Access) -> AnyView {
     let ask = Memo::new(move |_| access.prompt.read().as_ref().map(|prompt| prompt.ask.clone()));
-    (move || ask.get().map(|ask| dialog(connection, access, ask))).into_any()
+    anew(move || ask.get().map(|ask| dialog(connection, access, ask)).into_any())
+}
+
+fn token_form(connection: Connection, is_likely: bool) -> AnyView {
+    let token = RwSignal::new(String::new());
+    let submit = move |event: leptos::ev::SubmitEvent| {
+        event.prevent_default();
+        let own = connection.setup.get_untracked();
+        let details = Details { bearer: token.get_untracked(), ..Details::of(&own) };
+        if let Some(setup) = or_toast(details.setup(&own.text(), Some(&own))) {
+            connection.app.replace(connection, setup);
+        }
+    };
+    view! {
+        <details open=is_likely>
+            <summary class="muted">"I have a token"</summary>
+            <form class="row masked" on:submit=submit>
+                <input class="mono secret grow" aria-label="Bearer token" placeholder="Bearer token"
+                    autocomplete="off" spellcheck="false" required bind:value=token />
+                <button>"Use this token"</button>
+            </form>
+        </details>
+    }
+    .into_any()
 }
 
 fn dialog(connection: Connection, access: Access, ask: Ask) -> AnyView {
@@ -99,11 +126,12 @@ fn dialog(connection: Connection, access: Access, ask: Ask) -> AnyView {
     let guess = ask.is_guess.then(|| {
         view! {
             <p class="notice warning">
-                "The server publishes no OAuth metadata, so this address is a guess. If it takes \
-                 an API key, cancel and add that as a header in Settings."
+                "The server publishes no OAuth metadata, so this address is a guess. It may take \
+                 a plain token, or an API key in a header that you add in Settings."
             </p>
         }
     });
+    let token = ask.step_up.is_none().then(|| token_form(connection, ask.is_guess));
     let accept = move |_| {
         let accept = access.prompt.try_update(|prompt| prompt.as_mut()?.accept.take()).flatten();
         _ = accept.map(|accept| accept.send(Popup::open()));
@@ -120,6 +148,7 @@ fn dialog(connection: Connection, access: Access, ask: Ask) -> AnyView {
                 <dd>{scope_badges(&ask.scopes)}</dd>
             </dl>
             {guess}
+            {token}
             <details>
                 <summary class="muted">"Steps so far"</summary>
                 {steps(access, None)}

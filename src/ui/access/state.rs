@@ -21,8 +21,8 @@ pub struct Access {
     pub diagnosis: RwSignal<Option<Diagnosis>>,
     /// How many [`Quiet`] guards are held.
     quiet: StoredValue<u32>,
-    /// Counts sessions, so that a slow diagnosis is not shown for a later one.
-    session: StoredValue<u32>,
+    /// Counts changes of status, so that a slow diagnosis is not shown for a later one.
+    failures: StoredValue<u32>,
 }
 
 impl Default for Access {
@@ -33,17 +33,20 @@ impl Default for Access {
             prompt: RwSignal::new_local(None),
             diagnosis: RwSignal::default(),
             quiet: StoredValue::default(),
-            session: StoredValue::default(),
+            failures: StoredValue::default(),
         };
         Effect::new(move || {
             let status = connection.status.get();
             if !status.is_live() {
                 access.prompt.set(None);
             }
-            if let (Status::Failed(error), Some(client)) =
-                (status, connection.client.get_untracked())
-            {
-                spawn_local(access.explain(client, error));
+            *access.failures.write_value() += 1;
+            match (status, connection.client.get_untracked()) {
+                (Status::Lost(_), _) if connection.awaits_bridge() => {}
+                (Status::Failed(error) | Status::Lost(error), Some(client)) => {
+                    spawn_local(access.explain(client, error));
+                }
+                _ => access.diagnosis.set(None),
             }
         });
         access
@@ -61,12 +64,12 @@ impl Access {
     }
 
     async fn explain(self, client: Client, error: Error) {
-        let session = self.session.get_value();
+        let Some(failure) = self.failures.try_get_value() else { return };
         let sign_in = untrack(|| self.account()?.failure());
         let page = ThisPage::new();
         let page = page.as_ref().map(|page| page as &dyn Page);
         let diagnosis = diagnose(&client, &error, page, sign_in.as_ref()).await;
-        if self.session.try_get_value() == Some(session) {
+        if self.failures.try_get_value() == Some(failure) {
             self.diagnosis.set(Some(diagnosis));
         }
     }
@@ -74,9 +77,7 @@ impl Access {
 
 pub fn install(connection: &Connection, client: &Client) {
     let access: Access = connection.state();
-    *access.session.write_value() += 1;
     access.prompt.set(None);
-    access.diagnosis.set(None);
     access.login.set(authorize::server_url(client.target()).map(Login::of));
     if let Some(account) = access.account() {
         authorize::install(client, account, Rc::new(access));

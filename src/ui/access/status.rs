@@ -1,5 +1,6 @@
 //! The header's word on the sign-in, and the dialog behind it.
 
+use std::rc::Rc;
 use std::time::Duration;
 
 use leptos::prelude::*;
@@ -9,13 +10,21 @@ use super::prompt::prompt_dialog;
 use super::settings::keep_secrets;
 use super::state::Access;
 use super::steps::{scope_badges, steps};
-use crate::oauth::Grant;
+use crate::oauth::{Grant, UserAgent};
+use crate::ui::content::visible;
 use crate::ui::format;
 use crate::ui::state::{Connection, use_connection};
 use crate::ui::widgets::{CopyButton, Dialog, Glyph, Icon};
 use crate::web::host::runtime;
 
 const KEY: Glyph = Glyph("M5.2 7.8a3 3 0 1 0 .01 0zM7.4 8.6L13.2 2.8M11 5l2 2");
+
+/// Why a refused request was not sent again with a token.
+pub fn sign_in_failure(connection: Connection) -> Option<AnyView> {
+    let failure = untrack(|| connection.state::<Access>().account())?.failure()?;
+    let text = visible(&format!("The sign-in stopped: {failure}"));
+    Some(view! { <p class="notice warning prose">{text}</p> }.into_any())
+}
 
 #[component]
 pub fn SignInStatus() -> impl IntoView {
@@ -56,10 +65,24 @@ fn dialog(
     let parties = move || untrack(|| access.account().zip(connection.client.get()));
     let refresh = move |_| {
         let Some((account, client)) = parties() else { return };
-        spawn_local(async move { _ = account.refresh_now(&client).await });
+        spawn_local(async move {
+            let _turn = access.take_turn().await;
+            account.refresh_now(&client).await;
+        });
     };
     let sign_out = move |_| {
         let Some((account, client)) = parties() else { return };
+        // Its streams were opened with the token, and would go on.
+        let is_signed_in = |open: &Connection| {
+            untrack(|| open.state::<Access>().account()).is_some_and(|it| Rc::ptr_eq(&it, &account))
+        };
+        connection
+            .app
+            .connections
+            .get_untracked()
+            .into_iter()
+            .filter(is_signed_in)
+            .for_each(|it| it.disconnect());
         spawn_local(async move { account.sign_out(&client).await });
     };
     let cannot_refresh = move || grant.read().as_ref().is_none_or(|it| it.refresh_token.is_empty());

@@ -90,7 +90,7 @@ pub fn app_view(tool: Item, params: Json, outcome: Signal<ToolResult>) -> Option
                 <Show when=move || is_fullscreen.get()>
                     <button on:click=move |_| is_fullscreen.set(false)>"Leave full screen"</button>
                 </Show>
-                <IconButton glyph=Glyph::REFRESH label="Reload the app" on:click=move |_| *reloads.write() += 1 />
+                <IconButton glyph=Glyph::REFRESH label="Reload the app" on_click=move |_| *reloads.write() += 1 />
             </div>
             {running}
         </section>

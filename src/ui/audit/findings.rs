@@ -9,6 +9,7 @@ use super::marks::tone;
 use super::state::gravest_first;
 use super::{AuditState, sentence};
 use crate::audit::finding::{self, Check, CheckOutcome, Finding, Report, Subject};
+use crate::audit::plan::Ignore;
 use crate::ui::format;
 use crate::ui::state::Connection;
 use crate::ui::widgets::Badge;
@@ -87,12 +88,13 @@ pub fn finding_list(audit: AuditState, findings: Vec<Finding>) -> AnyView {
 /// One finding, or many of one kind.
 fn row(audit: AuditState, findings: Arc<[Finding]>) -> AnyView {
     let (first, count, shown) = (findings[0].clone(), findings.len(), RwSignal::new(FOLDED));
-    let ignore = match &first.subject {
-        Subject::Server => first.rule.clone(),
-        subject if count == 1 && !subject.key().contains('\n') => {
-            format!("{}:{}", first.rule, subject.key())
+    let ignore = {
+        let findings = findings.clone();
+        move |_| {
+            let (report, noticed) = (audit.report.get_untracked(), untrack(|| audit.noticed()));
+            let all = Vec::from_iter(report.iter().flat_map(|it| it.findings()).chain(&noticed));
+            audit.ignore(&Ignore::lines_for(&findings, &all).join("\n"));
         }
-        _ => first.rule.clone(),
     };
     let lines = move || {
         findings.iter().take(shown.get()).map(|it| line(audit.connection, it)).collect_view()
@@ -101,7 +103,7 @@ fn row(audit: AuditState, findings: Arc<[Finding]>) -> AnyView {
         let rest = count.checked_sub(shown.get()).filter(|rest| *rest > 0)?;
         let text = format!("{} more like this", format::count(rest));
         Some(
-            view! { <button class="link" on:click=move |_| *shown.write() += MORE>{text}</button> },
+            view! { <button class="link repeats" on:click=move |_| *shown.write() += MORE>{text}</button> },
         )
     };
     let (tone, severity) = (tone(first.severity), first.severity.name());
@@ -115,7 +117,7 @@ fn row(audit: AuditState, findings: Arc<[Finding]>) -> AnyView {
             </div>
             <div class="audit-aside">
                 <code class="muted">{first.rule.clone()}</code>
-                <button class="link" title=format!("Ignore {ignore}") on:click=move |_| audit.ignore(&ignore)>"Ignore"</button>
+                <button class="link" title="Add these to Ignore, in Options" on:click=ignore>"Ignore"</button>
             </div>
         </li>
     }

@@ -31,7 +31,7 @@ const VIEWS: &[&str] = &["Checks", "Tried", "Hosts", "Token cost", "Baseline", "
 
 pub fn install(connection: &Connection) {
     let audit = AuditState::of(connection);
-    audit.follow_sessions();
+    audit.follow_server();
     passive::follow_log(audit);
     marks::follow_findings(audit);
 }

@@ -33,7 +33,7 @@ const IGNORE: usize = 0;
 const FIELDS: [Field; 8] = [
     Field {
         flag: "--ignore", label: "Ignore", example: "tool-name:admin.*", is_list: true, is_kept: true,
-        hint: "RULE or RULE:SUBJECT on each line. A final * matches any ending.",
+        hint: "RULE or RULE:SUBJECT on each line. A final * matches any ending. RULE/warning leaves its errors.",
         apply: |plan, text| { plan.ignore.push(Ignore::new(text)); Ok(()) },
     },
     Field {
@@ -91,12 +91,27 @@ pub struct Options {
 
 impl Options {
     pub fn of(connection: Connection) -> Self {
-        let (kept, key) = (KEPT.load().ok().flatten().unwrap_or_default(), connection.key());
-        let text = |field: &Field| {
-            let found = kept.iter().find(|(server, flag, _)| *server == key && flag == field.flag);
-            RwSignal::new(found.map(|(.., text)| text.clone()).unwrap_or_default())
-        };
-        Self { level: RwSignal::default(), texts: FIELDS.each_ref().map(text), connection }
+        let options = Self { level: RwSignal::default(), texts: Default::default(), connection };
+        options.load();
+        // The key is known only once the placeholders are filled, and the bridge is there.
+        Effect::watch(move || connection.key.track(), move |(), _, _| options.load(), false);
+        options
+    }
+
+    /// What the user has typed here already stays.
+    fn load(self) {
+        let (kept, key) =
+            (KEPT.load().ok().flatten().unwrap_or_default(), self.connection.key.get_untracked());
+        let key =
+            key.in_order().into_iter().find(|key| kept.iter().any(|(server, ..)| server == key));
+        for (_, flag, text) in kept.iter().filter(|(server, ..)| Some(server.as_str()) == key) {
+            let at = FIELDS.iter().position(|field| field.flag == flag);
+            if let Some(own) =
+                at.map(|at| self.texts[at]).filter(|it| it.read_untracked().is_empty())
+            {
+                own.set(text.clone());
+            }
+        }
     }
 
     fn values(self, field: usize) -> Vec<String> {
@@ -124,12 +139,12 @@ impl Options {
     }
 
     fn keep(self) {
-        let key = self.connection.key();
+        let key = self.connection.key.get_untracked();
         let mut kept = KEPT.load().ok().flatten().unwrap_or_default();
-        kept.retain(|(server, ..)| *server != key);
+        kept.retain(|(server, ..)| !key.is(server));
         for (field, text) in FIELDS.iter().zip(self.texts.map(|text| text.get_untracked())) {
             if field.is_kept && !text.trim().is_empty() {
-                kept.push((key.clone(), field.flag.to_owned(), text));
+                kept.push((key.current.clone(), field.flag.to_owned(), text));
             }
         }
         or_toast(KEPT.save(&kept));
@@ -150,7 +165,7 @@ impl Options {
 }
 
 impl AuditState {
-    /// `RULE[:SUBJECT]`
+    /// One on each line.
     pub(super) fn ignore(self, what: &str) {
         self.options.texts[IGNORE]
             .update(|text| *text = format!("{text}\n{what}").trim().to_owned());

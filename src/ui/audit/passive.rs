@@ -8,7 +8,7 @@ use leptos::task::spawn_local;
 use super::AuditState;
 use crate::audit::evidence::Evidence;
 use crate::audit::finding::Finding;
-use crate::audit::passive::{Dialogue, Reader, definitions};
+use crate::audit::passive::{Dialogue, Noticed, Reader, definitions};
 use crate::audit::scanner::Exempt;
 use crate::client::Client;
 use crate::log::frame::FrameId;
@@ -20,8 +20,6 @@ use crate::worker::audit::{Job, Output};
 
 /// The page first shows what has arrived.
 const PAUSE: Duration = Duration::from_millis(400);
-/// The oldest findings beyond these are forgotten.
-const MOST_KEPT: usize = 500;
 
 /// A reader, and the first frame of its session.
 type Reading = (Reader, FrameId);
@@ -70,11 +68,8 @@ async fn advance(audit: AuditState, client: &Client, (reader, session): &mut Rea
         let evidence =
             Evidence { lists: ItemKind::ALL.map(list).into(), flawed, ..Evidence::default() };
         let found = judge(audit, client, *session, evidence, &uses).await;
-        if let Some(found) = found.filter(|found| !found.is_empty()) {
-            let mut kept = audit.in_use.write();
-            kept.extend(found);
-            let excess = kept.len().saturating_sub(MOST_KEPT);
-            kept.drain(..excess);
+        if let Some(found) = found {
+            audit.in_use.maybe_update(|kept| Noticed::update(kept, &log.borrow(), &uses, found));
         }
     }
     let Some(pages) = reader.take_new_lists(&log.borrow()) else { return };

@@ -19,6 +19,7 @@ use crate::audit::baseline::change::Comparison;
 use crate::audit::consent::Consent;
 use crate::audit::evidence::Evidence;
 use crate::audit::finding::{Finding, Report};
+use crate::audit::passive::Noticed;
 use crate::audit::plan::{Level, Plan};
 use crate::audit::probes::{self, Step, Watch};
 use crate::client::Client;
@@ -37,7 +38,7 @@ const LIVE_PAUSE: Duration = Duration::from_millis(120);
 
 #[derive(Clone, Copy)]
 pub struct AuditState {
-    /// Of the latest audit of the present session.
+    /// Of the latest audit, until the server restarts or changes.
     pub evidence: RwSignal<Option<Arc<Evidence>>>,
     pub running: RwSignal<bool>,
     pub comparison: RwSignal<Option<Arc<Comparison>>>,
@@ -51,7 +52,7 @@ pub struct AuditState {
     /// What ordinary use has shown in the handshake and the lists.
     pub(super) in_lists: RwSignal<Vec<Finding>>,
     /// The same, in the rest of the traffic.
-    pub(super) in_use: RwSignal<Vec<Finding>>,
+    pub(super) in_use: RwSignal<Vec<Noticed>>,
     /// An index into `VIEWS`.
     pub(super) view: RwSignal<usize>,
     /// The id of the one rule whose findings are shown.
@@ -88,29 +89,24 @@ impl AuditState {
         connection.state()
     }
 
-    /// What an earlier session showed says nothing of the program that runs now.
-    pub(super) fn follow_sessions(self) {
+    /// What was found before a restart says nothing of the program that runs now.
+    pub(super) fn follow_server(self) {
+        let connection = self.connection;
         let forget = move |(): &(), _: Option<&()>, _| {
-            self.cancel();
-            self.evidence.set(None);
             self.in_lists.set(Vec::new());
             self.in_use.set(Vec::new());
         };
-        Effect::watch(move || self.connection.handshake.track(), forget, false);
-    }
-
-    /// Whether the latest audit saw all that the options ask for now, with nothing failing.
-    pub fn is_whole_and_current(self) -> bool {
-        let (Some(evidence), Some(report), Ok(now)) =
-            (self.evidence.get(), self.report.get(), self.options.plan())
-        else {
-            return false;
+        Effect::watch(move || connection.handshake.track(), forget, false);
+        Effect::watch(move || connection.client.track(), move |(), _, _| self.cancel(), false);
+        // An audit that is running has its own evidence of any change.
+        let outdate = move |(): &(), _: Option<&()>, _| {
+            if !self.running.get_untracked() {
+                self.evidence.set(None);
+                self.comparison.set(None);
+            }
         };
-        let was = &evidence.plan;
-        (was.level, &was.calls, &was.values, was.max_reads)
-            == (now.level, &now.calls, &now.values, now.max_reads)
-            && report.incomplete.is_empty()
-            && !report.tried.iter().any(|row| row.outcome.needs_attention())
+        Effect::watch(move || connection.changed.track(), outdate, false);
+        Effect::watch(move || self.in_use.track(), move |(), _, _| self.judge_again(), false);
     }
 
     /// Asks first, if any tool would be called.
@@ -122,12 +118,30 @@ impl AuditState {
         }
         self.running.set(true);
         self.step.set(Step::default());
+        let quiet = without_sign_in(&self.connection);
         spawn_local(async move {
-            if let Some(consent) = self.consent(&plan).await {
+            let _quiet = quiet;
+            if self.catch_up(&client, &plan).await
+                && let Some(consent) = self.consent(&plan).await
+            {
                 self.run(&client, plan, &consent).boxed_local().await;
             }
             self.running.try_set(false);
         });
+    }
+
+    /// The server may have been redeployed, and the audit must begin with what it is now.
+    async fn catch_up(self, client: &Client, plan: &Plan) -> bool {
+        let before = client.first_frame();
+        let refusal = |error| format!("The audit did not begin. {error}");
+        let is_there = or_toast(client.greet_again().await.map_err(refusal)).is_some();
+        if is_there && (plan.level == Level::CallReadOnly || !plan.calls.is_empty()) {
+            client.list(ItemKind::Tool).await;
+        }
+        if client.first_frame() != before {
+            self.evidence.try_set(None);
+        }
+        is_there && !self.running.is_disposed()
     }
 
     pub(super) fn cancel(self) {
@@ -161,8 +175,6 @@ impl AuditState {
     async fn run(self, client: &Client, plan: Plan, consent: &Consent) {
         let (canceller, cancelled) = oneshot::channel();
         self.canceller.set_value(Some(canceller));
-        let session = self.connection.handshake.get_untracked();
-        let _quiet = without_sign_in(&self.connection);
         self.evidence.set(None);
         self.source.set(None);
         self.report.set(None);
@@ -189,7 +201,7 @@ impl AuditState {
             }
             evidence
         });
-        let evidence = loop {
+        let mut evidence = loop {
             if let Either::Left((whole, _)) =
                 select(&mut gathering, runtime().sleep(LIVE_PAUSE)).await
             {
@@ -205,6 +217,8 @@ impl AuditState {
         };
         let frames = first..client.log().borrow().next_id();
         self.probed.try_update_value(|probed| probed.push(frames));
+        self.in_use.try_update(|seen| seen.retain(|it| !it.was_repeated_in(&evidence)));
+        evidence.noticed = self.seen_in_use();
         let evidence = Arc::new(evidence);
         on_step(&Step { label: "Judging".into(), done: 1, total: 1 });
         if self.judge(evidence.clone()).await {
@@ -212,9 +226,14 @@ impl AuditState {
         } else {
             self.report.try_set(None);
         }
-        if self.connection.handshake.try_get_untracked() == Some(session) {
+        if self.connection.client.try_get_untracked().flatten().is_some_and(|now| now.is(client)) {
             self.evidence.set(Some(evidence));
         }
+    }
+
+    fn seen_in_use(self) -> Vec<Finding> {
+        let seen = self.in_use.try_get_untracked().unwrap_or_default();
+        seen.into_iter().map(|it| it.finding).collect()
     }
 
     /// False if the worker failed, which the user is told.
@@ -226,7 +245,7 @@ impl AuditState {
         true
     }
 
-    /// Applies the options that only judge to the evidence at hand. Nothing is sent.
+    /// Applies the options that only judge, and what use has shown since. Nothing is sent.
     pub(super) fn judge_again(self) {
         let (Some((evidence, time)), Ok(now)) =
             (self.source.get_untracked(), untrack(|| self.options.plan()))
@@ -235,8 +254,10 @@ impl AuditState {
         };
         let Plan { expect, ignore, slow, max_tokens, hosts, .. } = now;
         let plan = Plan { expect, ignore, slow, max_tokens, hosts, ..evidence.plan.clone() };
-        if plan != evidence.plan {
-            let mut evidence = (*evidence).clone();
+        let is_current = self.evidence.read_untracked().is_some();
+        let noticed = if is_current { self.seen_in_use() } else { evidence.noticed.clone() };
+        if plan != evidence.plan || noticed != evidence.noticed {
+            let mut evidence = Evidence { noticed, ..(*evidence).clone() };
             evidence.set_plan(plan);
             let evidence = Arc::new(evidence);
             self.source.set(Some((evidence.clone(), time)));
@@ -247,8 +268,9 @@ impl AuditState {
     /// The findings of ordinary use that are not ignored, with every frame that shows one.
     pub(super) fn each_noticed(self, mut visit: impl FnMut(&Finding)) {
         let ignore = self.options.ignored();
-        for finding in self.in_lists.read().iter().chain(self.in_use.read().iter()) {
-            if !ignore.iter().any(|ignore| ignore.covers(&finding.rule, &finding.subject)) {
+        let in_use = self.in_use.read();
+        for finding in self.in_lists.read().iter().chain(in_use.iter().map(|it| &it.finding)) {
+            if !ignore.iter().any(|ignore| ignore.hides(finding)) {
                 visit(finding);
             }
         }

@@ -101,7 +101,7 @@ fn totals(audit: AuditState, report: &Report) -> AnyView {
         view! { <Badge tone>{text}</Badge> }
     };
     let note = match audit.evidence.read().as_ref() {
-        None => "From before the restart",
+        None => "The server has restarted or changed since",
         Some(evidence) if evidence.stopped.is_some() => "Ended early",
         Some(_) => "",
     };

@@ -50,14 +50,15 @@ pub fn VerdictBar(audit: AuditState) -> impl IntoView {
                 .map(|it| format!(" Against the baseline: {}.", it.summary().to_lowercase())),
         );
         if audit.evidence.read().is_none() {
-            grounds += " This is from before the restart.";
+            grounds += " The server has restarted or changed since.";
         }
+        let tone = if audit.evidence.read().is_some() { tone(verdict) } else { Tone::Neutral };
         let reasons = report.incomplete.iter().take(MOST_REASONS);
         let reasons = reasons.map(|it| view! { <li>{sentence(it)}</li> }).collect_view();
         let reasons = (!report.incomplete.is_empty())
             .then(|| view! { <ul aria-label="Could not be checked" tabindex="0">{reasons}</ul> });
         Some(view! {
-            <section class=tone(verdict).on("audit-verdict") aria-label="Verdict">
+            <section class=tone.on("audit-verdict") aria-label="Verdict">
                 <p><strong>{verdict.title()}</strong>" "{grounds}</p>
                 {reasons}
             </section>

@@ -88,6 +88,9 @@ impl Panel {
         let shown = AuditState::of(&connection).comparison;
         shown.set(None);
         let is_lists_only = matches!(baseline, Baseline::LastSession);
+        // First, since reading the lists again may show that another session has begun.
+        let lists =
+            if is_lists_only { Some(last_session::present(&connection).await?) } else { None };
         let old = match baseline {
             Baseline::File(name, bytes) => match String::from_utf8(bytes) {
                 Ok(text) => Named { name, text },
@@ -97,7 +100,7 @@ impl Panel {
             },
             Baseline::Saved(saved) => saved.load().await?,
             Baseline::LastSession => {
-                let text = connection.state::<LastSession>().text.get_untracked();
+                let text = connection.state::<LastSession>().settled(&connection).await;
                 Named { name: "The last session".into(), text: text.unwrap_or_default() }
             }
             Baseline::Server(other) => {
@@ -105,10 +108,9 @@ impl Panel {
                 Named { name, ..audited(other, Keep::AsBaseline).await? }
             }
         };
-        let new = if is_lists_only {
-            last_session::present(&connection).await?
-        } else {
-            audited(connection, Keep::ToCompare).await?
+        let new = match lists {
+            Some(lists) => lists,
+            None => audited(connection, Keep::ToCompare).await?,
         };
         self.baseline_name.try_set(old.name.clone());
         shown.try_set(Some(Arc::new(jobs::compare(&connection, old, new).await?)));
@@ -116,11 +118,12 @@ impl Panel {
     }
 }
 
-/// The snapshot of the connection's latest audit, which is run first if that one will not do.
+/// The snapshot of a new audit. A server can change without a word, so an earlier one will not do.
 async fn audited(connection: Connection, keep: Keep) -> Result<Named, String> {
     let audit = AuditState::of(&connection);
     let name = untrack(|| connection.label());
-    if !untrack(|| audit.is_whole_and_current()) && !audit.running.get_untracked() {
+    let earlier = audit.evidence.get_untracked();
+    if !audit.running.get_untracked() {
         if !untrack(|| connection.is_connected()) {
             return Err(format!("Connect to {name} first."));
         }
@@ -130,6 +133,7 @@ async fn audited(connection: Connection, keep: Keep) -> Result<Named, String> {
         runtime().sleep(POLL).await;
     }
     let evidence = audit.evidence.try_get_untracked().flatten();
+    let evidence = evidence.filter(|new| earlier.is_none_or(|old| !Arc::ptr_eq(&old, new)));
     let evidence = evidence.ok_or_else(|| format!("The audit of {name} did not finish."))?;
     if let Some(reason) = &evidence.stopped {
         return Err(format!("The audit of {name} ended early, so there is no snapshot. {reason}"));

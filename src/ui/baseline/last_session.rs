@@ -50,14 +50,29 @@ pub fn keep(connection: Connection) {
 }
 
 impl LastSession {
+    /// The session before the one that runs now, even if that has only just begun.
+    pub async fn settled(&self, connection: &Connection) -> Option<String> {
+        let (session, _) = connection.handshake.get_untracked()?;
+        self.replace(connection, session).await;
+        self.text.get_untracked()
+    }
+
     /// Nobody asked for this, so a failure only leaves the comparison unavailable.
     async fn replace(&self, connection: &Connection, session: FrameId) {
-        let (key, lists) = (format!("last-session/{}", connection.key()), lists(connection));
+        let Some(key) = connection.key.try_get_untracked() else { return };
+        let [key, former] = key.in_order().map(|key| format!("last-session/{key}"));
+        let (lists, is_mixed) = (lists(connection), connection.may_be_redeployed.get_value());
         let mut writer = self.writer.lock().await;
         if writer.replace(session) != Some(session) {
-            self.text.set(files::get(&key).await.ok().flatten());
+            self.text.set(match files::get(&key).await {
+                Ok(None) => files::get(&former).await.ok().flatten(),
+                found => found.ok().flatten(),
+            });
         }
-        if let Ok(snapshot) = jobs::take(connection, lists, Keep::AsBaseline).await {
+        if !is_mixed
+            && !connection.setup.is_disposed()
+            && let Ok(snapshot) = jobs::take(connection, lists, Keep::AsBaseline).await
+        {
             _ = files::put(&key, &snapshot.text).await;
         }
     }
@@ -89,7 +104,17 @@ fn lists(connection: &Connection) -> Arc<Evidence> {
     })
 }
 
-/// A snapshot of the lists as they are now. It costs no request.
+/// A snapshot of the lists, which are read again for it.
 pub async fn present(connection: &Connection) -> Result<Named, String> {
+    let client = connection.live_client().ok_or("Connect to the server first.")?;
+    client.greet_again().await.map_err(|error| error.to_string())?;
+    for kind in ItemKind::ALL {
+        if client.server().is_some_and(|server| server.declares(kind)) {
+            client.list(kind).await;
+        }
+    }
+    if connection.setup.is_disposed() {
+        return Err("The server is closed.".to_owned());
+    }
     jobs::take(connection, lists(connection), Keep::ToCompare).await
 }

@@ -18,9 +18,6 @@ use crate::ui::widgets::{Empty, FileButton, Glyph, Icon, IconButton};
 
 pub fn install(connection: &Connection) {
     last_session::keep(*connection);
-    // Changes that were found in an earlier session say nothing of this one.
-    let (comparison, handshake) = (AuditState::of(connection).comparison, connection.handshake);
-    Effect::watch(move || handshake.track(), move |(), _, _| comparison.set(None), false);
 }
 
 #[component]
@@ -71,7 +68,7 @@ fn Keep(act: Callback<Action>) -> impl IntoView {
                 </button>
             </div>
             <p class="hint">
-                "It holds what the latest audit saw, and runs one if there is none. "
+                "Keeping one and comparing both audit the server anew. "
                 <code>"mcp-loupe snapshot"</code>
                 " writes the same file."
             </p>
@@ -91,7 +88,7 @@ fn CompareWith(act: Callback<Action>, saved: RwSignal<Vec<Saved>>) -> impl IntoV
         let button = |other: Connection| {
             view! {
                 <button on:click=move |_| compare(Baseline::Server(other))>
-                    <span class="truncate">{format!("Server {}", other.label())}</span>
+                    <span class="truncate">{format!("Server {}", other.distinct_label())}</span>
                 </button>
             }
         };
@@ -143,12 +140,12 @@ fn saved_row(saved: Saved, act: Callback<Action>) -> impl IntoView {
             <IconButton
                 glyph=Glyph::DOWNLOAD
                 label="Download this snapshot"
-                on:click=on_click(Action::DownloadSaved)
+                on_click=on_click(Action::DownloadSaved)
             />
             <IconButton
                 glyph=Glyph::TRASH
                 label="Delete this snapshot"
-                on:click=on_click(Action::Delete)
+                on_click=on_click(Action::Delete)
             />
         </li>
     }

@@ -5,6 +5,7 @@ use leptos::prelude::*;
 use super::{Compose, Progress};
 use crate::client::{Error, RequestOutcome};
 use crate::content::text::clipped;
+use crate::ui::access::sign_in_failure;
 use crate::ui::content::{JsonTree, visible};
 use crate::ui::format;
 use crate::ui::state::Connection;
@@ -50,8 +51,8 @@ fn outcome_view(connection: Connection, outcome: RequestOutcome) -> AnyView {
         Err(error) => {
             let cause = visible(&clipped(&error.to_string(), ERROR_BYTES));
             let verdict = if frame.is_some() { "failed" } else { "not sent" };
-            let body =
-                view! { <div class="scroll pad"><p class="notice error prose">{cause}</p></div> };
+            let sign_in = error.wants_authorization().then(|| sign_in_failure(connection));
+            let body = view! { <div class="scroll pad stack"><p class="notice error prose">{cause}</p>{sign_in}</div> };
             (Tone::Error, verdict, body.into_any())
         }
     };

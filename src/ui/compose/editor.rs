@@ -11,7 +11,7 @@ use crate::protocol::item::ItemKind;
 use crate::protocol::revision::Era;
 use crate::ui::commands;
 use crate::ui::state::Connection;
-use crate::ui::widgets::{Glyph, Icon, Segmented, or_toast};
+use crate::ui::widgets::{Glyph, Icon, Segmented, offer_undo, or_toast};
 use crate::workspace::composed::Composed;
 
 /// Each with the params that it needs, and the era if only one has it.
@@ -47,11 +47,8 @@ pub fn editor(connection: Connection, compose: Compose) -> AnyView {
     let is_bytes = move || compose.mode.get() == BYTES;
     // Bytes begin as the call would have gone, which is the easiest thing to break.
     Effect::new(move || {
-        if is_bytes() && compose.bytes.read_untracked().is_empty() {
-            let outgoing = untrack(|| outgoing(connection, &compose.fields()));
-            compose
-                .bytes
-                .set(outgoing.map(|it| escapes::to_text(it.body.as_bytes())).unwrap_or_default());
+        if is_bytes() {
+            untrack(|| follow_message(connection, compose));
         }
     });
     let problem = Memo::new(move |_| {
@@ -123,6 +120,22 @@ pub fn editor(connection: Connection, compose: Compose) -> AnyView {
         </form>
     }
     .into_any()
+}
+
+fn follow_message(connection: Connection, compose: Compose) {
+    let (fields, old) = (compose.fields(), compose.bytes.get());
+    let (source, made) = compose.bytes_source.get_value();
+    let Ok(outgoing) = outgoing(connection, &fields) else { return };
+    if source == fields && !old.is_empty() {
+        return;
+    }
+    let new = escapes::to_text(outgoing.body.as_bytes());
+    compose.bytes_source.set_value((fields, new.clone()));
+    compose.bytes.set(new);
+    if !old.is_empty() && old != made {
+        let undo = move || _ = compose.bytes.try_set(old.clone());
+        offer_undo("The changed message has replaced the bytes that you wrote.".to_owned(), undo);
+    }
 }
 
 /// The tool or prompt that a call is for, and its arguments as JSON.

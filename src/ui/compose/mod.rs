@@ -27,6 +27,8 @@ struct Compose {
     params: RwSignal<String>,
     meta: RwSignal<String>,
     bytes: RwSignal<String>,
+    /// The message that the bytes were made from, and what they were before the user edited them.
+    bytes_source: StoredValue<(Composed, String)>,
     progress: RwSignal<Progress>,
     /// Counts what was sent, so that a late answer does not replace a newer one.
     sent: StoredValue<u32>,
@@ -44,7 +46,7 @@ enum Progress {
 
 impl Default for Compose {
     fn default() -> Self {
-        Self {
+        let compose = Self {
             mode: RwSignal::new(MESSAGE),
             method: RwSignal::default(),
             params: RwSignal::default(),
@@ -54,7 +56,12 @@ impl Default for Compose {
             sent: StoredValue::default(),
             saved: RwSignal::default(),
             is_stored: StoredValue::new(true),
-        }
+            bytes_source: StoredValue::default(),
+        };
+        let kept = use_connection().composed;
+        compose.load(kept.get_untracked());
+        Effect::watch(move || compose.message(), move |it, _, _| kept.set(it.clone()), false);
+        compose
     }
 }
 
@@ -82,6 +89,7 @@ impl Compose {
             }
             Composed::Bytes(text) => {
                 self.bytes.set(text);
+                self.bytes_source.set_value((untrack(|| self.fields()), String::new()));
                 self.mode.set(BYTES);
             }
         }

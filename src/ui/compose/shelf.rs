@@ -8,10 +8,11 @@ use serde::{Deserialize, Serialize};
 
 use super::{Compose, Composed};
 use crate::secrets::Syntax;
+use crate::ui::access::other_port_hint;
 use crate::ui::format;
 use crate::ui::format::one_line;
 use crate::ui::state::{Connection, Share};
-use crate::ui::widgets::{Glyph, IconButton, VirtualList, or_toast};
+use crate::ui::widgets::{Glyph, IconButton, VirtualList, offer_undo, or_toast};
 use crate::web::storage::Stored;
 
 /// For every server, so that a call made on staging can be tried on production.
@@ -29,33 +30,49 @@ pub fn load_saved() -> Vec<Named> {
 
 /// Starts from what is stored, which another tab may have added to. If the browser keeps nothing,
 /// the calls last as long as the page.
-fn replace(compose: Compose, name: &str, message: Option<Composed>) {
-    let mut saved = compose.saved.write();
+fn put(compose: Compose, name: &str, message: Option<Composed>) -> Option<Composed> {
+    let mut saved = compose.saved.try_write()?;
     let stored = CALLS.load().ok().flatten().filter(|_| compose.is_stored.get_value());
     if let Some(stored) = stored {
         *saved = stored;
     }
     let at = saved.iter().position(|call| call.name == name);
+    let old = at.map(|at| saved[at].message.clone());
     match (at, message) {
         (Some(at), Some(message)) => saved[at].message = message,
         (None, Some(message)) => saved.push(Named { name: name.to_owned(), message }),
         (at, None) => _ = at.map(|at| saved.remove(at)),
     }
     compose.is_stored.set_value(or_toast(CALLS.save(&saved)).is_some());
+    old
+}
+
+/// The same, and what goes can be brought back.
+fn replace(compose: Compose, name: &str, message: Option<Composed>) {
+    let verb = if message.is_some() { "Replaced" } else { "Deleted" };
+    if let Some(old) =
+        put(compose, name, message.clone()).filter(|old| Some(old) != message.as_ref())
+    {
+        let (text, name) = (format!("{verb} {}", one_line(name)), name.to_owned());
+        offer_undo(text, move || _ = put(compose, &name, Some(old.clone())));
+    }
 }
 
 pub fn shelf(connection: Connection, compose: Compose) -> AnyView {
     let name = RwSignal::new(String::new());
     let save = move |event: SubmitEvent| {
         event.prevent_default();
-        let (name, composed) =
+        let (chosen, composed) =
             (name.read_untracked().trim().to_owned(), untrack(|| compose.message()));
         let own = composed.clone();
         let share = Share {
             title: "Save call",
             hint: "These may be secret, so they are left out. What you keep is stored unencrypted.",
             syntax: Syntax::Placeholder,
-            deliver: Box::new(move |_, sharer| replace(compose, &name, Some(own.shared(sharer)))),
+            deliver: Box::new(move |_, sharer| {
+                replace(compose, &chosen, Some(own.shared(sharer)));
+                name.try_set(String::new());
+            }),
             ..connection.share(move |sharer| match composed.shared(sharer) {
                 Composed::Call { method, params, meta } => [method, params, meta].join("\n"),
                 Composed::Bytes(text) => text,
@@ -65,14 +82,11 @@ pub fn shelf(connection: Connection, compose: Compose) -> AnyView {
     };
     let saved_call = move |call: Named| {
         let (label, forgotten) = (one_line(&call.name), call.name.clone());
-        let open = move |_| {
-            name.set(call.name.clone());
-            compose.load(call.message.clone());
-        };
+        let open = move |_| compose.load(call.message.clone());
         view! {
             <li class="row">
                 <button class="quiet grow" on:click=open><span class="truncate">{label.clone()}</span></button>
-                <IconButton glyph=Glyph::TRASH label=format!("Delete {label}") on:click=move |_| replace(compose, &forgotten, None) />
+                <IconButton glyph=Glyph::TRASH label=format!("Delete {label}") on_click=move |_| replace(compose, &forgotten, None) />
             </li>
         }
     };
@@ -90,12 +104,15 @@ pub fn shelf(connection: Connection, compose: Compose) -> AnyView {
     view! {
         <form class="toolbar" on:submit=save>
             <input class="grow" aria-label="Name for this call" placeholder="Name this call…" bind:value=name />
-            <button aria-label="Save call" disabled=move || name.read().trim().is_empty()>"Save"</button>
+            <button aria-label="Save call" disabled=move || name.read().trim().is_empty()>
+                {move || if compose.saved.read().iter().any(|it| it.name == name.read().trim()) { "Replace" } else { "Save" }}
+            </button>
         </form>
         <h3 class="eyebrow shelf-title" hidden=move || compose.saved.read().is_empty()>"Saved calls"</h3>
         <ul class="saved-calls" aria-label="Saved calls">
             {move || compose.saved.get().into_iter().map(saved_call).collect_view()}
         </ul>
+        <div class="shelf-title">{move || compose.saved.read().is_empty().then(|| other_port_hint(connection.app))}</div>
         <h3 class="eyebrow shelf-title">"History"</h3>
         <p class="hint shelf-title" hidden={move || count.get() > 0}>"What you send from any screen is listed here."</p>
         <VirtualList

@@ -11,7 +11,7 @@ use super::tree::JsonTree;
 use super::turn::in_turn;
 use crate::content::block::{Base64, Block, Body, Medium, each};
 use crate::content::markdown;
-use crate::content::text::clipped;
+use crate::content::text::{clipped, readable};
 use crate::ui::format;
 use crate::ui::widgets::{Badge, Glyph, IconButton, Segmented, Tone};
 use crate::wire::json::{Json, Members};
@@ -99,7 +99,8 @@ fn block_view(block: Block, follow: Option<Callback<String>>) -> AnyView {
     };
     let mode = RwSignal::new(0);
     let label = |text: &str| visible(&clipped(text, LABEL_BYTES));
-    let uri = if kind == "link" { None } else { block.uri.as_deref().map(label) };
+    let uri =
+        if kind == "link" { None } else { block.uri.as_deref().map(|uri| label(&readable(uri))) };
     let facts = [Some(block.mime.clone().unwrap_or(kind.to_owned())), size.map(format::size)];
     let facts = label(&facts.into_iter().flatten().collect::<Vec<_>>().join(" · "));
     let annotations = block.annotations.as_ref().map(|json| label(json.text()));
@@ -115,7 +116,7 @@ fn block_view(block: Block, follow: Option<Callback<String>>) -> AnyView {
                 {uri.map(|uri| view! { <span class="mono truncate">{uri}</span> })}
                 <span class="muted facts-line">{facts}</span>
                 {(modes.len() > 1).then(|| view! { <Segmented label="Show as" options=modes selected=mode /> })}
-                {can_be_saved.then(|| view! { <IconButton glyph=Glyph::DOWNLOAD label="Download" on:click=save /> })}
+                {can_be_saved.then(|| view! { <IconButton glyph=Glyph::DOWNLOAD label="Download" on_click=save /> })}
             </div>
             {move || draw(modes.get(mode.get()).unwrap_or(&""))}
             {annotations.map(|text| view! { <p class="block-note mono muted">"annotations "{text}</p> })}
@@ -126,13 +127,12 @@ fn block_view(block: Block, follow: Option<Callback<String>>) -> AnyView {
 
 fn of_text(text: Arc<str>, mime: &str) -> Presentation {
     let is_json_like = text.trim_start().starts_with(['{', '[']);
-    let is_markdown = mime.contains("markdown") || (mime.is_empty() && markdown::is_likely(&text));
     let modes: &[&str] = match text.len() {
         ..EAGER_JSON_BYTES if is_json_like && Json::parse(&text).is_ok() => &["Tree", "Text"],
         EAGER_JSON_BYTES.. if is_json_like => &["Text", "Tree"],
         markdown::BYTES.. => &["Text"],
-        _ if is_markdown => &["Markdown", "Text"],
-        _ if text.contains('\n') => &["Text", "Markdown"],
+        _ if mime.contains("markdown") => &["Markdown", "Text"],
+        _ if text.contains('\n') || markdown::is_likely(&text) => &["Text", "Markdown"],
         _ => &["Text"],
     };
     let size = Some(text.len());
@@ -182,7 +182,7 @@ fn link(
         <div class="block-link">
             <strong>{name.map(label)}</strong>
             <button class="link mono" title="Read this resource" disabled=follow.is_none() on:click=clicked>
-                {label(uri)}
+                {label(&readable(uri))}
             </button>
             <span class="muted">{about.map(label)}</span>
         </div>

@@ -42,7 +42,7 @@ pub fn TextView(#[prop(into)] text: Arc<str>, label: &'static str) -> impl IntoV
     view! {
         <div class="viewer">
             {body}
-            <IconButton glyph=Glyph::COPY label="Copy text" on:click=move |_| copy(&text) />
+            <IconButton glyph=Glyph::COPY label="Copy text" on_click=move |_| copy(&text) />
         </div>
     }
 }

@@ -42,7 +42,7 @@ pub fn JsonTree(
                 on_select=Callback::new(move |at| tree.selected.set(Some(at)))
                 plain=true
             />
-            <IconButton glyph=Glyph::COPY label="Copy JSON" on:click=move |_| copy(json.text()) />
+            <IconButton glyph=Glyph::COPY label="Copy JSON" on_click=move |_| copy(json.text()) />
             <div class="tree-detail" aria-live="polite">{move || tree.detail()}</div>
         </div>
     }

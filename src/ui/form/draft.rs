@@ -32,6 +32,8 @@ pub struct Draft {
     pub(super) revision: RwSignal<u32>,
     /// A form that nobody has touched draws no complaint.
     is_touched: RwSignal<bool>,
+    /// Until then, nor does a field that is still blank.
+    was_submitted: RwSignal<bool>,
 }
 
 impl Draft {
@@ -46,9 +48,11 @@ impl Draft {
             completer: None,
             revision: RwSignal::new(0),
             is_touched,
+            was_submitted: RwSignal::new(false),
         };
         Effect::new(move || {
             if let (Ok(value), true) = (draft.value.get(), is_touched.get()) {
+                draft.was_submitted.track();
                 spawn_local(draft.check(value));
             }
         });
@@ -62,13 +66,21 @@ impl Draft {
     /// The value to send. From now on its problems show.
     pub fn submit(self) -> Option<Json> {
         self.is_touched.set(true);
+        self.was_submitted.set(true);
         self.value.get_untracked().ok()
     }
 
-    pub fn restart(self, defaults: Defaults) {
+    pub fn clear(self) {
         self.is_touched.set(false);
+        self.was_submitted.set(false);
         self.verdict.set(Ok(Vec::new()));
-        self.replace(starting_text(&self.schema.read_value(), defaults));
+        self.replace(starting_text(&self.schema.read_value(), Defaults::LeftToServer));
+    }
+
+    pub fn fill_defaults(self) {
+        let Ok(mut value) = self.value.get_untracked().map(|it| it.to_value()) else { return };
+        Schema::new(self.schema.get_value()).field().fill_defaults(&mut value);
+        self.replace(write(&value));
     }
 
     pub fn replace(self, text: String) {
@@ -102,7 +114,11 @@ impl Draft {
             Err(cause) => Err(cause.to_string()),
         };
         if is_current() {
-            self.verdict.set(verdict);
+            let is_due = |problem: &Problem| {
+                self.was_submitted.get_untracked()
+                    || value.value().pointer(&problem.pointer).is_some_and(|it| it != "")
+            };
+            self.verdict.set(verdict.map(|problems| problems.into_iter().filter(is_due).collect()));
         }
     }
 }

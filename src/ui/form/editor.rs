@@ -10,6 +10,7 @@ use crate::schema::form::field::{Control, Schema};
 use crate::schema::validate::Problem;
 use crate::ui::content::visible;
 use crate::ui::format;
+use crate::ui::widgets::anew;
 
 /// Each keystroke in a form writes the whole value again.
 const FORM_BYTES: usize = 1 << 20;
@@ -35,7 +36,7 @@ pub fn Form(draft: Draft) -> impl IntoView {
         }
         .into_any()
     };
-    view! { <div class="fields">{shown}</div> }
+    view! { <div class="fields">{anew(shown)}</div> }
 }
 
 fn fields(draft: Draft) -> AnyView {

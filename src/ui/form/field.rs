@@ -12,7 +12,7 @@ use crate::schema::form::entry::Entry;
 use crate::schema::form::field::{Control, Field, Schema};
 use crate::schema::form::starting::Defaults;
 use crate::ui::content::visible;
-use crate::ui::widgets::{Glyph, Icon};
+use crate::ui::widgets::{Glyph, Icon, anew};
 
 const LABEL_BYTES: usize = 200;
 const DESCRIPTION_BYTES: usize = 2_000;
@@ -123,10 +123,10 @@ pub fn labelled(draft: Draft, pointer: String, name: &str, schema: &Schema, role
                 <span class="hint">{visible(&clipped(&facts.join(" · "), LABEL_BYTES))}</span>
             </div>
             <div class="field-control">
-                {move || {
+                {anew(move || {
                     place.revision.track();
                     untrack(|| control(place, field.clone(), 0))
-                }}
+                })}
             </div>
             {presence}
             <div class="field-notes" id=place.id("-notes")>
@@ -148,13 +148,15 @@ pub fn control(place: Place, field: Field, unions: u8) -> AnyView {
             inputs::text_box(place, &field, entry)
         }
         Control::Union(branches) if unions < NESTED_UNIONS => {
-            groups::union(place, branches, unions)
+            groups::union(place, branches, field.default(), unions)
         }
         Control::Object { properties, extra } if held == Some(true) => {
             groups::object(place, properties, extra)
         }
         Control::List { leading, rest } if held != Some(false) || is_null => {
-            groups::list(place, leading, rest)
+            let has_default =
+                field.default().is_some_and(|it| it.as_array().is_some_and(|it| !it.is_empty()));
+            groups::list(place, leading, rest, has_default)
         }
         Control::Object { .. } if held.is_none() || is_null => opener(place, field),
         // What the proper control cannot show is still shown, since it will be sent.
@@ -180,11 +182,13 @@ fn opener(place: Place, field: Field) -> AnyView {
 /// Absent, null and empty are three states, and each can be chosen here.
 fn presence(place: Place, field: Field, role: Role) -> AnyView {
     let is_text = matches!(field.control, Control::Typed(Entry::Text | Entry::Any));
+    let is_list = matches!(field.control, Control::List { .. });
     let state = Memo::new(move |_| {
         place.with(|value| match value {
             None => "absent",
             Some(Value::Null) => "null",
             Some(value) if value == "" && is_text => "empty",
+            Some(Value::Array(elements)) if elements.is_empty() && is_list => "empty",
             Some(_) => "value",
         })
     });
@@ -193,6 +197,7 @@ fn presence(place: Place, field: Field, role: Role) -> AnyView {
             ("absent", Role::Removable(remove)) => return remove.run(()),
             ("absent", _) => place.replace(None),
             ("null", _) => place.replace(Some(Value::Null)),
+            ("empty", _) if is_list => place.replace(Some(Value::Array(Vec::new()))),
             ("empty", _) => place.replace(Some("".into())),
             _ => place.replace(Some(field.starting_value(Defaults::Filled).unwrap_or(0.into()))),
         }
@@ -207,8 +212,11 @@ fn presence(place: Place, field: Field, role: Role) -> AnyView {
             </option>
         }
     };
-    let states: &[_] =
-        if is_text { &["value", "empty", "null", "absent"] } else { &["value", "null", "absent"] };
+    let states: &[_] = if is_text || is_list {
+        &["value", "empty", "null", "absent"]
+    } else {
+        &["value", "null", "absent"]
+    };
     let remove = match role {
         Role::Removable(remove) => Some(view! {
             <button type="button" class="quiet icon-only" aria-label="Remove" title="Remove"

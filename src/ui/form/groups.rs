@@ -10,7 +10,7 @@ use crate::schema::form::field::{Field, Property, Schema};
 use crate::schema::form::starting::Defaults;
 use crate::schema::pointer;
 use crate::ui::format;
-use crate::ui::widgets::{Glyph, Icon};
+use crate::ui::widgets::{Glyph, Icon, anew};
 
 /// Fields are drawn this many at a time.
 const PAGE: usize = 50;
@@ -87,7 +87,8 @@ fn member_adder(place: Place, schema: Schema) -> AnyView {
     .into_any()
 }
 
-pub fn list(place: Place, leading: Vec<Schema>, rest: Schema) -> AnyView {
+/// With a default, an absent list is not an empty one.
+pub fn list(place: Place, leading: Vec<Schema>, rest: Schema, has_default: bool) -> AnyView {
     let schemas = StoredValue::new((leading, rest));
     let schema_at = move |index: usize| {
         schemas.with_value(|(leading, rest)| leading.get(index).unwrap_or(rest).clone())
@@ -98,7 +99,7 @@ pub fn list(place: Place, leading: Vec<Schema>, rest: Schema) -> AnyView {
     let child = move |index: usize| format!("{}/{index}", place.pointer());
     let element = move |(_, index): (u32, usize)| {
         let remove = Callback::new(move |()| {
-            if length.get_untracked() == 1 && !place.needed {
+            if length.get_untracked() == 1 && !place.needed && !has_default {
                 place.put(None);
             } else {
                 place.draft.put(&child(index), None);
@@ -139,8 +140,9 @@ pub fn list(place: Place, leading: Vec<Schema>, rest: Schema) -> AnyView {
     .into_any()
 }
 
-pub fn union(place: Place, branches: Vec<Schema>, unions: u8) -> AnyView {
-    let first = place.with(|value| value.map_or(0, |value| Field::branch_for(&branches, value)));
+pub fn union(place: Place, branches: Vec<Schema>, default: Option<&Value>, unions: u8) -> AnyView {
+    let first = place.with(|value| Some(Field::branch_for(&branches, value.or(default)?)));
+    let first = first.unwrap_or_default();
     let branch = RwSignal::new(first);
     let option = |(index, schema): (usize, &Schema)| {
         view! { <option selected=index == first>{spelled_out(&clipped(&schema.branch_label(), 80))}</option> }
@@ -152,11 +154,12 @@ pub fn union(place: Place, branches: Vec<Schema>, unions: u8) -> AnyView {
         let index = event_target::<web_sys::HtmlSelectElement>(&event).selected_index() as usize;
         let Some(field) = field_of(index) else { return };
         let value = untrack(|| place.with(|old| field.value_after(old)));
-        place.put(value.or_else(|| place.needed.then(|| 0.into())));
+        place.put(value.or(Some(0.into())));
         branch.set(index);
     };
-    let shown =
-        move || field_of(branch.get()).map(|field| untrack(|| control(place, field, unions + 1)));
+    let shown = anew(move || {
+        field_of(branch.get()).map(|field| untrack(|| control(place, field, unions + 1))).into_any()
+    });
     view! {
         <select class="branch" aria-label="Variant" aria-describedby=place.id("-name") on:change=chosen>
             {options}

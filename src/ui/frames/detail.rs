@@ -8,12 +8,12 @@ use super::Pane;
 use super::actions::actions;
 use super::diff::diff_view;
 use super::http::exchange_view;
-use super::row::{is_pending, title};
+use super::row::{title, waiting};
 use crate::content::text::clipped;
 use crate::log::escapes;
 use crate::log::frame::{Exchange, Frame, FrameId, Kind};
 use crate::log::store::Log;
-use crate::secrets::MaskLevel;
+use crate::secrets::{MaskLevel, without_colours};
 use crate::ui::commands::ShowsCredentials;
 use crate::ui::content::{JsonTree, TextView, in_turn, visible};
 use crate::ui::format;
@@ -50,7 +50,7 @@ pub fn detail(connection: Connection, pane: Pane, id: FrameId) -> AnyView {
     });
     if facts.read_untracked().is_none() {
         return view! {
-            <Empty title="This frame is gone">"It was dropped to stay within the log's memory limit."</Empty>
+            <Empty title="This frame is gone">"It was dropped to stay within the log's memory limit, or is not in this file."</Empty>
         }
         .into_any();
     }
@@ -60,6 +60,12 @@ pub fn detail(connection: Connection, pane: Pane, id: FrameId) -> AnyView {
         read(connection, id, |log, frame| text(shows_credentials.get(), log, frame, frame.body))
     };
     let body = move || match pane.view.get() {
+        TREE if read(connection, id, |_, frame| frame.kind) == Some(Kind::Stderr) => {
+            // A traceback may still be growing.
+            facts.track();
+            let text = body_of(id).unwrap_or_default();
+            as_text(String::from_utf8_lossy(&without_colours(text.as_bytes())).into_owned())
+        }
         TREE => tree(body_of(id).unwrap_or_default(), pointer),
         RAW => as_text(
             read(connection, id, |log, frame| text(shows_credentials.get(), log, frame, frame.raw))
@@ -96,7 +102,7 @@ pub fn detail(connection: Connection, pane: Pane, id: FrameId) -> AnyView {
             <Segmented label="Show the frame as" options=views selected=pane.view />
             <span class="grow" />
             {actions(connection, id)}
-            <IconButton glyph=Glyph::CLOSE label="Close the frame" on:click=move |_| connection.frame.set(None) />
+            <IconButton glyph=Glyph::CLOSE label="Close the frame" on_click=move |_| connection.frame.set(None) />
         </div>
         {move || facts.get().map(|facts| facts_view(connection, id, facts))}
         {base}
@@ -117,7 +123,7 @@ pub fn read<T>(
 
 fn facts(connection: Connection, log: &Log, id: FrameId, frame: &Frame) -> Facts {
     let latency = log.latency(frame).map(format::duration);
-    let latency = latency.or_else(|| is_pending(frame).then(|| "no reply".to_owned()));
+    let latency = latency.or_else(|| waiting(frame).map(str::to_owned));
     let summary = [Some(format::clock(frame.time)), Some(format::size(frame.body.len())), latency];
     let flaws = (!frame.flaws.is_empty())
         .then(|| Mark { tone: Tone::Warning, text: format!("Flaw: {}.", frame.flaws.describe()) });

@@ -202,7 +202,7 @@ impl Feed {
             >
                 <Icon glyph=PAUSE />
             </button>
-            <IconButton glyph=CLEAR label="Hide what is listed" on:click=clear />
+            <IconButton glyph=CLEAR label="Hide what is listed" on_click=clear />
         }
         .into_any()
     }

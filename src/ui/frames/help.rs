@@ -45,7 +45,7 @@ pub fn FilterHelp(text: RwSignal<String>) -> impl IntoView {
         })
     };
     view! {
-        <IconButton glyph=Glyph::HELP label="How to filter" on:click=move |_| is_open.set(true) />
+        <IconButton glyph=Glyph::HELP label="How to filter" on_click=move |_| is_open.set(true) />
         {dialog}
     }
 }

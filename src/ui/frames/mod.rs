@@ -17,6 +17,7 @@ use self::export::ExportButton;
 pub use self::feed::{Choices, Feed};
 pub use self::file::open_saved;
 use self::help::FilterHelp;
+pub use self::row::{PARSED_BYTES, stderr_line};
 use crate::log::frame::FrameId;
 use crate::log::timeline::{self, Timeline};
 use crate::ui::state::use_connection;

@@ -5,12 +5,10 @@ use leptos::prelude::*;
 use crate::log::filter::level;
 use crate::log::frame::{Frame, Kind};
 use crate::ui::format;
-use crate::ui::format::{GIST_BYTES, one_line};
+use crate::ui::format::one_line;
+use crate::ui::frames::{PARSED_BYTES, stderr_line};
 use crate::ui::widgets::Tone;
 use crate::wire::json::{self, Members};
-
-/// Of a larger message, a row shows the start as it is.
-const PARSED_BYTES: usize = 32 << 10;
 
 pub fn line(frame: &Frame) -> AnyView {
     let (tone, source) = match (frame.kind, level(frame.subject)) {
@@ -22,10 +20,7 @@ pub fn line(frame: &Frame) -> AnyView {
         (Kind::Gap, _) => (Tone::Warning, "gap"),
         _ => (Tone::Neutral, "stderr"),
     };
-    let (logger, text) = message(frame).unwrap_or_else(|| {
-        let start = &frame.body[..frame.body.len().min(2 * GIST_BYTES)];
-        (String::new(), one_line(&without_colours(&String::from_utf8_lossy(start))))
-    });
+    let (logger, text) = message(frame).unwrap_or_else(|| (String::new(), stderr_line(frame)));
     view! {
         <div class=tone.on("frame log-line")>
             <span class="frame-time">{format::clock(frame.time)}</span>
@@ -45,18 +40,4 @@ fn message(frame: &Frame) -> Option<(String, String)> {
     let data = params.get("data")?;
     let logger = params.string("logger").map(|logger| one_line(&logger) + " ");
     Some((logger.unwrap_or_default(), one_line(&json::string(data).unwrap_or(data.into()))))
-}
-
-/// Leaves out a terminal's colour codes. Any other escape stays, to be spelled out.
-fn without_colours(text: &str) -> String {
-    let mut parts = text.split("\u{1b}[");
-    let mut plain = parts.next().unwrap_or_default().to_owned();
-    for part in parts {
-        match part.trim_start_matches(|it: char| it.is_ascii_digit() || it == ';').strip_prefix('m')
-        {
-            Some(rest) => plain += rest,
-            None => plain.extend(["\u{1b}[", part]),
-        }
-    }
-    plain
 }

@@ -22,9 +22,14 @@ struct Logs {
 
 impl Default for Logs {
     fn default() -> Self {
-        let (connection, asked_level) = (use_connection(), RwSignal::default());
-        // It runs again after a restart, so that the new session has the level too.
-        Effect::new(move || ask_for_level(connection, asked_level.get()));
+        let (connection, asked_level) = (use_connection(), RwSignal::<String>::default());
+        let ask_again = move |(): &(), _: Option<&()>, _| {
+            let (level, client) = (asked_level.get_untracked(), connection.live_client());
+            if !level.is_empty() && client.is_some_and(|client| client.log_level().is_none()) {
+                ask_for_level(connection, asked_level, level);
+            }
+        };
+        Effect::watch(move || connection.handshake.track(), ask_again, false);
         let shows_stderr = RwSignal::new(true);
         Self {
             choices: Choices::default(),
@@ -35,12 +40,13 @@ impl Default for Logs {
     }
 }
 
-fn ask_for_level(connection: Connection, level: String) {
-    let is_due = connection.is_connected() && !level.is_empty();
-    let (true, Some(client)) = (is_due, connection.client.get()) else { return };
+/// `shown` ends up as the level in force.
+fn ask_for_level(connection: Connection, shown: RwSignal<String>, level: String) {
+    let Some(client) = connection.live_client() else { return shown.set(level) };
     spawn_local(async move {
         let refusal = |error| format!("The log level was not set. {error}");
         or_toast(client.set_log_level(&level).await.map_err(refusal));
+        shown.try_set(client.log_level().unwrap_or_default());
     });
 }
 
@@ -65,9 +71,9 @@ pub fn LogsScreen() -> impl IntoView {
     view! {
         <div class="toolbar logs-toolbar">
             {feed.filter_field("Filter logs", "Filter…")}
-            <label class="check">"Show" {level_menu(shown_level, "all levels", true)}</label>
+            <label class="check">"Show" {level_menu(shown_level, "all levels", true, move |it| shown_level.set(it))}</label>
             <label class="check"><input type="checkbox" bind:checked=shows_stderr />"stderr"</label>
-            <label class="check">"Ask the server for" {level_menu(asked_level, "its default", false)}</label>
+            <label class="check">"Ask the server for" {level_menu(asked_level, "its default", false, move |it| ask_for_level(connection, asked_level, it))}</label>
             <span class="grow" />
             {feed.controls("line")}
         </div>
@@ -77,12 +83,20 @@ pub fn LogsScreen() -> impl IntoView {
 }
 
 /// The protocol has no way back to a server's default level.
-fn level_menu(level: RwSignal<String>, none: &'static str, may_go_back: bool) -> AnyView {
+fn level_menu(
+    level: RwSignal<String>,
+    none: &'static str,
+    may_go_back: bool,
+    choose: impl Fn(String) + 'static,
+) -> AnyView {
     let option = move |name: &'static str| {
-        view! { <option value=name selected=*level.read_untracked() == name>{name} " and up"</option> }
+        view! { <option value=name>{name} " and up"</option> }
     };
+    let menu = NodeRef::<leptos::html::Select>::new();
+    // Also when the level stays as it was, which undoes the user's choice.
+    Effect::new(move || _ = menu.get().map(|menu| menu.set_value(&level.read())));
     view! {
-        <select on:change=move |event| level.set(event_target_value(&event))>
+        <select node_ref=menu on:change=move |event| choose(event_target_value(&event))>
             <option value="" disabled=move || !may_go_back && !level.read().is_empty()>{none}</option>
             {LOG_LEVELS.into_iter().map(option).collect_view()}
         </select>

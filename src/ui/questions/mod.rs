@@ -23,7 +23,7 @@ use crate::protocol::rpc_error::{RpcError, code};
 use crate::ui::form::{Draft, Form, JsonEditor, Warnings};
 use crate::ui::format;
 use crate::ui::state::{Connection, use_connection};
-use crate::ui::widgets::{Dialog, Segmented};
+use crate::ui::widgets::{Dialog, Segmented, anew};
 
 type RpcResult = Result<Value, RpcError>;
 
@@ -103,11 +103,11 @@ pub fn QuestionDialog() -> impl IntoView {
     let first = Memo::new(move |_| {
         queue.waiting.read().first().filter(|_| connection.status.read().is_live()).map(|it| it.id)
     });
-    move || {
-        let id = first.get()?;
-        let question = queue.waiting.read_untracked().first()?.question.clone();
-        Some(untrack(|| dialog(connection, queue, id, question)))
-    }
+    anew(move || {
+        let question = queue.waiting.read_untracked().first().map(|it| it.question.clone());
+        let draw = |(id, question)| untrack(|| dialog(connection, queue, id, question));
+        first.get().zip(question).map(draw).into_any()
+    })
 }
 
 fn dialog(connection: Connection, queue: Queue, id: u32, question: ServerRequest) -> AnyView {

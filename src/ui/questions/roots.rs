@@ -27,8 +27,10 @@ struct Roots {
 struct Chosen(RwSignal<Option<Roots>>);
 
 fn chosen(connection: Connection) -> Option<Roots> {
-    let server = connection.key();
-    let stored = || STORED.load().ok()??.into_iter().find(|roots| roots.server == server);
+    let stored = || {
+        let (all, key) = (STORED.load().ok()??, connection.key.get_untracked());
+        key.in_order().iter().find_map(|key| all.iter().find(|roots| roots.server == *key).cloned())
+    };
     connection.state::<Chosen>().0.get().or_else(stored)
 }
 
@@ -89,7 +91,8 @@ fn editor(
     let result = Memo::new(move |_| roots::result(&typed.read().folders));
     let submit = move |_| {
         let Ok(result) = result.get_untracked() else { return };
-        let roots = Roots { server: connection.key(), ..typed.get_untracked() };
+        let roots =
+            Roots { server: connection.key.get_untracked().current, ..typed.get_untracked() };
         let mut all = STORED.load().ok().flatten().unwrap_or_default();
         all.retain(|other| other.server != roots.server);
         all.push(roots.clone());

@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use serde_json::{Value, json};
 
-use crate::content::text::clipped;
+use crate::content::text::{clipped, readable};
 use crate::protocol::item::{Item, ItemKind};
 use crate::schema::form::entry::Entry;
 use crate::schema::template::Template;
@@ -63,9 +63,15 @@ fn typed(connection: Connection, selection: Selection, hint: String) -> AnyView 
             <span>"URI"</span>
             <input class="mono" spellcheck="false" placeholder="file:///notes.txt" prop:value=text on:input=keep />
         </label>
+        {move || letters(&text.read())}
         {(!hint.is_empty()).then(|| view! { <p class="hint">{hint}</p> })}
     };
     request(selection, None, uri, fields.into_any())
+}
+
+fn letters(uri: &str) -> Option<AnyView> {
+    let shown = Some(readable(uri)).filter(|shown| shown != uri)?;
+    Some(view! { <p class="hint mono prose">{visible(&clipped(&shown, URI_BYTES))}</p> }.into_any())
 }
 
 fn templated(
@@ -97,6 +103,7 @@ fn templated(
             <dt>"Expands to"</dt>
             <dd class="mono">{move || uri.get().map(|uri| visible(&clipped(&uri, URI_BYTES)))}</dd>
         </dl>
+        {move || letters(&uri.get()?)}
     };
     request(selection, Some(draft), uri, facts.into_any())
 }

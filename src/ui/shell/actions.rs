@@ -6,6 +6,7 @@ use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement};
 
 use super::{header, link, save, start};
+use crate::protocol::item::ItemKind;
 use crate::ui::state::{App, Connection, Modal, Setup, Source, Status, Tab};
 use crate::ui::widgets::{Glyph, Tone, toast};
 
@@ -47,7 +48,7 @@ static OTHERS: [Action; 17] = [
     anywhere("Previous server", Some('['), |app| step_server(app, -1)),
     anywhere("Settings", Some(','), |app| app.modal.set(Some(Modal::Settings))),
     on_server("Turn the read-only lock on or off", None, |it| it.set_locked(!it.locked.get())),
-    on_server("Refresh the lists", None, Connection::refresh_all),
+    on_server("Refresh the lists", None, |it| it.reread(ItemKind::ALL.into())),
     on_server("Disconnect", None, |it| it.disconnect()),
     anywhere("Close this server", None, |app| _ = app.active.get().map(|it| app.close(it))),
     on_server("Copy as an mcpServers entry", None, |it| save::copy_entry(it.app, it.setup.get())),
@@ -146,7 +147,7 @@ pub fn new_server(app: App) {
 fn restart(connection: Connection) {
     match connection.status.get() {
         Status::Idle => toast(Tone::Accent, "Press Connect to start this server."),
-        _ => connection.restart(),
+        _ => connection.restart_as_edited(),
     }
 }
 

@@ -38,7 +38,7 @@ pub fn ChangesNotice() -> impl IntoView {
         <Show when=move || !changed.read().is_empty()>
             <section class="banner accent row" aria-label="What changed" aria-live="polite">
                 <div class="changes grow">{groups}</div>
-                <IconButton glyph=Glyph::CLOSE label="Dismiss changes" on:click=dismiss />
+                <IconButton glyph=Glyph::CLOSE label="Dismiss changes" on_click=dismiss />
             </section>
         </Show>
     }

@@ -12,6 +12,9 @@ use crate::ui::state::App;
 extern "C" {
     #[wasm_bindgen(js_name = takeEarlyInput)]
     fn take_early_input() -> JsValue;
+
+    #[wasm_bindgen(js_name = isConfiguration)]
+    pub fn is_configuration(text: &str) -> bool;
 }
 
 #[derive(Default, Deserialize)]

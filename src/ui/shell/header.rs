@@ -179,11 +179,11 @@ pub fn ServerStrip(app: App) -> impl IntoView {
                     on:click=move |_| app.activate(Some(open))
                 >
                     <span class=move || status_light(open).0.on("dot") />
-                    <span class="truncate">{move || open.label()}</span>
+                    <span class="truncate">{move || open.distinct_label()}</span>
                 </button>
                 <button
                     class="quiet icon-only"
-                    aria-label=move || format!("Close {}", open.label())
+                    aria-label=move || format!("Close {}", open.distinct_label())
                     on:click=move |_| app.close(open)
                 >
                     <Icon glyph=Glyph::CLOSE />
@@ -198,7 +198,7 @@ pub fn ServerStrip(app: App) -> impl IntoView {
                 <IconButton
                     glyph=Glyph::PLUS
                     label="Open another server"
-                    on:click=move |_| actions::new_server(app)
+                    on_click=move |_| actions::new_server(app)
                 />
             </nav>
         </Show>

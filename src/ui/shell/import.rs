@@ -8,6 +8,7 @@ use leptos::task::spawn_local;
 use web_sys::{ClipboardEvent, DragEvent};
 
 use super::close_modal;
+use super::early_input::is_configuration;
 use super::save::KeepValues;
 use super::share::Parts;
 use crate::config::entry::{Entry, Imported};
@@ -47,7 +48,7 @@ fn open_file(app: App, name: String, bytes: Vec<u8>) {
         let opened = match frames::open_saved(&bytes).await {
             Some(log) => log.map(|log| {
                 app.modal.set(None);
-                app.open_log(name.clone(), log);
+                app.open_log(name.clone(), log, bytes);
             }),
             None => {
                 read_servers(bytes).await.map(|it| app.modal.set(Some(Modal::Import(Some(it)))))
@@ -60,11 +61,7 @@ fn open_file(app: App, name: String, bytes: Vec<u8>) {
 /// A configuration that is pasted into the server field is imported: it is no command.
 pub fn take_pasted(app: App, event: &ClipboardEvent) {
     let text = event.clipboard_data().and_then(|data| data.get_data("text/plain").ok());
-    let is_configuration = |text: &String| {
-        let start = text.trim_start();
-        start.starts_with('{') || start.starts_with("\"mcpServers\"") || start.starts_with("[mcp_")
-    };
-    if let Some(text) = text.filter(is_configuration) {
+    if let Some(text) = text.filter(|text| is_configuration(text)) {
         event.prevent_default();
         open_file(app, "the pasted text".to_owned(), text.into_bytes());
     }
@@ -155,9 +152,13 @@ fn choose(app: App, found: Imported) -> AnyView {
     let mut taken = app.saved.get_untracked();
     let mut choices = Vec::new();
     let (mut rows, kept) = (Vec::new(), RwSignal::new(BTreeSet::new()));
+    let saved = taken.clone();
     for entry in found.entries {
         let is_chosen = RwSignal::new(!entry.disabled);
         let setup = with_free_name(entry.clone().into(), &taken);
+        // Importing a file again must not erase what the user chose to store of it.
+        let replaced = saved.iter().filter(|old| old.name == setup.name);
+        kept.write().extend(replaced.flat_map(Setup::values));
         rows.push(entry_row(&entry, &setup, is_chosen, kept));
         taken.push(setup.clone());
         choices.push((setup, is_chosen));
@@ -203,13 +204,18 @@ fn with_free_name(mut setup: Setup, taken: &[Setup]) -> Setup {
     let wanted = setup.name.clone();
     for number in 2.. {
         match taken.iter().find(|other| other.name == setup.name) {
-            Some(other) if *other != setup && *other != setup.shared_keeping(&other.kept) => {
+            Some(other) if *other != setup && !is_stored_form(other, &setup) => {
                 setup.name = format!("{wanted} ({number})");
             }
             _ => break,
         }
     }
     setup
+}
+
+fn is_stored_form(stored: &Setup, setup: &Setup) -> bool {
+    let again = setup.shared_keeping(&stored.values());
+    Setup { kept: stored.kept.clone(), ..again } == *stored
 }
 
 fn entry_row(

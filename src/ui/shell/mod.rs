@@ -9,6 +9,7 @@ mod link;
 mod markup;
 mod overview;
 mod palette;
+mod repeats;
 mod save;
 mod servers;
 mod settings;
@@ -25,12 +26,13 @@ pub use self::startup::start_up;
 use self::workspace::Workspace;
 use super::questions::QuestionDialog;
 use super::state::{Modal, use_app};
-use super::widgets::{Confirmations, Toasts};
+use super::widgets::{Confirmations, Toasts, anew};
 
 #[component]
 pub fn Page() -> impl IntoView {
     let app = use_app();
     actions::listen_for_keys(app);
+    repeats::ignore();
     Effect::new(move || {
         let server = app.active.get().map(|active| active.label() + " · ");
         document().set_title(&(server.unwrap_or_default() + "MCP Loupe"));
@@ -39,12 +41,12 @@ pub fn Page() -> impl IntoView {
         Some(active) => view! { <Provider value=active><Workspace /></Provider> }.into_any(),
         None => view! { <start::StartScreen /> }.into_any(),
     };
-    let modal = move || app.modal.get().map(|modal| untrack(|| dialog(modal)));
+    let modal = anew(move || app.modal.get().map(|modal| untrack(|| dialog(modal))).into_any());
     header::bind(app);
     markup::element("#loading").remove();
     markup::mount_in(
         ".page",
-        view! { <header::ServerStrip app /><main class="pane">{body}</main> },
+        view! { <header::ServerStrip app /><main class="pane">{anew(body)}</main> },
     );
     view! {
         // A server may ask a question while another is in view.
@@ -60,7 +62,8 @@ pub fn Page() -> impl IntoView {
 
 fn dialog(modal: Modal) -> AnyView {
     match modal {
-        Modal::Settings => view! { <settings::SettingsDialog /> }.into_any(),
+        Modal::Settings => view! { <settings::SettingsDialog saved=None /> }.into_any(),
+        Modal::Edit(it) => view! { <settings::SettingsDialog saved=Some(it) /> }.into_any(),
         Modal::Palette => view! { <palette::Palette /> }.into_any(),
         Modal::Help => view! { <palette::HelpSheet /> }.into_any(),
         Modal::Save(setup) => view! { <save::SaveDialog setup /> }.into_any(),

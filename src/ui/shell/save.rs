@@ -85,6 +85,21 @@ pub fn SaveDialog(setup: Setup) -> impl IntoView {
         }
     });
     let replaces = move || app.saved.read().iter().any(|saved| saved.name == named().name);
+    // What the user chose to store of the server that it replaces stays chosen.
+    Effect::new(move || {
+        let saved = app.saved.read_untracked();
+        let replaced = saved.iter().filter(|saved| saved.name == named().name);
+        kept.write().extend(replaced.flat_map(Setup::values));
+    });
+    let dropped = move || {
+        let (saved, setup) = (app.saved.read(), named());
+        let old = saved.iter().find(|saved| saved.name == setup.name)?;
+        let stays = if keep.get() { setup.values() } else { &setup.values() & &kept.read() };
+        let gone = old.parts().into_iter().filter(|part| !stays.contains(&part.value));
+        let names = Vec::from_iter(gone.map(|part| part.name)).join(", ");
+        let text = format!("Replacing it removes what is stored for {names}.");
+        (!names.is_empty()).then(|| view! { <p class="notice warning">{text}</p> })
+    };
     let submit = move |event: SubmitEvent| {
         event.prevent_default();
         let setup = untrack(named);
@@ -118,6 +133,7 @@ pub fn SaveDialog(setup: Setup) -> impl IntoView {
                     />
                 </label>
                 {choices}
+                {dropped}
                 <details>
                     <summary>"As an entry for other clients"</summary>
                     <pre class="code">{exported}</pre>

@@ -3,6 +3,7 @@
 use leptos::prelude::*;
 
 use super::save;
+use crate::ui::access::other_port_hint;
 use crate::ui::state::{App, Modal, Setup, use_app};
 use crate::ui::widgets::{Badge, Glyph, IconButton, confirm};
 
@@ -13,6 +14,7 @@ pub fn ServerLists() -> impl IntoView {
         {move || list(app, "From the bridge", app.offered(), false)}
         {move || list(app, "Team servers", app.team.get(), false)}
         {move || list(app, "Saved servers", app.saved.get(), true)}
+        {move || app.saved.read().is_empty().then(|| other_port_hint(app))}
         {move || app.storage_problem.get().map(|text| view! { <p class="notice warning">{text}</p> })}
     }
 }
@@ -50,12 +52,12 @@ fn row(app: App, setup: Setup, is_own: bool) -> AnyView {
     };
     let edit = move |_| {
         app.editor.load(Some(&setup.read_value()));
-        app.modal.set(Some(Modal::Settings));
+        app.modal.set(Some(Modal::Edit(setup.get_value())));
     };
     let own = is_own.then(|| {
         view! {
-            <IconButton glyph=Glyph::SETTINGS label=format!("Edit {name}") on:click=edit />
-            <IconButton glyph=Glyph::TRASH label=format!("Forget {name}") on:click=forget />
+            <IconButton glyph=Glyph::SETTINGS label=format!("Edit {name}") on_click=edit />
+            <IconButton glyph=Glyph::TRASH label=format!("Forget {name}") on_click=forget />
         }
     });
     view! {
@@ -69,7 +71,7 @@ fn row(app: App, setup: Setup, is_own: bool) -> AnyView {
             <IconButton
                 glyph=Glyph::COPY
                 label=format!("Copy {name} as an mcpServers entry")
-                on:click=move |_| save::copy_entry(app, setup.get_value())
+                on_click=move |_| save::copy_entry(app, setup.get_value())
             />
             {own}
         </li>

@@ -1,17 +1,18 @@
 //! How the server in the field is started or reached.
 
 use leptos::prelude::*;
+use wasm_bindgen::JsCast;
 
-use super::close_modal;
 use crate::config::target::{Address, ProtocolChoice, Target, TransportChoice};
 use crate::config::{command_line, words};
 use crate::protocol::revision::{Era, Revision};
 use crate::ui::access::SignInSettings;
-use crate::ui::state::{Details, Editor, Modal, Pairs, RouteChoice, Setup, use_app};
-use crate::ui::widgets::{Dialog, Glyph, Icon, IconButton};
+use crate::ui::state::{App, Details, Editor, Modal, Pairs, RouteChoice, Setup, use_app};
+use crate::ui::widgets::{Dialog, Glyph, Icon, IconButton, Tone, toast};
 
+/// `saved` is the saved server that is being edited.
 #[component]
-pub fn SettingsDialog() -> impl IntoView {
+pub fn SettingsDialog(saved: Option<Setup>) -> impl IntoView {
     let app = use_app();
     let editor = app.editor;
     let address = editor.address().ok();
@@ -51,8 +52,22 @@ pub fn SettingsDialog() -> impl IntoView {
         let name = editor.loaded.get_untracked().map(|loaded| loaded.name).unwrap_or_default();
         app.modal.set(setup.get_untracked().ok().map(|setup| Modal::Save(Setup { name, ..setup })));
     };
+    let before = setup.get_untracked();
+    let done = Callback::new(move |()| match (&saved, setup.get_untracked()) {
+        (Some(saved), Ok(edited)) if Ok(&edited) != before.as_ref() => {
+            save_edit(app, saved, edited)
+        }
+        (Some(saved), Err(_)) => {
+            toast(
+                Tone::Warning,
+                format!("{} is unchanged, since its settings do not work.", saved.name),
+            );
+            app.modal.set(None);
+        }
+        _ => app.modal.set(None),
+    });
     view! {
-        <Dialog title="Settings" on_close=close_modal()>
+        <Dialog title="Settings" on_close=done>
             <div class="settings stack" class:masked=is_masked>
                 {for_command}
                 {for_url}
@@ -68,10 +83,22 @@ pub fn SettingsDialog() -> impl IntoView {
                     "Show values"
                 </label>
                 <button disabled=move || setup.read().is_err() on:click=save>"Save server…"</button>
-                <button class="primary" on:click=move |_| app.modal.set(None)>"Done"</button>
+                <button class="primary" on:click=move |_| done.run(())>"Done"</button>
             </div>
         </Dialog>
     }
+}
+
+/// A value that was not stored before is stored only if the user says so.
+fn save_edit(app: App, saved: &Setup, edited: Setup) {
+    let edited = Setup { name: saved.name.clone(), ..edited };
+    if !edited.values().is_subset(&saved.values()) {
+        return app.modal.set(Some(Modal::Save(edited)));
+    }
+    if app.save(vec![edited]) {
+        toast(Tone::Ok, format!("Saved {}", saved.name));
+    }
+    app.modal.set(None);
 }
 
 fn command_settings(editor: Editor, argv: Vec<String>) -> AnyView {
@@ -209,7 +236,7 @@ fn arguments(editor: Editor, argv: Vec<String>) -> AnyView {
     .view()
 }
 
-/// A whole `NAME=value` or `Name: value` that is pasted as a name is split at `separator`.
+/// A whole `NAME=value` or `Name: value` that is typed or pasted as a name is split at `separator`.
 fn pairs(
     editor: Editor,
     title: &'static str,
@@ -221,8 +248,14 @@ fn pairs(
         let pair = move || current(editor, part).get(index).cloned().unwrap_or_default();
         let set = move |pair| part(&mut editor.details.write())[index] = pair;
         let named = move |name: String| match name.split_once(separator) {
-            Some((name, value)) if !value.is_empty() => set((name.into(), value.trim().into())),
-            _ => set((name, untrack(pair).1)),
+            Some((name, value)) => {
+                let value = if value.is_empty() { untrack(pair).1 } else { value.trim().into() };
+                set((name.into(), value));
+                // At once, or the next key would go to the name.
+                let next = document().active_element().and_then(|it| it.next_element_sibling());
+                _ = next.map(|it| it.unchecked_into::<web_sys::HtmlElement>().focus());
+            }
+            None => set((name, untrack(pair).1)),
         };
         let valued = move |value| set((untrack(pair).0, value));
         let label = |half| Some(format!("{noun} {} {half}", index + 1));
@@ -272,11 +305,11 @@ impl Rows {
                         <IconButton
                             glyph=Glyph::CLOSE
                             label=format!("Remove {noun} {}", index + 1)
-                            on:click=move |_| remove.run(index)
+                            on_click=move |_| remove.run(index)
                         />
                     </div>
                 </For>
-                <button class="link add-row" on:click=add_row><Icon glyph=Glyph::PLUS />{add_label}</button>
+                <button class="link add-row repeats" on:click=add_row><Icon glyph=Glyph::PLUS />{add_label}</button>
             </div>
         }
         .into_any()

@@ -9,7 +9,7 @@ use leptos::task::spawn_local;
 
 use super::import::{TEAM_FILE, open_team_file};
 use super::{header, link};
-use crate::ui::state::App;
+use crate::ui::state::{App, Connection};
 use crate::ui::widgets::or_toast;
 use crate::web::host::{Bridge, BridgeAddress};
 
@@ -26,18 +26,22 @@ pub fn start_up(app: App) -> RwSignal<bool> {
     if !is_bridges_page {
         spawn_local(load_team(app));
     }
+    follow_new_bridges(app);
     set_timeout(move || is_ready.set(true), BRIDGE_TIMEOUT);
     let owner = Owner::current().unwrap_or_default();
     spawn_local(async move {
         if let Some(address) = address
             && let Some(bridge) = or_toast(Bridge::connect(address).await)
         {
+            if is_bridges_page && has_new_token {
+                bridge.address().announce();
+            }
             app.use_bridge(bridge);
         }
         owner.with(|| {
             // Where the bridge was slow to answer, the user may have opened a server by now.
             if app.connections.read_untracked().is_empty() {
-                untrack(|| keeping_typed(app, || arrive(app, has_new_token, is_bridges_page)));
+                untrack(|| keeping_typed(app, || arrive(app, has_new_token)));
             }
             app.keep_place();
         });
@@ -46,16 +50,66 @@ pub fn start_up(app: App) -> RwSignal<bool> {
     is_ready
 }
 
-/// Only a reload goes back to the stored place. Another site can send this tab to an address, and
-/// that must not start what the user had open.
-fn arrive(app: App, has_new_token: bool, is_bridges_page: bool) {
-    let is_back = is_reload() && app.restore_place(!has_new_token) && !has_new_token;
-    if !is_back && !link::follow(app) {
-        // A hosted page starts a paired bridge's server only on a click.
-        let named = app.bridge.get().filter(|_| is_bridges_page).and_then(|it| it.welcome().open);
-        if let Some(setup) = named.and_then(|index| app.offered().into_iter().nth(index)) {
-            app.open(setup);
+/// A bridge that is started again has a new token, and comes to this tab in one of two ways.
+fn follow_new_bridges(app: App) {
+    let reach = move |address, opens: bool| {
+        spawn_local(async move {
+            let Some(bridge) = or_toast(Bridge::connect(address).await) else { return };
+            if app.bridge.read_untracked().is_some() {
+                return bridge.close();
+            }
+            app.use_bridge(bridge);
+            if opens {
+                untrack(|| open_named(app));
+            }
+        });
+    };
+    // Opening its address here changes only the fragment.
+    window_event_listener_untyped(
+        "hashchange",
+        move |_| match BridgeAddress::take_from_address_bar() {
+            Some(address) if app.is_bridge_lost.get_untracked() => reach(address, true),
+            Some(_) => _ = window().location().reload(),
+            None => {}
+        },
+    );
+    // Or it opens a tab of its own. A tab that nobody looks at starts nothing.
+    let announced = StoredValue::new(None);
+    let take_announced = move || {
+        if !document().hidden()
+            && let Some(address) = announced.write_value().take()
+            && app.is_bridge_lost.get_untracked()
+        {
+            reach(address, false);
         }
+    };
+    BridgeAddress::on_announced(move |address| {
+        announced.set_value(Some(address));
+        take_announced();
+    });
+    window_event_listener_untyped("visibilitychange", move |_| take_announced());
+}
+
+/// The one server on the bridge's command line. A hosted page starts it only on a click.
+fn open_named(app: App) {
+    let bridge = app.bridge.get().filter(|it| it.address().origin() == window().origin());
+    let named = bridge.and_then(|it| app.offered().into_iter().nth(it.welcome().open?));
+    let Some(setup) = named else { return };
+    let is_running = |open: &Connection| {
+        open.status.read().is_live() && open.setup.read().is_same_server(&setup)
+    };
+    match app.connections.get().into_iter().find(is_running) {
+        Some(running) => app.activate(Some(running)),
+        None => _ = app.open(setup),
+    }
+}
+
+/// Only a reload or Back goes to the stored place. Another site can send this tab to an address, and
+/// that must not start what the user had open.
+fn arrive(app: App, has_new_token: bool) {
+    let is_back = has_come_back() && app.restore_place(!has_new_token) && !has_new_token;
+    if !is_back && !link::follow(app) {
+        open_named(app);
     }
 }
 
@@ -70,10 +124,11 @@ fn keeping_typed(app: App, work: impl FnOnce()) {
     }
 }
 
-fn is_reload() -> bool {
+fn has_come_back() -> bool {
     let entry = window().performance().map(|it| it.get_entries_by_type("navigation").get(0));
     entry.is_some_and(|entry| {
-        Reflect::get(&entry, &"type".into()).is_ok_and(|kind| kind == "reload")
+        Reflect::get(&entry, &"type".into())
+            .is_ok_and(|kind| kind == "reload" || kind == "back_forward")
     })
 }
 

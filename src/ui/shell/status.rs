@@ -1,5 +1,7 @@
 //! The header's word on the active connection: its state, its sign-in and its lock.
 
+use std::time::Duration;
+
 use leptos::prelude::*;
 
 use crate::ui::access::SignInStatus;
@@ -27,11 +29,14 @@ pub fn route_name(route: Route) -> &'static str {
 
 /// The light for a connection's status, and the word for it.
 pub fn status_light(connection: Connection) -> (Tone, &'static str) {
+    connection.client_news.track();
     match *connection.status.read() {
         Status::Idle => (Tone::Neutral, "Not started"),
         Status::NeedsBridge => (Tone::Warning, "Needs the bridge"),
         Status::Connecting => (Tone::Accent, "Connecting…"),
+        Status::Connected if connection.silence().is_some() => (Tone::Neutral, "Not heard lately"),
         Status::Connected => (Tone::Ok, "Connected"),
+        Status::Lost(_) => (Tone::Error, "Connection lost"),
         Status::Failed(_) => (Tone::Error, "Failed"),
         Status::Closed(_) => (Tone::Neutral, "Disconnected"),
         Status::Saved => (Tone::Accent, "Saved log"),
@@ -41,7 +46,20 @@ pub fn status_light(connection: Connection) -> (Tone, &'static str) {
 #[component]
 fn StatusLine() -> impl IntoView {
     let connection = use_connection();
-    let light = move || status_light(connection);
+    let silence = RwSignal::new(None);
+    let look = move || silence.set(untrack(|| connection.silence()));
+    let clock = set_interval_with_handle(look, Duration::from_secs(1));
+    on_cleanup(move || _ = clock.map(|clock| clock.clear()));
+    Effect::watch(move || connection.client_news.track(), move |(), _, _| look(), true);
+    // With nothing open, only an answer shows that the server is still there.
+    let light = Memo::new(move |_| match silence.get().filter(|_| connection.is_connected()) {
+        Some(silence) => (Tone::Neutral, format!("Last answered {} ago", roughly(silence))),
+        None => {
+            let (tone, word) = status_light(connection);
+            (tone, word.to_owned())
+        }
+    });
+    let light = move || light.get();
     let identity = move || {
         let version = connection.server.with(|it| it.as_ref()?.version().map(format::name));
         version.map_or_else(|| connection.label(), |it| format!("{} {it}", connection.label()))
@@ -59,12 +77,20 @@ fn StatusLine() -> impl IntoView {
     view! {
         <div class="status row" role="status" title=move || format!("{} {}", identity(), details())>
             <span class=move || light().0.on("dot") />
-            <span class:sr-only=move || connection.is_connected()>{move || light().1}</span>
+            <span class:sr-only=move || light().0 == Tone::Ok>{move || light().1}</span>
             " "
             <strong class="truncate">{identity}</strong>
             " "
             <span class="muted details">{details}</span>
         </div>
+    }
+}
+
+fn roughly(time: Duration) -> String {
+    match time.as_secs() {
+        seconds @ ..60 => format!("{} s", seconds / 10 * 10),
+        seconds @ ..3_600 => format!("{} min", seconds / 60),
+        seconds => format!("{} h", seconds / 3_600),
     }
 }
 

@@ -6,7 +6,7 @@ use super::actions::{self, Action};
 use super::changes::ChangesNotice;
 use super::overview::Overview;
 use crate::secrets::Sharer;
-use crate::ui::access::{ConnectionFailure, PairBridge};
+use crate::ui::access::{ConnectionFailure, PairBridge, RecoveryNotice};
 use crate::ui::audit::AuditScreen;
 use crate::ui::baseline::BaselinePanel;
 use crate::ui::commands::command_box;
@@ -105,7 +105,7 @@ fn Screen() -> impl IntoView {
         (Status::Failed(_), _) => Showing::Failure,
         (Status::NeedsBridge, _) => Showing::NeedsBridge,
         (_, tab) if connection.server.read().is_some() => Showing::Tab(tab),
-        (Status::Connecting, _) => Showing::Waiting,
+        (Status::Connecting | Status::Lost(_), _) => Showing::Waiting,
         _ => Showing::Idle,
     });
     let screen = move || {
@@ -145,13 +145,14 @@ fn Screen() -> impl IntoView {
         Status::Closed(why) if connection.server.read().is_some() => Some(view! {
             <div class="banner warning row" role="alert">
                 <span class="grow">{why} " This is what it last offered."</span>
-                <button on:click=move |_| connection.restart()>"Start again"</button>
+                <button on:click=move |_| connection.restart_as_edited()>"Start again"</button>
             </div>
         }),
         _ => None,
     };
     view! {
         {ended}
+        <RecoveryNotice />
         <ChangesNotice />
         <div
             id="screen"
@@ -188,9 +189,9 @@ fn NeedsBridge() -> impl IntoView {
         <div class="scroll pad">
             <div class="narrow stack">
                 <h2>"This server needs the bridge"</h2>
-                <p>{reason} " Run this in a terminal, and it opens this page, already connected:"</p>
+                <p>{reason} " Run this in a terminal, and it opens a page of its own, already connected:"</p>
                 {command_box(connection, write)}
-                <PairBridge />
+                <PairBridge server=connection />
             </div>
         </div>
     }

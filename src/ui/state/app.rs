@@ -8,14 +8,12 @@ use leptos::prelude::*;
 
 use super::connection::{Connection, Status};
 use super::editor::Editor;
-use super::{Setup, Share, Source};
+use super::{Details, Setup, Share, Source};
 use crate::client::Client;
 use crate::config::entry::Imported;
-use crate::config::target::Target;
 use crate::log::store::SharedLog;
-use crate::ui::widgets::{Tone, toast};
+use crate::protocol::item::ItemKind;
 use crate::web::host::Bridge;
-use crate::wire::codec::Offered;
 
 /// How long a closed connection's signals stay readable, for tasks that have yet to end.
 const LINGER: Duration = Duration::from_secs(60);
@@ -24,6 +22,8 @@ const LINGER: Duration = Duration::from_secs(60);
 #[derive(Clone)]
 pub enum Modal {
     Settings,
+    /// The settings of a saved server.
+    Edit(Setup),
     Palette,
     Help,
     Save(Setup),
@@ -59,6 +59,9 @@ pub struct AppSignals {
     pub active: RwSignal<Option<Connection>>,
     /// Set it with [`App::use_bridge`].
     pub bridge: RwSignal<Option<Bridge>, LocalStorage>,
+    /// There was one, and its socket has closed.
+    pub is_bridge_lost: RwSignal<bool>,
+    pub(super) folder: StoredValue<String>,
     pub saved: RwSignal<Vec<Setup>>,
     /// From the file beside a hosted page.
     pub team: RwSignal<Vec<Setup>>,
@@ -79,6 +82,8 @@ impl App {
             connections: RwSignal::default(),
             active: RwSignal::default(),
             bridge: RwSignal::new_local(None),
+            is_bridge_lost: RwSignal::default(),
+            folder: StoredValue::default(),
             saved: RwSignal::default(),
             team: RwSignal::default(),
             storage_problem: RwSignal::default(),
@@ -94,6 +99,11 @@ impl App {
             app.load_saved();
             app.connections.get_untracked().iter().for_each(Connection::adopt_lock);
         });
+        for name in ["focus", "online", "offline"] {
+            window_event_listener_untyped(name, move |_| {
+                app.connections.get_untracked().into_iter().for_each(Connection::check_if_in_doubt);
+            });
+        }
         app
     }
 
@@ -131,22 +141,75 @@ impl App {
                 same
             }
             None => {
-                let has_ended = |active: &Connection| {
-                    active.status.with_untracked(|it| !it.is_live() && !matches!(it, Status::Saved))
-                };
-                if let Some(ended) = active.filter(has_ended) {
-                    self.close(ended);
+                let Some(active) = active else { return self.add(setup, SharedLog::default()) };
+                let has_ended = active
+                    .status
+                    .with_untracked(|it| !it.is_live() && !matches!(it, Status::Saved));
+                let new = self.add_after(active, setup, has_ended);
+                if has_ended {
+                    self.remove(active);
                 }
-                self.add(setup, SharedLog::default())
+                new
             }
         }
     }
 
+    /// Starts a server in the place of another. Nothing that the old one answered, and no consent,
+    /// goes over to it.
+    pub fn replace(self, old: Connection, setup: Setup) {
+        if !setup.asks.is_empty() {
+            old.disconnect();
+            return self.modal.set(Some(Modal::Fill(setup)));
+        }
+        let new = self.add_after(old, setup, true);
+        // So that it waits for the old process to end.
+        new.client.set(old.client.write().take());
+        self.remove(old);
+        new.restart();
+        self.activate(Some(new));
+    }
+
+    /// A variant of a server begins where the user was in that one. In its place, it is as locked.
+    fn add_after(self, old: Connection, mut setup: Setup, takes_log: bool) -> Connection {
+        if !setup.is_variant_of(&old.setup.read_untracked()) {
+            return self.add(setup, SharedLog::default());
+        }
+        if takes_log && setup.name.is_empty() {
+            setup.name = old.setup.read_untracked().name.clone();
+        }
+        let new = self.add(setup, if takes_log { old.log() } else { SharedLog::default() });
+        new.tab.set(old.tab.get_untracked());
+        new.drafts.set(old.drafts.get_untracked());
+        new.composed.set(old.composed.get_untracked());
+        for kind in ItemKind::ALL {
+            new.selected(kind).set(old.selected(kind).get_untracked());
+        }
+        if takes_log && old.locked.get_untracked() {
+            new.set_locked(true);
+        }
+        new
+    }
+
+    /// The settings that the user has changed in the header, if they are still of this server.
+    pub(super) fn edits_of(self, connection: Connection) -> Option<Setup> {
+        let own = connection.setup.get_untracked();
+        let is_shown = self.active.get_untracked() == Some(connection)
+            && self
+                .editor
+                .loaded
+                .read_untracked()
+                .as_ref()
+                .is_some_and(|it| it.is_variant_of(&own));
+        let edited = Setup { name: own.name.clone(), ..untrack(|| self.editor.setup()).ok()? };
+        let differs = edited.text() != own.text() || Details::of(&edited) != Details::of(&own);
+        (is_shown && differs && edited.is_variant_of(&own)).then_some(edited)
+    }
+
     /// Shows a saved log, with no server behind it.
-    pub fn open_log(self, name: String, log: SharedLog) -> Connection {
+    pub fn open_log(self, name: String, log: SharedLog, file: Vec<u8>) {
         let connection = self.add(Setup { name, ..Source::Log.into() }, log);
+        connection.keep_log(file);
         self.activate(Some(connection));
-        connection
     }
 
     pub(super) fn add(self, setup: Setup, log: SharedLog) -> Connection {
@@ -157,57 +220,39 @@ impl App {
             connection
         });
         owner.with(|| untrack(|| (self.hooks.on_added)(&connection)));
+        connection.adopt_lock();
         self.connections.write().push(connection);
         connection
     }
 
     pub fn activate(self, connection: Option<Connection>) {
-        self.editor.load(connection.map(|it| it.setup.get_untracked()).as_ref());
+        if let Some(left) = self.active.get_untracked() {
+            let is_taken_up = |edited: &Setup| {
+                connection.is_some_and(|it| {
+                    it == left || it.setup.read_untracked().is_same_server(edited)
+                })
+            };
+            left.edited.set_value(self.edits_of(left).filter(|it| !is_taken_up(it)));
+        }
+        let setup = |it: Connection| it.edited.get_value().unwrap_or(it.setup.get_untracked());
+        self.editor.load(connection.map(setup).as_ref());
         if self.active.get_untracked() != connection {
             self.active.set(connection);
         }
     }
 
     pub fn close(self, connection: Connection) {
-        connection.disconnect();
-        self.connections.write().retain(|open| *open != connection);
+        self.remove(connection);
         if self.active.get_untracked() == Some(connection) {
             self.activate(self.connections.get_untracked().pop());
         }
+    }
+
+    fn remove(self, connection: Connection) {
+        connection.disconnect();
+        connection.forget_log();
+        self.connections.write().retain(|open| *open != connection);
         let owner = connection.owner.get_value();
         set_timeout(move || owner.cleanup(), LINGER);
-    }
-
-    /// The servers that the bridge's command line or its configuration file named.
-    pub fn offered(self) -> Vec<Setup> {
-        let Some(bridge) = self.bridge.get() else { return Vec::new() };
-        let servers = bridge.welcome().servers.iter().cloned();
-        let setup = |server: Offered<Target>| Setup {
-            name: server.name,
-            ..Source::Server(server.target).into()
-        };
-        servers.map(setup).collect()
-    }
-
-    /// Takes a bridge that has just been reached.
-    pub fn use_bridge(self, bridge: Bridge) {
-        bridge.on_change(move |paths| self.restart_commands(paths));
-        bridge.on_close(move || {
-            if self.bridge.read_untracked().as_ref().is_some_and(|bridge| !bridge.is_open()) {
-                self.bridge.set(None);
-                let advice = "Start stdio-bridge again and open the address that it prints.";
-                toast(Tone::Error, format!("The bridge has stopped. {advice}"));
-            }
-        });
-        self.bridge.set(Some(bridge));
-    }
-
-    fn restart_commands(self, changed: &[String]) {
-        let mut watched = self.connections.get_untracked();
-        watched.retain(|open| open.setup.read_untracked().is_command() && open.is_wanted());
-        let Some(first) = changed.first().filter(|_| !watched.is_empty()) else { return };
-        let file = first.rsplit(['/', '\\']).next().unwrap_or(first);
-        toast(Tone::Accent, format!("Restarting, because {file} changed"));
-        watched.iter().for_each(Connection::restart);
     }
 }

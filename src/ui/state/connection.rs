@@ -12,8 +12,7 @@ use leptos::task::spawn_local;
 use serde::{Deserialize, Serialize};
 
 use super::app::App;
-use super::gate;
-use super::lists::ListState;
+use super::lists::Refresh;
 use super::{Setup, Source};
 use crate::client::{Client, Error, Notification};
 use crate::config::target::Target;
@@ -25,7 +24,9 @@ use crate::ui::format;
 use crate::ui::widgets::Tone;
 use crate::web::host::runtime;
 use crate::wire::host::Route;
+use crate::workspace::catalog::List;
 use crate::workspace::composed::Composed;
+use crate::workspace::identity::StorageKey;
 
 /// Between two drawings of the log.
 const LONGEST_REST: Duration = Duration::from_millis(150);
@@ -89,6 +90,8 @@ pub enum Status {
     NeedsBridge,
     Connecting,
     Connected,
+    /// It was connected, and is being tried again.
+    Lost(Error),
     Failed(Error),
     /// It was connected. The text says what ended it.
     Closed(String),
@@ -98,7 +101,7 @@ pub enum Status {
 
 impl Status {
     pub fn is_live(&self) -> bool {
-        matches!(self, Self::Connecting | Self::Connected)
+        matches!(self, Self::Connecting | Self::Connected | Self::Lost(_))
     }
 }
 
@@ -151,8 +154,16 @@ pub struct ConnectionSignals {
     pub client: RwSignal<Option<Client>, LocalStorage>,
     /// It stays after the session has closed.
     pub server: RwSignal<Option<Server>>,
-    /// The first frame of the latest handshake, and the one after its last.
+    /// The first frame of the handshake with the program that runs now, and the one after its last.
     pub handshake: RwSignal<Option<(FrameId, FrameId)>>,
+    /// The server has restarted, or lists something else. What was found before may no longer hold.
+    pub changed: Trigger,
+    /// Since that handshake, a list has changed unannounced. The lists may be of two programs.
+    pub may_be_redeployed: StoredValue<bool>,
+    /// The client has news of its stream, its subscriptions or its log level.
+    pub client_news: Trigger,
+    /// What is in the Compose screen.
+    pub composed: RwSignal<Composed>,
     /// Changes at most once an animation frame.
     pub log_version: RwSignal<u64>,
     pub tab: RwSignal<Tab>,
@@ -165,7 +176,14 @@ pub struct ConnectionSignals {
     /// Counts sessions, so that what an earlier one still reports is ignored.
     pub(super) session: StoredValue<u32>,
     pub(super) wanted: StoredValue<bool>,
-    pub(super) lists: [RwSignal<ListState>; 4],
+    pub(super) lists: [(RwSignal<List>, StoredValue<Refresh>); 4],
+    /// Where the bridge starts it.
+    pub(super) folder: RwSignal<String>,
+    pub key: Memo<StorageKey>,
+    /// Settings that the user has changed and not yet connected with.
+    pub(super) edited: StoredValue<Option<Setup>>,
+    /// Where the browser keeps an opened log, for a reload.
+    pub(super) kept_log: RwSignal<Option<String>>,
     pub(super) drafts: RwSignal<Drafts>,
     /// The destructive tools that the user has agreed to run.
     pub(super) agreed: StoredValue<BTreeSet<String>>,
@@ -191,8 +209,7 @@ impl Connection {
     /// Its signals belong to `owner`, which must be the current one.
     pub(super) fn new(app: App, owner: Owner, setup: Setup, log: SharedLog) -> Self {
         let status = if setup.source == Source::Log { Status::Saved } else { Status::Idle };
-        let locked = RwSignal::new(gate::was_locked(&setup));
-        let setup = RwSignal::new(setup);
+        let (setup, folder) = (RwSignal::new(setup), RwSignal::new(app.folder()));
         let log_version = RwSignal::new(0);
         count_changes(&log, log_version);
         Self(Box::leak(Box::new(ConnectionSignals {
@@ -204,16 +221,24 @@ impl Connection {
             client: RwSignal::new_local(None),
             server: RwSignal::default(),
             handshake: RwSignal::default(),
+            changed: Trigger::new(),
+            may_be_redeployed: StoredValue::default(),
+            client_news: Trigger::new(),
+            composed: RwSignal::default(),
             log_version,
             tab: RwSignal::default(),
             frame: RwSignal::default(),
             marks: RwSignal::default(),
             audit_badge: RwSignal::default(),
-            locked,
+            locked: RwSignal::default(),
             history: RwSignal::default(),
             session: StoredValue::default(),
             wanted: StoredValue::default(),
             lists: Default::default(),
+            folder,
+            key: Memo::new(move |_| setup.read().storage_key(&folder.read())),
+            edited: StoredValue::default(),
+            kept_log: RwSignal::default(),
             drafts: RwSignal::default(),
             agreed: StoredValue::default(),
             observers: StoredValue::new_local(Vec::new()),
@@ -228,17 +253,32 @@ impl Connection {
         self.log.get_value()
     }
 
-    /// Names this server in storage, and holds no secret.
-    pub fn key(&self) -> String {
-        self.setup.read_untracked().key()
-    }
-
     /// The user's name for the server, or else its own, or else one from its address.
     pub fn label(&self) -> String {
         let setup = self.setup.read();
         let server = self.server.read();
         let own = server.as_ref().and_then(Server::name).filter(|name| !name.trim().is_empty());
         own.filter(|_| setup.name.is_empty()).map_or_else(|| setup.label(), format::name)
+    }
+
+    /// The label, and what tells it from other open servers that have the same.
+    pub fn distinct_label(&self) -> String {
+        let label = self.label();
+        let mut alike = self.app.connections.get();
+        alike.retain(|open| open.label() == label);
+        let Some(at) = alike.iter().position(|open| open == self).filter(|_| alike.len() > 1)
+        else {
+            return label;
+        };
+        let mut all = Vec::from_iter(alike.iter().map(|open| open.setup.read().distinctions()));
+        let own = all.remove(at).into_iter().find(|it| all.iter().all(|other| !other.contains(it)));
+        format!("{label} ({})", own.map_or((at + 1).to_string(), |it| format::name(&it)))
+    }
+
+    /// The client, once it has made its handshake and until it is closed.
+    pub fn live_client(&self) -> Option<Client> {
+        let client = self.client.try_get_untracked()??;
+        (client.server().is_some() && client.closed().is_none()).then_some(client)
     }
 
     pub fn is_connected(&self) -> bool {

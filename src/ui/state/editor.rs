@@ -36,12 +36,14 @@ impl Editor {
         let scope = self.address().ok().as_ref().map(recipient);
         if let Some(left) = self.scope.get_value().filter(|used| Some(used) != scope.as_ref()) {
             self.scope.set_value(None);
-            let details = std::mem::take(&mut *self.details.write());
+            let details = self.details.get_untracked();
+            // The folder is no credential, and the user may only be correcting a name.
+            self.details.set(Details { cwd: details.cwd.clone(), ..Details::default() });
             self.set_aside.set(Some((left, details)));
         }
         let is_back =
             self.set_aside.read_untracked().as_ref().map(|(left, _)| left) == scope.as_ref();
-        if is_back && *self.details.read_untracked() == Details::default() {
+        if is_back && !self.details.read_untracked().has_values() {
             self.take_back();
         }
     }

@@ -1,11 +1,9 @@
 //! What stands between the user and a call: the read-only lock, and the question before a
 //! destructive tool.
 
-use std::collections::BTreeSet;
-
 use leptos::prelude::*;
 
-use super::{Connection, Setup};
+use super::Connection;
 use crate::client::Policy;
 use crate::config::call::Call;
 use crate::protocol::item::{Item, ItemKind};
@@ -19,47 +17,45 @@ use crate::workspace::composed::Composed;
 const LOCKS: Stored<Vec<String>> = Stored::new("locks", 1);
 const HISTORY_LENGTH: usize = 200;
 
-pub(super) fn was_locked(setup: &Setup) -> bool {
-    LOCKS.load().ok().flatten().is_some_and(|keys| keys.contains(&setup.key()))
-}
-
 impl Connection {
-    /// Applies to every open connection to this server, and is remembered for it.
+    /// It is remembered for the server.
     pub fn set_locked(&self, is_locked: bool) {
-        let key = self.key();
-        for open in self.app.connections.get_untracked().iter().filter(|open| open.key() == key) {
-            open.locked.set(is_locked);
-            open.enforce_lock();
-        }
+        self.locked.set(is_locked);
+        self.enforce_lock();
+        let key = self.key.get_untracked();
+        // With another token it is another server, whose lock is its own.
+        let holds =
+            |open: &Connection| open.locked.get_untracked() && open.key.get_untracked() == key;
         let mut keys = LOCKS.load().ok().flatten().unwrap_or_default();
-        keys.retain(|other| *other != key);
-        keys.extend(is_locked.then_some(key));
+        keys.retain(|other| !key.is(other));
+        if is_locked || self.app.connections.get_untracked().iter().any(holds) {
+            keys.push(key.current);
+        }
         or_toast(LOCKS.save(&keys));
     }
 
-    /// Follows a lock from another tab. Only the user of this one unlocks it.
+    /// Follows a stored lock, such as one from another tab. Only the user of this one unlocks it.
     pub(super) fn adopt_lock(&self) {
-        if was_locked(&self.setup.read_untracked()) {
-            self.locked.set(true);
-            self.enforce_lock();
+        let (key, keys) = (self.key.get_untracked(), LOCKS.load().ok().flatten());
+        match keys.unwrap_or_default() {
+            keys if keys.contains(&key.current) => self.locked.set(true),
+            keys if keys.iter().any(|it| key.is(it)) => {
+                self.locked.set(true);
+                // Other environments of the same command may still need the former key.
+                or_toast(LOCKS.save(&[keys, vec![key.current]].concat()));
+            }
+            _ => {}
         }
+        self.enforce_lock();
     }
 
     /// The session refuses where the bytes leave, so that no screen can get around the lock.
     pub(super) fn enforce_lock(&self) {
         let Some(client) = self.client.get_untracked() else { return };
-        if !self.locked.get_untracked() {
-            return client.set_policy(Policy::Open);
-        }
-        // What an earlier session listed says nothing of the program that runs now.
-        let list = self.list(ItemKind::Tool).read_untracked();
-        let tools = if list.is_from(self.session.get_value()) { &*list.items } else { &[] };
-        let names = |is_read_only: bool| -> BTreeSet<String> {
-            let tools = tools.iter().filter(|tool| tool.is_read_only() == is_read_only);
-            tools.map(|tool| tool.key.clone()).collect()
-        };
-        // A name that is listed twice must be read-only both times.
-        client.set_policy(Policy::Only(&names(true) - &names(false)));
+        client.set_policy(match self.locked.get_untracked() {
+            true => Policy::Only(self.list(ItemKind::Tool).read_untracked().read_only_tools()),
+            false => Policy::Open,
+        });
     }
 
     /// Comes before every request that the user makes. False if they think better of it.
@@ -73,6 +69,18 @@ impl Connection {
 
     /// Asks before the first call of a destructive tool.
     pub async fn consent(&self, call: &Call) -> bool {
+        // A server at a URL can be redeployed without a word, and the lock must judge it as it is.
+        if call.tool().is_some()
+            && self.locked.get_untracked()
+            && (self.target.get_untracked().is_some() && !self.setup.read_untracked().is_command()
+                || !self.list(ItemKind::Tool).read_untracked().is_current)
+            && let Some(client) = self.live_client()
+        {
+            client.list(ItemKind::Tool).await;
+        }
+        if self.agreed.is_disposed() {
+            return false;
+        }
         if let Some(tool) = call.tool()
             && self.needs_consent(tool)
         {

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use super::{Connection, Modal, RouteChoice, Setup, Source, Status};
-use crate::client::{Client, Options};
+use crate::client::{Client, ClientEvent, Options};
 use crate::config::target::Target;
 use crate::demo;
 use crate::protocol::item::ItemKind;
@@ -18,19 +18,47 @@ impl Connection {
         if self.status.read_untracked().is_live() {
             self.end_session(Status::Closed("You disconnected from the server.".to_owned()));
         }
+        self.wanted.set_value(false);
     }
 
-    pub fn refresh_all(self) {
-        ItemKind::ALL.into_iter().for_each(|kind| self.refresh(kind));
+    /// The user's Restart, which takes the settings that they have changed since.
+    pub fn restart_as_edited(&self) {
+        match self.app.edits_of(*self) {
+            Some(setup) if !setup.is_same_server(&self.setup.read_untracked()) => {
+                self.app.replace(*self, setup);
+            }
+            Some(setup) => {
+                self.change_setup(setup);
+                self.restart();
+            }
+            None => self.restart(),
+        }
     }
 
     /// Ends the session, if there is one, and starts another. The log and the user's place stay.
     pub fn restart(&self) {
-        let this = *self;
         let setup = self.setup.get_untracked();
         if !setup.asks.is_empty() {
             return self.app.modal.set(Some(Modal::Fill(setup)));
         }
+        if setup.is_command() && self.app.bridge.read_untracked().is_some() && self.has_moved() {
+            if self.server.read_untracked().is_some() {
+                return self.app.replace(*self, setup);
+            }
+            self.folder.set(self.app.folder());
+            self.adopt_lock();
+        }
+        self.start_session(None);
+    }
+
+    /// The bridge has been started again in another folder.
+    pub(super) fn has_moved(&self) -> bool {
+        *self.folder.read_untracked() != self.app.folder()
+    }
+
+    /// `retries` is how often a lost server has been tried, if this is one more try.
+    pub(super) fn start_session(&self, retries: Option<u32>) {
+        let (this, setup) = (*self, self.setup.get_untracked());
         let Some((io, target)) = self.reach(&setup) else {
             if setup.source != Source::Log {
                 self.end_session(Status::NeedsBridge);
@@ -45,8 +73,11 @@ impl Connection {
             }
         }
         let session = self.next_session();
+        self.wanted.set_value(true);
         let previous = self.client.get_untracked();
-        self.status.set(Status::Connecting);
+        if retries.is_none() {
+            self.status.set(Status::Connecting);
+        }
         self.route.set(Some(io.route()));
         let options = options_for(&setup);
         spawn_local(async move {
@@ -56,14 +87,15 @@ impl Connection {
             }
             if this.is_current(session) {
                 let client = Client::new(runtime(), io, target, options, this.log());
-                this.run_session(client, session).await;
+                this.run_session(client, session, retries).await;
             }
         });
     }
 
-    /// Restarts with another address or other settings.
+    /// Restarts with a corrected address.
     pub fn connect_to(&self, target: Target) {
         self.change_setup(Setup { source: Source::Server(target), ..self.setup.get_untracked() });
+        self.agreed.write_value().clear();
         self.restart();
     }
 
@@ -73,15 +105,16 @@ impl Connection {
     }
 
     pub fn change_setup(&self, setup: Setup) {
-        // A corrected address is still the server that the user locked.
-        let is_locked = self.locked.get_untracked() || super::gate::was_locked(&setup);
         if self.app.active.get_untracked() == Some(*self) {
             self.app.editor.load(Some(&setup));
         }
+        self.edited.set_value(None);
         self.setup.set(setup);
-        if is_locked {
+        // A corrected address is still the server that the user locked.
+        if self.locked.get_untracked() {
             self.set_locked(true);
         }
+        self.adopt_lock();
     }
 
     /// Whether the user has started it and not stopped it. It may have failed.
@@ -89,19 +122,19 @@ impl Connection {
         self.wanted.get_value()
     }
 
-    fn end_session(&self, status: Status) {
+    pub(super) fn end_session(&self, status: Status) {
         self.next_session();
-        self.wanted.set_value(false);
+        self.wanted.set_value(status.is_live());
         self.status.set(status);
-        self.stop_loading();
         if let Some(client) = self.client.get_untracked() {
             spawn_local(async move { client.close().await });
         }
     }
 
     fn next_session(&self) -> u32 {
-        self.wanted.set_value(true);
         *self.session.write_value() += 1;
+        self.stop_loading();
+        self.doubt_list(ItemKind::Tool);
         self.session.get_value()
     }
 
@@ -131,8 +164,12 @@ impl Connection {
         Some((io, target))
     }
 
-    async fn run_session(self, client: Client, session: u32) {
-        self.observe(&client, session);
+    async fn run_session(self, client: Client, session: u32, retries: Option<u32>) {
+        client.observe(move |event| {
+            if self.is_current(session) {
+                untrack(|| self.follow(event));
+            }
+        });
         self.client.set(Some(client.clone()));
         self.enforce_lock();
         self.owner.get_value().with(|| untrack(|| (self.app.hooks.on_session)(&self, &client)));
@@ -141,31 +178,53 @@ impl Connection {
         if !self.is_current(session) {
             return;
         }
-        match outcome {
-            Ok(server) => {
-                self.handshake.set(Some((client.first_frame(), self.log().borrow().next_id())));
-                self.server.set(Some(server));
+        match (outcome, retries) {
+            (Ok(_), _) => {
                 self.status.set(Status::Connected);
-                self.refresh_all();
-                // A refusal shows in the frames, and the lists can still be refreshed by hand.
-                _ = client.listen().await;
+                self.take_server(&client);
+                client.stay_connected().await;
             }
-            Err(error) => self.status.set(Status::Failed(error)),
+            (Err(error), Some(retries)) if !error.wants_authorization() => {
+                self.retry_later(error, retries + 1);
+            }
+            (Err(error), _) => self.status.set(Status::Failed(error)),
         }
     }
 
-    fn observe(self, client: &Client, session: u32) {
-        client.on_notification(move |notification| {
-            if self.is_current(session) {
-                ItemKind::changed_by(&notification.method).for_each(|kind| self.refresh(kind));
+    /// After a handshake with what may be another program.
+    fn take_server(self, client: &Client) {
+        self.handshake.set(Some((client.first_frame(), client.handshake_frames().end)));
+        self.server.set(client.server());
+        self.changed.notify();
+        // Then the changes in view are what this program brought.
+        let is_foreseen = std::mem::take(&mut *self.may_be_redeployed.write_value());
+        for kind in ItemKind::ALL {
+            if !is_foreseen {
+                self.list(kind).write().changes = Default::default();
+            }
+            self.doubt_list(kind);
+        }
+        self.refresh_all();
+    }
+
+    fn follow(self, event: &ClientEvent) {
+        let Some(client) = self.client.get_untracked() else { return };
+        match event {
+            ClientEvent::Notified(notification) => {
+                for kind in ItemKind::changed_by(&notification.method) {
+                    self.doubt_list(kind);
+                    self.refresh(kind);
+                }
                 self.observers.get_value().iter().for_each(|observer| observer(notification));
             }
-        });
-        client.on_close(move |error| {
-            if self.is_current(session) && untrack(|| self.is_connected()) {
-                self.status.set(Status::Closed(error.to_string()));
+            ClientEvent::Listed(kind, listing) => self.take_listing(*kind, listing),
+            ClientEvent::Renewed => self.take_server(&client),
+            ClientEvent::StreamReopened => self.refresh_all(),
+            ClientEvent::Status => {
+                self.derive_status(&client);
+                self.client_news.notify();
             }
-        });
+        }
     }
 }
 

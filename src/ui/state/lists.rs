@@ -1,132 +1,111 @@
-//! The four lists, which load by themselves, and what changed in them.
+//! The four lists, which load by themselves and follow every listing, whoever asked for it.
 
-use std::collections::{BTreeMap, BTreeSet};
-use std::sync::Arc;
 use std::time::Duration;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
 use super::Connection;
-use crate::protocol::item::{Item, ItemKind};
+use crate::client::Listing;
+use crate::protocol::item::ItemKind;
 use crate::web::host::runtime;
-use crate::wire::json::Json;
+use crate::workspace::catalog::List;
 
 /// A server that announces a change after every listing must not keep the page busy.
 const REFRESH_PAUSE: Duration = Duration::from_millis(250);
 
-/// The old items stay while the new ones load.
-#[derive(Clone, Default)]
-pub struct ListState {
-    pub items: Arc<[Item]>,
-    pub loading: bool,
-    /// False until the server has listed them, and for a kind that it does not declare.
-    pub is_loaded: bool,
-    /// Why the list may be incomplete.
-    pub problem: Option<String>,
-    pub changes: Changes,
-    /// The session whose request is under way.
-    loading_in: u32,
-    /// Another change was announced while it loaded.
-    is_stale: bool,
-    loaded_in: u32,
-}
-
-/// The keys of the items that differ from the listing before.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Changes {
-    pub added: BTreeSet<String>,
-    pub changed: BTreeSet<String>,
-    pub removed: BTreeSet<String>,
-}
-
-impl Changes {
-    fn between(old: &[Item], new: &[Item]) -> Self {
-        let (old, new) = (by_key(old), by_key(new));
-        let mut changes = Self::default();
-        for (key, now) in &new {
-            match old.get(key) {
-                None => _ = changes.added.insert((*key).to_owned()),
-                // Some servers order an object's members differently on each start.
-                Some(before) if before != now && before.to_value() != now.to_value() => {
-                    changes.changed.insert((*key).to_owned());
-                }
-                Some(_) => {}
-            }
-        }
-        changes
-            .removed
-            .extend(old.into_keys().filter(|key| !new.contains_key(key)).map(Into::into));
-        changes
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.added.is_empty() && self.changed.is_empty() && self.removed.is_empty()
-    }
-}
-
-fn by_key(items: &[Item]) -> BTreeMap<&str, &Json> {
-    let mut map = BTreeMap::new();
-    map.extend(items.iter().map(|item| (item.key.as_str(), &item.json)));
-    map
+/// The request for a list that is under way.
+#[derive(Clone, Copy, Default)]
+pub struct Refresh {
+    session: Option<u32>,
+    /// Another change was announced meanwhile.
+    is_outdated: bool,
 }
 
 impl Connection {
-    pub fn list(&self, kind: ItemKind) -> RwSignal<ListState> {
-        self.lists[kind as usize]
+    pub fn list(&self, kind: ItemKind) -> RwSignal<List> {
+        self.lists[kind as usize].0
+    }
+
+    pub fn refresh_all(self) {
+        ItemKind::ALL.into_iter().for_each(|kind| self.refresh(kind));
+    }
+
+    /// The user's Refresh. A redeployed server may also have another version and other capabilities.
+    pub fn reread(self, kinds: Vec<ItemKind>) {
+        let (session, Some(client)) = (self.session.get_value(), self.live_client()) else {
+            return;
+        };
+        spawn_local(async move {
+            let before = client.first_frame();
+            let is_same = client.greet_again().await.is_ok() && client.first_frame() == before;
+            if is_same && self.is_current(session) {
+                kinds.into_iter().for_each(|kind| self.refresh(kind));
+            }
+        });
     }
 
     /// Lists again. However often this is called, one request at a time is under way.
     pub fn refresh(&self, kind: ItemKind) {
-        let (this, list, session) = (*self, self.list(kind), self.session.get_value());
-        let client = self.client.get_untracked().filter(|_| untrack(|| self.is_connected()));
-        let Some(client) = client else { return };
-        if !self.server.read_untracked().as_ref().is_some_and(|server| server.declares(kind)) {
-            let changes = Changes::between(&list.read_untracked().items, &[]);
-            return list.set(ListState { changes, ..ListState::default() });
+        let (this, (list, refresh)) = (*self, self.lists[kind as usize]);
+        let (session, Some(client)) = (self.session.get_value(), self.live_client()) else {
+            return;
+        };
+        if !self.declares(kind) {
+            list.write().withdraw();
+            return self.enforce_lock();
         }
-        if list.with_untracked(|list| list.loading && list.loading_in == session) {
-            return list.write_untracked().is_stale = true;
+        if refresh.get_value().session == Some(session) {
+            return refresh.write_value().is_outdated = true;
         }
-        list.update(|list| (list.loading, list.loading_in) = (true, session));
+        refresh.write_value().session = Some(session);
+        list.write().loading = true;
         spawn_local(async move {
             while this.is_current(session) {
-                list.write_untracked().is_stale = false;
-                let listing = client.list(kind).await;
-                if !this.is_current(session) {
-                    return;
-                }
-                let problem = listing.incomplete.as_ref().map(ToString::to_string);
-                list.write().take(listing.items, problem, session);
-                this.enforce_lock();
-                if !list.read_untracked().loading {
-                    return;
+                refresh.write_value().is_outdated = false;
+                client.list(kind).await;
+                if this.is_current(session) && !refresh.get_value().is_outdated {
+                    refresh.set_value(Refresh::default());
+                    return list.write().loading = false;
                 }
                 runtime().sleep(REFRESH_PAUSE).await;
             }
         });
     }
 
-    pub(super) fn stop_loading(&self) {
-        self.lists.iter().for_each(|list| list.write().loading = false);
-    }
-}
-
-impl ListState {
-    pub(super) fn is_from(&self, session: u32) -> bool {
-        self.is_loaded && self.loaded_in == session
+    fn declares(&self, kind: ItemKind) -> bool {
+        self.server.read_untracked().as_ref().is_some_and(|server| server.declares(kind))
     }
 
-    fn take(&mut self, items: Vec<Item>, problem: Option<String>, session: u32) {
-        let are_comparable = self.is_loaded && self.problem.is_none() && problem.is_none();
-        let changes =
-            if are_comparable { Changes::between(&self.items, &items) } else { Changes::default() };
-        // Within a session, a listing that brings no news leaves the last news in view.
-        if !changes.is_empty() || self.loaded_in != session {
-            self.changes = changes;
+    pub(super) fn take_listing(&self, kind: ItemKind, listing: &Listing) {
+        let was_current = self.list(kind).read_untracked().is_current;
+        if self.declares(kind) && self.list(kind).write().take(listing) {
+            self.changed.notify();
+            if was_current {
+                self.suspect_redeployment();
+            }
         }
-        self.items = items.into();
-        self.problem = problem;
-        (self.loading, self.is_loaded, self.loaded_in) = (self.is_stale, true, session);
+        self.enforce_lock();
+    }
+
+    /// A list has changed unannounced, so the version and the other lists may have too.
+    fn suspect_redeployment(self) {
+        let Some(client) = self.live_client() else { return };
+        if !self.setup.read_untracked().is_command()
+            && !std::mem::replace(&mut *self.may_be_redeployed.write_value(), true)
+            && !client.is_auditing()
+        {
+            self.reread(ItemKind::ALL.into());
+        }
+    }
+
+    /// Until it is listed again, the lock lets no tool through.
+    pub(super) fn doubt_list(&self, kind: ItemKind) {
+        self.list(kind).write_untracked().is_current = false;
+        self.enforce_lock();
+    }
+
+    pub(super) fn stop_loading(&self) {
+        self.lists.iter().for_each(|(list, _)| list.write().loading = false);
     }
 }

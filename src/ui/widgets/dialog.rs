@@ -6,7 +6,7 @@ use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::{HtmlDialogElement, HtmlElement};
 
-use super::{Glyph, IconButton};
+use super::{Glyph, IconButton, anew};
 
 /// Open for as long as it is mounted. Focus starts at the child with `autofocus`, and goes back
 /// to where it was afterwards.
@@ -29,10 +29,16 @@ pub fn Dialog(
             _ = opener.focus();
         }
     });
-    // A dialog that takes this one's place gets its element, and so the event of its closing.
+    // The event of its closing comes later, and must not close the dialog that took its place.
+    let is_shown = StoredValue::new(());
+    let close = move || {
+        if !is_shown.is_disposed() {
+            on_close.try_run(());
+        }
+    };
     let closed = move |event: web_sys::Event| {
         if !event_target::<HtmlDialogElement>(&event).open() {
-            on_close.try_run(());
+            close();
         }
     };
     view! {
@@ -44,7 +50,7 @@ pub fn Dialog(
         >
             <div class="dialog-title">
                 <h2 class="grow">{title.clone()}</h2>
-                <IconButton glyph=Glyph::CLOSE label="Close" on:click=move |_| on_close.run(()) />
+                <IconButton glyph=Glyph::CLOSE label="Close" on_click=move |_| close() />
             </div>
             <div class="dialog-body stack">{children()}</div>
         </dialog>
@@ -78,10 +84,12 @@ pub fn Confirmations() -> impl IntoView {
             _ = question.answer.send(agreed);
         }
     };
-    move || {
+    anew(move || {
         let words = |asked: &Confirmation| (asked.title.clone(), asked.text.clone(), asked.action);
-        let (title, text, action) = asked.read().as_ref().map(words)?;
-        Some(view! {
+        let Some((title, text, action)) = asked.read().as_ref().map(words) else {
+            return ().into_any();
+        };
+        view! {
             <Dialog title on_close=Callback::new(move |()| answer(false))>
                 <p class="prose">{text}</p>
                 <div class="dialog-actions">
@@ -89,6 +97,7 @@ pub fn Confirmations() -> impl IntoView {
                     <button class="danger" on:click=move |_| answer(true)>{action}</button>
                 </div>
             </Dialog>
-        })
-    }
+        }
+        .into_any()
+    })
 }

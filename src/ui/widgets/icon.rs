@@ -33,11 +33,15 @@ pub fn Icon(glyph: Glyph) -> impl IntoView {
     }
 }
 
-/// Takes its action as `on:click`.
+/// Not `on:click`: on a component, that keeps its first handler when the view is rebuilt.
 #[component]
-pub fn IconButton(glyph: Glyph, #[prop(into)] label: String) -> impl IntoView {
+pub fn IconButton(
+    glyph: Glyph,
+    #[prop(into)] label: String,
+    on_click: impl FnMut(leptos::ev::MouseEvent) + 'static,
+) -> impl IntoView {
     view! {
-        <button type="button" class="quiet icon-only" aria-label=label.clone() title=label.clone()>
+        <button type="button" class="quiet icon-only" aria-label=label.clone() title=label.clone() on:click=on_click>
             <Icon glyph />
         </button>
     }

@@ -1,6 +1,9 @@
 //! Short messages in the corner.
 
+use std::cell::RefCell;
+use std::collections::BTreeMap;
 use std::fmt::Display;
+use std::rc::Rc;
 use std::time::Duration;
 
 use leptos::html::Div;
@@ -12,6 +15,8 @@ const MOST_SHOWN: usize = 4;
 
 thread_local! {
     static SHOWN: ArcRwSignal<Vec<(Tone, String)>> = ArcRwSignal::default();
+    /// By the text of the toast that offers it.
+    static UNDOS: RefCell<BTreeMap<String, Rc<dyn Fn()>>> = RefCell::default();
 }
 
 /// An error stays until it is dismissed. The same words are never shown twice at once.
@@ -34,7 +39,24 @@ fn show(tone: Tone, text: String) {
     }
 }
 
+/// Says what has just gone, with a button that brings it back.
+pub fn offer_undo(text: String, undo: impl Fn() + 'static) {
+    show(Tone::Warning, text.clone());
+    UNDOS.with_borrow_mut(|undos| undos.insert(text, Rc::new(undo)));
+}
+
+fn undo_button(text: String) -> Option<AnyView> {
+    let undo = UNDOS.with_borrow(|undos| undos.get(&text).cloned())?;
+    let pressed = move |_| {
+        // A later toast with the same words has the later thing to undo.
+        UNDOS.with_borrow(|undos| undos.get(&text).cloned()).unwrap_or(undo.clone())();
+        dismiss(&text);
+    };
+    Some(view! { <button on:click=pressed>"Undo"</button> }.into_any())
+}
+
 fn dismiss(text: &str) {
+    UNDOS.with_borrow_mut(|undos| undos.remove(text));
     SHOWN.with(|shown| shown.write().retain(|(_, other)| other != text));
 }
 
@@ -60,7 +82,8 @@ pub fn Toasts() -> impl IntoView {
             <For each=move || shown.get() key=|(_, text)| text.clone() let((tone, text))>
                 <div class=tone.on("toast notice row")>
                     <span class="grow">{text.clone()}</span>
-                    <IconButton glyph=Glyph::CLOSE label="Dismiss" on:click=move |_| dismiss(&text) />
+                    {undo_button(text.clone())}
+                    <IconButton glyph=Glyph::CLOSE label="Dismiss" on_click=move |_| dismiss(&text) />
                 </div>
             </For>
         </div>

@@ -7,8 +7,8 @@ use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 
 use super::Selection;
-use super::subscriptions::Subscriptions;
-use crate::content::text::{clipped, spelled_out};
+use super::subscriptions::{Subscriptions, lapse};
+use crate::content::text::{clipped, readable, spelled_out};
 use crate::protocol::item::{Item, ItemKind};
 use crate::ui::content::visible;
 use crate::ui::format;
@@ -85,7 +85,7 @@ impl Entries {
     fn row(self, at: usize) -> Option<AnyView> {
         let all = self.all.read();
         let Entry { item, is_duplicate, .. } = all.get(at)?;
-        let label = |text: &str| visible(&clipped(text, NAME_BYTES));
+        let label = |text: &str| visible(&clipped(&readable(text), NAME_BYTES));
         let name = item.text("name").filter(|name| **name != item.key);
         let key = if item.key.is_empty() { "(unnamed)" } else { &item.key };
         let list = self.connection.list(item.kind).read();
@@ -101,9 +101,10 @@ impl Entries {
             }
         });
         let watch = Subscriptions::of(self.connection, &item.key);
+        let is_subscribed = watch.is_some() && lapse(self.connection, &item.key).is_none();
         let badges = [
             (watch.is_some_and(|it| it.is_stale), Tone::Accent, "updated"),
-            (watch.is_some_and(|it| !it.is_stale), Tone::Neutral, "subscribed"),
+            (is_subscribed && watch.is_some_and(|it| !it.is_stale), Tone::Neutral, "subscribed"),
             (list.changes.added.contains(&item.key), Tone::Accent, "new"),
             (list.changes.changed.contains(&item.key), Tone::Accent, "changed"),
             (*is_duplicate, Tone::Error, "duplicate"),
@@ -126,7 +127,10 @@ impl Entries {
         let of_kind = move |kind: ItemKind| {
             let list = self.connection.list(kind).read();
             list.problem.as_deref().map(|problem| {
-                let text = format!("The list of {}s may be incomplete: {problem}", kind.noun());
+                let text = format!(
+                    "The list of {}s may be incomplete or out of date: {problem}",
+                    kind.noun()
+                );
                 view! { <p class="notice warning">{visible(&clipped(&text, 500))}</p> }
             })
         };
@@ -181,7 +185,8 @@ fn entries_of(items: &[Item]) -> Vec<Entry> {
 fn searchable(entry: &Entry) -> (String, String) {
     let members = Members::of(entry.item.json.text());
     let words = ["name", "title", "description"].map(|name| members.as_ref()?.string(name));
-    (entry.item.key.to_lowercase(), words.map(Option::unwrap_or_default).join("\n").to_lowercase())
+    let words = words.map(Option::unwrap_or_default).join("\n") + "\n" + &readable(&entry.item.key);
+    (entry.item.key.to_lowercase(), words.to_lowercase())
 }
 
 #[component]
@@ -230,7 +235,7 @@ pub fn ItemList(entries: Entries, actions: ViewFn) -> impl IntoView {
                 <IconButton
                     glyph=Glyph::REFRESH
                     label="Refresh the list"
-                    on:click=move |_| tab.kinds().for_each(|kind| connection.refresh(kind))
+                    on_click=move |_| connection.reread(tab.kinds().collect())
                 />
             </div>
             {entries.notices()}

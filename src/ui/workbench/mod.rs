@@ -6,6 +6,8 @@ mod outcome;
 mod request;
 mod result;
 mod runs;
+mod scrolling;
+mod stderr;
 mod structured;
 mod subscriptions;
 
@@ -17,7 +19,7 @@ pub use subscriptions::{Subscription, install};
 
 use crate::protocol::item::{Item, ItemKind};
 use crate::ui::state::{Connection, Tab, use_connection};
-use crate::ui::widgets::{Empty, Split};
+use crate::ui::widgets::{Empty, Split, anew};
 use list::{Entries, ItemList};
 use result::ResultPane;
 
@@ -46,7 +48,7 @@ pub fn Workbench(
     };
     let panes = move || {
         view! {
-            <Split id="request" initial=0.46 first=move || request second=move || view! { <ResultPane selection /> } />
+            <Split id="request" initial=0.46 first=move || anew(request) second=move || view! { <ResultPane selection /> } />
         }
     };
     view! { <Split id="items" initial=0.22 first=move || view! { <ItemList entries actions /> } second=panes /> }

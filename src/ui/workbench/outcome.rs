@@ -4,11 +4,13 @@ use leptos::prelude::*;
 use serde_json::json;
 
 use super::runs::{Run, Runs};
+use super::stderr;
 use super::structured::structured;
 use crate::client::{Error, RequestOutcome};
 use crate::content::text::clipped;
 use crate::protocol::item::ItemKind;
 use crate::protocol::rpc_error::RpcError;
+use crate::ui::access::sign_in_failure;
 use crate::ui::content::{Blocks, JsonTree, Messages, TextView, in_turn, visible};
 use crate::ui::questions::required_visits;
 use crate::ui::state::Connection;
@@ -39,6 +41,13 @@ pub fn view(connection: Connection, run: Run, mode: Signal<Mode>) -> AnyView {
 }
 
 fn ended(connection: Connection, run: Run, outcome: RequestOutcome, mode: Mode) -> AnyView {
+    let cause = match &outcome.result {
+        Ok(result) if !is_error_result(result.text()) => None,
+        // These quote it themselves, or were never sent.
+        Err(Error::Exited { .. } | Error::Cancelled) => None,
+        Err(error) if error.wants_authorization() => sign_in_failure(connection),
+        _ => stderr::during(connection, &outcome),
+    };
     let body = match (mode, outcome.result, outcome.response) {
         (Mode::Raw, _, Some(id)) => {
             return match connection.log().borrow().get(id).map(|it| it.text().into_owned()) {
@@ -55,9 +64,15 @@ fn ended(connection: Connection, run: Run, outcome: RequestOutcome, mode: Mode) 
         (_, Ok(result), _) => {
             in_turn(result.text().len(), move || rendered(connection, &run, &result))
         }
+        (_, Err(Error::Cancelled), _)
+            if run.news.read().task.as_ref().is_none_or(|it| it.1 != "cancelled") =>
+        {
+            let text = "Loupe told the server to cancel it, and stopped waiting. It may have run all the same.";
+            view! { <p class="notice prose">{text}</p> }.into_any()
+        }
         (_, Err(error), _) => failure(&error),
     };
-    view! { <div class="scroll pad stack" tabindex="0" role="group" aria-label="Answer">{body}</div> }.into_any()
+    view! { <div class="scroll pad stack" tabindex="0" role="group" aria-label="Answer">{body}{cause}</div> }.into_any()
 }
 
 fn rendered(connection: Connection, run: &Run, result: &Json) -> AnyView {

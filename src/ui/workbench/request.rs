@@ -7,14 +7,13 @@ use serde_json::Value;
 use super::Selection;
 use super::list::badges_of;
 use super::runs::{Runs, method_for};
-use crate::content::text::clipped;
+use crate::content::text::{clipped, readable};
 use crate::protocol::item::Item;
 use crate::schema::form::draft::write;
-use crate::schema::form::starting::Defaults;
 use crate::ui::content::{JsonTree, TextView, visible};
 use crate::ui::form::{Draft, Form, JsonEditor, Warnings};
 use crate::ui::state::{Connection, Mark, use_connection};
-use crate::ui::widgets::{Segmented, Tone};
+use crate::ui::widgets::{Segmented, Tone, offer_undo};
 use crate::wire::json::Json;
 
 const NAME_BYTES: usize = 500;
@@ -46,7 +45,7 @@ fn Heading(item: Item) -> impl IntoView {
     view! {
         <div class="item-heading">
             <div class="row wrap">
-                <h2 class="mono">{label(name)}</h2>
+                <h2 class="mono">{label(&readable(name))}</h2>
                 {badges_of(&badges)}
                 <span class="muted prose">{label(&facts)}</span>
             </div>
@@ -88,6 +87,8 @@ pub fn Request(
         draft.map(Draft::submit);
         if let Some(params) = params.get_untracked() {
             Runs::start(connection, (kind, key.clone()), params);
+            // On a phone it is below the form.
+            _ = document().query_selector(".result").map(|it| it.map(|it| it.scroll_into_view()));
         }
     };
     let modes: Option<&[&str]> = match (draft, &item) {
@@ -116,10 +117,10 @@ pub fn Request(
     };
     let resets = |draft: Draft| {
         view! {
-            <button type="button" class="quiet" title="Start again with the schema's defaults filled in"
-                on:click=move |_| draft.restart(Defaults::Filled)>"Defaults"</button>
+            <button type="button" class="quiet" title="Fill each blank that has a default"
+                on:click=move |_| draft.fill_defaults()>"Defaults"</button>
             <button type="button" class="quiet" title="Start again with only what is required"
-                on:click=move |_| draft.restart(Defaults::LeftToServer)>"Clear"</button>
+                on:click=move |_| clear(draft)>"Clear"</button>
         }
     };
     let findings = item.as_ref().map(|item| findings(connection, item));
@@ -148,6 +149,18 @@ pub fn Request(
                 {findings}
             </div>
         </form>
+    }
+}
+
+fn clear(draft: Draft) {
+    let typed = draft.text.get_untracked();
+    draft.clear();
+    if *draft.text.read_untracked() != typed {
+        offer_undo("Cleared the arguments".to_owned(), move || {
+            if !draft.text.is_disposed() {
+                draft.replace(typed.clone());
+            }
+        });
     }
 }
 

@@ -6,7 +6,8 @@ use leptos::prelude::*;
 
 use super::Selection;
 use super::outcome::{self, Mode};
-use super::runs::{Run, Runs};
+use super::runs::{News, Run, Runs};
+use super::scrolling::Scrolling;
 use crate::client::{Error, RequestOutcome};
 use crate::content::text::clipped;
 use crate::protocol::item::ItemKind;
@@ -14,9 +15,10 @@ use crate::ui::apps;
 use crate::ui::content::visible;
 use crate::ui::format;
 use crate::ui::state::{Connection, use_connection};
-use crate::ui::widgets::{Badge, Empty, Segmented, Tone};
+use crate::ui::widgets::{Badge, Empty, Segmented, Tone, anew};
 use crate::web::host::runtime;
 use crate::wire::envelope::is_error_result;
+use crate::wire::json::Json;
 
 const MESSAGE_BYTES: usize = 500;
 
@@ -65,8 +67,22 @@ pub fn ResultPane(selection: Memo<Selection>) -> impl IntoView {
         }
     }
     };
+    let (pane, scrolling) = (NodeRef::<leptos::html::Section>::new(), Scrolling::default());
+    let scrolled =
+        move |event| _ = pane.get_untracked().map(|it| scrolling.note(&it, &event_target(&event)));
+    Effect::new(move |before: Option<Option<Json>>| {
+        let (run, pane) = (run.get()?, pane.get()?);
+        let is_reread =
+            run.subject.0 != ItemKind::Tool && before.flatten().as_ref() == Some(&run.params);
+        match (is_reread, run.is_under_way()) {
+            (true, false) => scrolling.restore(pane.into()),
+            (true, true) => {}
+            (false, _) => scrolling.forget(),
+        }
+        Some(run.params)
+    });
     view! {
-        <section class="pane result" aria-label="Result">
+        <section class="pane result" aria-label="Result" node_ref=pane on:scroll:capture=scrolled>
             <div class="toolbar">
                 <h2>"Result"</h2>
                 <span class="row" aria-live="polite">{move || run.get().map(|run| summary(connection, &run))}</span>
@@ -76,10 +92,11 @@ pub fn ResultPane(selection: Memo<Selection>) -> impl IntoView {
                 </span>
             </div>
             {move || run.get().filter(Run::is_under_way).map(|run| untrack(|| under_way(run)))}
+            {move || run.get().and_then(|run| task(&run.news.read()))}
             <div class="result-app" hidden=move || mode.get() != 0>
                 {move || run.get().and_then(|run| untrack(|| app(run)))}
             </div>
-            {body}
+            {anew(body)}
         </section>
     }
 }
@@ -129,6 +146,23 @@ fn verdict(outcome: &RequestOutcome) -> (Tone, &'static str) {
     }
 }
 
+fn text(text: &str) -> AnyView {
+    visible(&clipped(text, MESSAGE_BYTES))
+}
+
+/// It stays beside the result, for the server's last word on the task.
+fn task(news: &News) -> Option<AnyView> {
+    let (id, status) = news.task.as_ref()?;
+    let said = news.messages[1].as_deref().map(|it| view! { ": " {text(it)} });
+    let view = view! {
+        <div class="task stack" role="status">
+            <p class="prose">"Task "<code>{text(id)}</code>" is "<strong>{text(status)}</strong>{said}</p>
+            {news.cancelling.as_deref().map(|it| view! { <p class="muted prose">{text(it)}</p> })}
+        </div>
+    };
+    Some(view.into_any())
+}
+
 fn under_way(run: Run) -> AnyView {
     let news = RwSignal::from(run.news);
     let waited = move || runtime().now().saturating_sub(run.began).as_secs();
@@ -142,13 +176,8 @@ fn under_way(run: Run) -> AnyView {
     });
     let state = move || match (per_mille.get(), news.read().progress) {
         (Some(share), _) => format!("{}%", share / 10),
-        (None, Some((done, _))) => format!("Progress: {}", done as i64),
+        (None, Some((done, _))) => format!("Progress: {done}"),
         (None, None) => "Waiting for the server".to_owned(),
-    };
-    let text = |text: &str| visible(&clipped(text, MESSAGE_BYTES));
-    let task = move || {
-        let (id, status) = news.read().task.clone()?;
-        Some(view! { <p>"Task "<code>{text(&id)}</code>" is "<strong>{text(&status)}</strong></p> })
     };
     view! {
         <div class="under-way stack">
@@ -159,8 +188,7 @@ fn under_way(run: Run) -> AnyView {
                 <button on:click=move |_| run.canceller.cancel()>"Cancel"</button>
             </div>
             <progress aria-label="Progress" max="1000" hidden=move || per_mille.get().is_none() value=move || per_mille.get() />
-            {task}
-            <p class="muted prose">{move || news.read().message.as_deref().map(text)}</p>
+            <p class="muted prose">{move || news.read().messages[0].as_deref().map(text)}</p>
         </div>
     }
     .into_any()

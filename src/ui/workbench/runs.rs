@@ -42,7 +42,10 @@ pub struct News {
     pub progress: Option<(f64, Option<f64>)>,
     /// The task's id and status.
     pub task: Option<(String, String)>,
-    pub message: Option<String>,
+    /// Of the latest progress, and of the task.
+    pub messages: [Option<String>; 2],
+    /// What the server said when it was asked to cancel the task.
+    pub cancelling: Option<String>,
 }
 
 /// Oldest first.
@@ -71,10 +74,16 @@ impl News {
         match update {
             Update::Sent(frame) => _ = self.frame.get_or_insert(frame),
             Update::Progress { progress, total, message } => {
-                (self.progress, self.message) = (Some((progress, total)), message);
+                (self.progress, self.messages[0]) = (Some((progress, total)), message);
             }
             Update::Task { id, status, message } => {
-                (self.task, self.message) = (Some((id, status)), message);
+                (self.task, self.messages[1]) = (Some((id, status)), message);
+            }
+            Update::CancelAnswered(refusal) => {
+                self.cancelling = Some(refusal.map_or_else(
+                    || "The server was asked to cancel it.".to_owned(),
+                    |refusal| format!("It was not cancelled. {refusal}"),
+                ));
             }
         }
     }

@@ -9,6 +9,7 @@ use leptos::task::spawn_local;
 use serde_json::json;
 
 use super::runs::{Runs, Subject};
+use crate::client::{Client, StreamState};
 use crate::content::text::{clipped, spelled_out};
 use crate::ui::format;
 use crate::ui::state::{Connection, use_connection};
@@ -40,12 +41,31 @@ pub fn install(connection: &Connection) {
             *watch = Watch { updates: watch.updates + 1, is_stale: true };
         }
     });
-    let is_connected = Memo::new(move |_| connection.is_connected());
-    Effect::new(move || {
-        if is_connected.get() {
+    // A client asks again by itself after a lost session. A new one must be told.
+    let told = StoredValue::new_local(None::<Client>);
+    let follow = move |(): &(), _: Option<&()>, _| {
+        let Some(client) = connection.live_client() else { return };
+        watches.write().values_mut().for_each(|watch| watch.is_stale = true);
+        if told.read_value().as_ref().is_none_or(|told| !told.is(&client)) {
             watches.get_untracked().into_keys().for_each(|uri| subscribe(connection, uri, true));
         }
-    });
+        told.set_value(Some(client));
+    };
+    Effect::watch(move || connection.handshake.track(), follow, false);
+}
+
+/// Why no update would come now, if none would.
+pub fn lapse(connection: Connection, uri: &str) -> Option<&'static str> {
+    connection.client_news.track();
+    let Some(client) = connection.is_connected().then(|| connection.live_client()).flatten() else {
+        return Some("Not subscribed now. Loupe asks again when the server is back");
+    };
+    match client.stream() {
+        StreamState::Broken(_) => Some("Not subscribed now. Loupe is opening the stream again"),
+        _ if !client.is_subscribed(uri) => Some("The server has not granted it"),
+        StreamState::Absent => Some("Granted, but the server has no stream to send updates on"),
+        StreamState::Open => None,
+    }
 }
 
 /// An update may name a part of what was subscribed to.
@@ -75,7 +95,7 @@ fn subscribe(connection: Connection, uri: String, is_on: bool) {
             let text = format!("Could not {verb} {}. {error}", clipped(&uri, 200));
             toast(Tone::Error, spelled_out(&clipped(&text, 600)));
         }
-        if !is_on || outcome.is_err() {
+        if !client.is_subscribed(&uri) && client.closed().is_none() {
             watches.try_update(|watches| watches.remove(&uri));
         }
     });
@@ -112,7 +132,10 @@ pub fn Subscription(subject: Subject, uri: Signal<Option<String>>) -> impl IntoV
     };
     let is_blocked = move || uri.read().is_none() || !connection.is_connected();
     let state = move || match watch.get() {
-        Some(watch) => format!("Subscribed: {} so far", format::plural(watch.updates, "update")),
+        Some(watch) => match lapse(connection, &uri.get().unwrap_or_default()) {
+            Some(why) => why.to_owned(),
+            None => format!("Subscribed: {} so far", format::plural(watch.updates, "update")),
+        },
         None => "Reads it again whenever the server says that it changed".to_owned(),
     };
     view! {

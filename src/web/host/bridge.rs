@@ -117,7 +117,7 @@ impl Bridge {
         self.close();
     }
 
-    fn close(&self) {
+    pub fn close(&self) {
         self.0.is_open.set(false);
         let _ = self.0.socket.close();
         self.0.inboxes.borrow_mut().values_mut().for_each(Inbox::fail_open_streams);

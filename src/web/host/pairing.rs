@@ -2,7 +2,7 @@
 
 use url::Url;
 use wasm_bindgen::prelude::*;
-use web_sys::Storage;
+use web_sys::{BroadcastChannel, MessageEvent, Storage};
 
 use crate::wire::address::names_loopback;
 use crate::wire::codec::{SOCKET_PATH, SUBPROTOCOL, TOKEN_PREFIX};
@@ -34,20 +34,32 @@ impl BridgeAddress {
     /// The bridge that opened this tab, or that it was paired with before a reload. Call it once,
     /// first: it takes the token out of the address bar, and so out of bookmarks and screenshots.
     pub fn of_this_tab() -> Option<Self> {
-        let window = web_sys::window()?;
-        // Opening a restarted bridge's address in its old tab changes only the fragment.
-        let reload_for_token = Closure::<dyn Fn()>::new(|| {
-            if Self::in_address_bar().is_some()
-                && let Some(window) = web_sys::window()
-            {
-                let _ = window.location().reload();
-            }
+        Self::take_from_address_bar().or_else(|| Self::parse(&storage()?.get_item(KEY).ok()??).ok())
+    }
+
+    /// Lets the other tabs of this origin, which may have lost an earlier bridge, use this one.
+    pub fn announce(&self) {
+        if let Ok(channel) = BroadcastChannel::new(KEY) {
+            _ = channel.post_message(&self.text().into());
+            channel.close();
+        }
+    }
+
+    pub fn on_announced(observer: impl Fn(Self) + 'static) {
+        let Ok(channel) = BroadcastChannel::new(KEY) else { return };
+        let listener = Closure::<dyn Fn(MessageEvent)>::new(move |message: MessageEvent| {
+            _ = Self::parse(&message.data().as_string().unwrap_or_default()).map(&observer);
         });
-        let listener = reload_for_token.into_js_value();
-        let _ = window.add_event_listener_with_callback("hashchange", listener.unchecked_ref());
-        let Some((address, without_token)) = Self::in_address_bar() else {
-            return Self::parse(&storage()?.get_item(KEY).ok()??).ok();
-        };
+        channel.set_onmessage(Some(listener.into_js_value().unchecked_ref()));
+    }
+
+    fn text(&self) -> String {
+        format!("{}/#token={}", self.origin, self.token)
+    }
+
+    pub fn take_from_address_bar() -> Option<Self> {
+        let window = web_sys::window()?;
+        let (address, without_token) = Self::in_address_bar()?;
         address.remember();
         if let Ok(history) = window.history() {
             let _ = history.replace_state_with_url(&JsValue::NULL, "", Some(&without_token));
@@ -74,7 +86,7 @@ impl BridgeAddress {
     /// Without storage the pairing lasts until the next reload.
     pub(super) fn remember(&self) {
         if let Some(storage) = storage() {
-            let _ = storage.set_item(KEY, &format!("{}/#token={}", self.origin, self.token));
+            let _ = storage.set_item(KEY, &self.text());
         }
     }
 

@@ -18,6 +18,8 @@ const STRAY_BYTES: usize = 200;
 pub struct Echo<'a> {
     log: SharedLog,
     next: Cell<FrameId>,
+    /// How much of the frame before `next` has been shown. A traceback grows.
+    shown: Cell<usize>,
     shows_messages: bool,
     progress: &'a Progress,
 }
@@ -25,7 +27,7 @@ pub struct Echo<'a> {
 impl<'a> Echo<'a> {
     /// `shows_messages` is for `notifications/message`.
     pub fn new(log: SharedLog, shows_messages: bool, progress: &'a Progress) -> Self {
-        Self { log, next: Cell::new(FrameId(0)), shows_messages, progress }
+        Self { log, next: Cell::new(FrameId(0)), shown: Cell::new(0), shows_messages, progress }
     }
 
     pub async fn during<T>(&self, work: impl Future<Output = T>) -> T {
@@ -46,8 +48,14 @@ impl<'a> Echo<'a> {
 
     fn catch_up(&self) {
         let log = self.log.borrow();
+        let before = |next: FrameId| log.get(FrameId(next.0.checked_sub(1)?));
+        let grown = before(self.next.get()).filter(|frame| frame.kind == Kind::Stderr);
+        let added = grown.and_then(|it| it.raw.get(self.shown.get()..)).filter(|it| !it.is_empty());
+        let mut lines =
+            Vec::from_iter(added.map(|it| String::from_utf8_lossy(it).trim_end().to_owned()));
         let frames = log.frames_from(self.next.replace(log.next_id()));
-        let lines: Vec<_> = frames.filter_map(|(_, frame)| self.line(&frame)).collect();
+        lines.extend(frames.filter_map(|(_, frame)| self.line(&frame)));
+        self.shown.set(before(log.next_id()).map_or(0, |frame| frame.raw.len()));
         if !lines.is_empty() {
             self.progress.clear();
             output::tell(&lines.join("\n"));

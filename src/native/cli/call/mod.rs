@@ -191,7 +191,7 @@ fn introduction(server: &Server) -> Value {
 
 fn describe(update: Update) -> Option<String> {
     let (state, message) = match update {
-        Update::Sent(_) => return None,
+        Update::Sent(_) | Update::CancelAnswered(_) => return None,
         Update::Progress { progress, total: Some(total), message } => {
             (format!("{progress}/{total}"), message)
         }
