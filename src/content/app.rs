@@ -83,7 +83,7 @@ impl Sites {
         let or_none = |sites: String| if sites.is_empty() { "'none'".into() } else { sites };
         let (connect, frame, base) = (or_none(connect), or_none(frame), or_none(base));
         format!(
-            "default-src 'none'; script-src 'unsafe-inline' {load}; \
+            "default-src 'none'; script-src 'unsafe-inline' 'unsafe-eval' {load}; worker-src blob:; \
              style-src 'unsafe-inline' {load}; img-src data: blob: {load}; \
              media-src data: blob: {load}; font-src data: {load}; connect-src {connect}; \
              frame-src {frame}; base-uri {base}; form-action 'none'"

@@ -100,6 +100,12 @@ test("an app cannot reach the page's storage, the bridge's token or a locked too
     "indexedDB.open('any')": "SecurityError",
     "sessionStorage.length + localStorage.length": 0,
     "self.origin": "null",
+    // Published apps use both. `evaluate` is exempt from the policy until a timer has run.
+    "new Promise((end) => setTimeout(end)).then(() => new Function('return 2')())": 2,
+    [`new Promise((end) => {
+      const code = 'fetch("${site}", { mode: "no-cors" }).then(() => "sent", (it) => it.name).then(postMessage)';
+      new Worker(URL.createObjectURL(new Blob([code]))).onmessage = (event) => end(event.data);
+    })`]: "TypeError",
     [`(document.referrer + document.baseURI).includes("${bridge.token}")`]: false,
     [`top.location = "${site}"`]: "SecurityError",
     [`open("${site}")`]: null,

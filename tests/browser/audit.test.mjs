@@ -158,7 +158,7 @@ test("an ignored finding is remembered for the server, in a format with a versio
   await connected(page);
   await openTab(page, "Audit");
   await openTab(page, "Options");
-  await seeText(region(page, "Options"), "mcp-loupe audit --ignore tool-description:get_order");
+  await seeText(region(page, "Options"), "mcp-loupe audit --ignore tool-description/warning:get_order");
   await page.getByLabel("Expected counts").fill("tools=many");
   await seeText(region(page, "Options"), '"tools=many" is not one of');
   await assertAccessible(page);

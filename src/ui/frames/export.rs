@@ -28,9 +28,9 @@ type Row = (usize, Secret, usize);
 pub fn ExportButton() -> impl IntoView {
     let (connection, is_open) = (use_connection(), RwSignal::new(false));
     view! {
-        <button class="quiet" title="Save every frame to a file, with secrets masked" on:click=move |_| is_open.set(true)>
+        <button class="quiet" aria-label="Export" title="Save every frame to a file, with secrets masked" on:click=move |_| is_open.set(true)>
             <Icon glyph=Glyph::DOWNLOAD />
-            "Export"
+            <span class="export-label">"Export"</span>
         </button>
         <Show when=move || is_open.get()>
             <ExportDialog connection on_close=Callback::new(move |()| is_open.set(false)) />

@@ -24,7 +24,7 @@ pub fn during(connection: Connection, outcome: &RequestOutcome) -> Option<AnyVie
     });
     let block = |text: String| {
         view! {
-            <div class="block">
+            <div class="block stderr">
                 <div class="block-head row"><span class="muted">"stderr, while it ran"</span></div>
                 <TextView text label="stderr" />
             </div>
