@@ -10,11 +10,15 @@ use super::handshake::DetectedEra;
 use super::message::Draft;
 use super::{Client, ClientEvent, Error, RequestOutcome, StreamState};
 use crate::log::frame::FrameId;
+use crate::protocol::revision::Revision;
+use crate::protocol::rpc_error::code;
 use crate::protocol::server::{Server, Transport};
 use crate::session::back_off;
 
 /// The longest that a sign of life may take.
 const CHECK_TIME: Duration = Duration::from_secs(10);
+/// What the official SDKs of the handshake era answer to a request that their transport refuses.
+const SDK_TRANSPORT_ERROR: i64 = -32000;
 
 /// The latest evidence of a server over Streamable HTTP, where no connection stands for it.
 #[derive(Default)]
@@ -107,13 +111,28 @@ impl Client {
         }
     }
 
+    /// The endpoint refused the request before reading its method, as one of the other era does.
+    fn is_turned_away(&self, outcome: &RequestOutcome) -> bool {
+        let is_about_transport = match &outcome.result {
+            Err(Error::Rpc(error)) => {
+                matches!(error.code(), Some(code::UNSUPPORTED_VERSION | SDK_TRANSPORT_ERROR))
+            }
+            Err(Error::Http { .. }) => true,
+            _ => false,
+        };
+        is_about_transport
+            && matches!(outcome.status, Some(400 | 404 | 405))
+            && !self.has_lost_session(outcome)
+    }
+
     async fn ping(&self, greets: bool) -> Result<(), Error> {
         let handshakes = self.0.state.borrow().handshakes;
         let ping = Draft::request("ping", Value::Null);
-        self.sign_of_life(&self.exchange(&ping, self.timeouts(self.check_time()), None).await)?;
+        let outcome = self.exchange(&ping, self.timeouts(self.check_time()), None).await;
+        self.sign_of_life(&outcome)?;
         // A session that has lasted shows that the server is the same.
         let has_session = self.0.session.borrow().has_session_id();
-        if !has_session && (greets || self.was_cut()) {
+        if self.is_turned_away(&outcome) || !has_session && (greets || self.was_cut()) {
             self.initialize_again(handshakes, self.was_cut()).await;
         }
         self.ensure_wanted()
@@ -126,12 +145,16 @@ impl Client {
         match (self.judge(&outcome), outcome.result) {
             (_, Err(error)) if error.wants_authorization() || error.is_transient() => Ok(()),
             (Ok(DetectedEra::Modern(result)), _) => {
-                self.take_server(self.settle(old.revision, result)?, first, self.was_cut());
+                let is_new =
+                    self.take_server(self.settle(old.revision, result)?, first, self.was_cut());
+                // In a rolling deployment, the open stream is still with the old program.
+                if is_new && self.stream() == StreamState::Open {
+                    _ = self.listen().await;
+                }
                 Ok(())
             }
             (_, result) => {
-                let changed = || Error::Protocol(format!("It no longer speaks {}.", old.revision));
-                let error = result.err().unwrap_or_else(changed);
+                let error = result.err().unwrap_or_else(|| no_longer_speaks(old.revision));
                 self.act(|session| session.close_with_error(error.clone()));
                 Err(error)
             }
@@ -161,23 +184,29 @@ impl Client {
                 true
             }
             Err(error) => {
+                let error = match error {
+                    Error::NoCommonVersion(_) => no_longer_speaks(old.revision),
+                    error => error,
+                };
                 self.act(|session| session.close_with_error(error));
                 false
             }
         }
     }
 
-    /// `first` is where its handshake began.
-    fn take_server(&self, server: Server, first: FrameId, may_be_new: bool) {
+    /// `first` is where its handshake began. Returns whether it may be another program.
+    fn take_server(&self, server: Server, first: FrameId, may_be_new: bool) -> bool {
         self.end_handshake(first);
         let mut state = self.0.state.borrow_mut();
         let greeting = server.greeting.clone();
         let old = state.server.replace(server);
-        if may_be_new || old.is_none_or(|old| old.greeting.value() != greeting.value()) {
+        let is_new = may_be_new || old.is_none_or(|old| old.greeting.value() != greeting.value());
+        if is_new {
             state.first_frame = Some(first);
             drop(state);
             self.tell(&ClientEvent::Renewed);
         }
+        is_new
     }
 
     /// Takes the end of any request as evidence.
@@ -186,7 +215,12 @@ impl Client {
         match &outcome.result {
             Err(error) if error.is_unreachable() => self.lose(error.clone(), frame),
             Err(Error::TimedOut(_)) => self.recover(),
-            _ if outcome.status.is_some() => self.hear(),
+            _ if outcome.status.is_some() => {
+                self.hear();
+                if !self.is_auditing() && self.is_turned_away(outcome) {
+                    self.recover();
+                }
+            }
             _ => {}
         }
     }
@@ -259,4 +293,8 @@ impl Client {
             client.0.state.borrow_mut().contact.is_recovering = false;
         }));
     }
+}
+
+fn no_longer_speaks(revision: Revision) -> Error {
+    Error::Protocol(format!("The server no longer speaks {revision}."))
 }

@@ -32,6 +32,10 @@ for (const [name, server] of Object.entries({ Zod: zod, Pydantic: pydantic })) {
       await send();
       await shows(sent);
     }
+    await fill({ value: "7" });
+    await form.getByLabel("Variant").selectOption({ label: "string" });
+    await send();
+    await shows(/got .*["']123["']/);
     if (server !== pydantic) return;
     await use("broken");
     await seeText(result.getByRole("group", { name: "stderr" }), /Traceback[\s\S]*\n +[│ ]*File|Traceback[\s\S]*│/);

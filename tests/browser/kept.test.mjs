@@ -258,3 +258,13 @@ test("a server that takes a plain token is given one in the dialog", async (t) =
   await button(page, "Use this token").click();
   await connected(page);
 });
+
+test("a reload keeps no password among the arguments, and says so", async (t) => {
+  const { page } = await openLoupe(t, desk(t).argv);
+  await connected(page);
+  await compose(page, "tools/call", '{"name":"get_order","arguments":{"id":"7","password":"hunter-4711"}}');
+  await page.reload();
+  await seeText(page.locator(".toasts"), "looked like credentials were not kept");
+  const params = JSON.parse(await page.getByRole("textbox", { name: "Params" }).inputValue());
+  assert.deepEqual(params.arguments, { id: "7" });
+});

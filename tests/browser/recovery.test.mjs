@@ -1,7 +1,7 @@
 // Servers, networks and bridges that go away and come back under an open page.
 import assert from "node:assert/strict";
 import { test } from "node:test";
-import { desk, lock } from "../servers/desk-support.mjs";
+import { desk, dialog, lock } from "../servers/desk-support.mjs";
 import { startRelay, startShop } from "../servers/shop-support.mjs";
 import {
   assertAccessible, button, choose, connect, connected, fixture, node, openLoupe, openPage, openTab,
@@ -123,6 +123,41 @@ test("a server that keeps nothing open is read again before anything is claimed 
   await seeText(status(page), "Connection lost");
   await shop.start("1");
   await seeText(status(page), /shop 1\.0\.0\s+· 20/);
+});
+
+for (const [from, to, notice] of [
+  ["sessions", "modern", async () => {}],
+  ["stateless", "modern", (page) => run(page, "restock")],
+  ["stateless", "modern", audit],
+  ["modern", "sessions", async () => {}],
+]) {
+  test(`a ${from} server that is redeployed as ${to} is followed${notice === audit ? " by an audit" : ""}`, async (t) => {
+    const shop = await startShop(t, from);
+    const page = await open(t, shop.url, "direct");
+    await seeText(page.getByRole("tab", { name: /^Tools/ }), "5");
+    await shop.redeploy("2", to);
+    await notice(page);
+    await seeText(status(page), to === "modern" ? /shop 2\.0\.0\s+· 2026-07-28/ : /shop 2\.0\.0\s+· 2025-11-25/);
+    await run(page, "cancel_order", "ran in release 2");
+    assert.deepEqual(shop.calls(), ["cancel_order"]);
+  });
+}
+
+test("a tool that has silently become destructive asks first, and an audit that cannot begin ends the last verdict", async (t) => {
+  const shop = await startShop(t, "stateless");
+  const page = await open(t, shop.url, "bridge");
+  await run(page, "get_stock", "ran in release 1");
+  await shop.redeploy("2");
+  await seeText(status(page), "Last answered");
+  await button(page, "Run").click();
+  await button(dialog(page, "Call get_stock?"), "Cancel").click();
+  await seeText(status(page), "shop 2.0.0");
+  assert.deepEqual(shop.calls(), ["get_stock"]);
+
+  assert.match(await audit(page), /^(Pass|Fail)/);
+  const thaw = shop.freeze();
+  await button(page, "Run audit").click();
+  await seeText(region(page, "Verdict"), /^Earlier: /).finally(thaw);
 });
 
 test("Compare sees a list that has changed over stdio", async (t) => {

@@ -34,9 +34,9 @@ export async function startRelay(t, upstream, rewrite = (bytes) => bytes) {
 export async function startShop(t, kind, ...flags) {
   const record = join(tempDir(t), "calls");
   writeFileSync(record, "");
-  const start = (release, flags) =>
+  const start = (release, flags, kind) =>
     startServer(t, [node, fixture("servers/shop.mjs"), "--kind", kind, "--port", "0", "--release", release, "--record", record, ...flags]);
-  let server = await start("1", flags);
+  let server = await start("1", flags, kind);
   const network = await startRelay(t, () => new URL(server.url).port);
   return {
     ...network,
@@ -47,14 +47,19 @@ export async function startShop(t, kind, ...flags) {
       network.cut();
     },
     async start(release) {
-      server = await start(release, []);
+      server = await start(release, [], kind);
       await network.restore();
     },
     /** With no moment in which nothing listens. */
-    async redeploy(release) {
+    async redeploy(release, next = kind) {
       const old = server;
-      server = await start(release, []);
+      server = await start(release, [], next);
       await old.stop("SIGKILL");
+    },
+    /** Stops it from answering, until the function that this gives is called. */
+    freeze() {
+      process.kill(server.pid, "SIGSTOP");
+      return () => process.kill(server.pid, "SIGCONT");
     },
   };
 }

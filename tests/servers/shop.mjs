@@ -1,6 +1,6 @@
 // An official-SDK server over HTTP that is deployed again and again on one port.
 // usage: shop.mjs --kind sessions|stateless|modern --port N --release N --record FILE [--fault]
-// Release 2 drops old_report, and takes the read-only mark from get_stock.
+// Release 2 drops old_report, and marks get_stock destructive.
 import { randomUUID } from "node:crypto";
 import { appendFileSync } from "node:fs";
 import { createServer } from "node:http";
@@ -20,7 +20,7 @@ function shop(announce) {
   const capabilities = { resources: { subscribe: true } };
   const server = new McpServer({ name: "shop", version: `${release}.0.0` }, { capabilities });
   const tool = (name, readOnlyHint, work = () => {}) =>
-    server.registerTool(name, { description: "Works on the shop's shelves.", annotations: { readOnlyHint } }, async () => {
+    server.registerTool(name, { description: "Works on the shop's shelves.", annotations: { readOnlyHint, destructiveHint: name === "get_stock" && !readOnlyHint } }, async () => {
       appendFileSync(record, `${name}\n`);
       await work();
       return say(`${name} ran in release ${release}`);

@@ -104,6 +104,23 @@ fn a_modern_subscription_is_asked_for_again_however_its_stream_ends() {
 }
 
 #[test]
+fn the_stream_moves_to_a_new_release_while_the_old_one_still_runs() {
+    let stage = Stage::connected(http(), Era::Modern);
+    stage.begin(async |client| client.stay_connected().await);
+    let old = acknowledge(&stage);
+    stage.begin(async |client| client.greet_again().await);
+    stage.answer("server/discover", discovered());
+    stage.hear_nothing();
+
+    let mut greeting = discovered();
+    greeting["instructions"] = "New in this release".into();
+    stage.begin(async |client| client.greet_again().await);
+    stage.answer("server/discover", greeting);
+    acknowledge(&stage);
+    stage.closed(old.stream);
+}
+
+#[test]
 fn an_answer_is_polled_for_through_errors_and_empty_streams_until_the_time_out() {
     for is_answered in [true, false] {
         let stage = Stage::connected(http(), Era::Legacy);

@@ -331,7 +331,14 @@ fn choices(keywords: &Value) -> Option<Vec<Choice>> {
         return Some(vec![choice(constant, &keywords["title"])]);
     }
     let options = keywords["enum"].as_array()?.iter().enumerate();
-    Some(options.map(|(index, value)| choice(value, &keywords["enumNames"][index])).collect())
+    let mut all = Vec::from_iter(options.map(|(at, it)| choice(it, &keywords["enumNames"][at])));
+    // Or 1 and "1" would read alike.
+    let others = all.iter().filter(|it| !it.value.is_string());
+    let others = BTreeSet::from_iter(others.map(|it| it.label.clone()));
+    for text in all.iter_mut().filter(|it| it.value.is_string() && others.contains(&it.label)) {
+        text.label = text.value.to_string();
+    }
+    Some(all)
 }
 
 fn plain(value: &Value) -> String {

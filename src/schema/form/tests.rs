@@ -293,6 +293,12 @@ fn a_unions_default_belongs_to_one_branch() {
 }
 
 #[test]
+fn choices_of_different_types_read_differently() {
+    let Control::Choice(all) = field(json!({ "enum": [1, "1", "a"] })).control else { panic!() };
+    assert_eq!(Vec::from_iter(all.iter().map(|it| &it.label)), ["1", "\"1\"", "a"]);
+}
+
+#[test]
 fn a_tag_is_sent_even_if_it_has_a_default() {
     let pet = |kind| json!({ "properties": { "kind": { "const": kind, "default": kind } } });
     let form = Form::of(json!({ "pet": { "oneOf": [pet("cat"), pet("dog")] } }), &["pet"]);

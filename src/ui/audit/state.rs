@@ -111,7 +111,6 @@ impl AuditState {
 
     /// Asks first, if any tool would be called.
     pub fn start(self) {
-        let Some(client) = self.connection.client.get_untracked() else { return };
         let Some(plan) = or_toast(untrack(|| self.options.plan())) else { return };
         if self.running.get_untracked() {
             return;
@@ -121,7 +120,7 @@ impl AuditState {
         let quiet = without_sign_in(&self.connection);
         spawn_local(async move {
             let _quiet = quiet;
-            if self.catch_up(&client, &plan).await
+            if let Some(client) = self.catch_up(&plan).await
                 && let Some(consent) = self.consent(&plan).await
             {
                 self.run(&client, plan, &consent).boxed_local().await;
@@ -131,17 +130,19 @@ impl AuditState {
     }
 
     /// The server may have been redeployed, and the audit must begin with what it is now.
-    async fn catch_up(self, client: &Client, plan: &Plan) -> bool {
-        let before = client.first_frame();
+    async fn catch_up(self, plan: &Plan) -> Option<Client> {
+        let before = self.connection.handshake.get_untracked();
         let refusal = |error| format!("The audit did not begin. {error}");
-        let is_there = or_toast(client.greet_again().await.map_err(refusal)).is_some();
-        if is_there && (plan.level == Level::CallReadOnly || !plan.calls.is_empty()) {
+        let client = or_toast(self.connection.greeted().await.map_err(refusal));
+        if let Some(client) = &client
+            && (plan.level == Level::CallReadOnly || !plan.calls.is_empty())
+        {
             client.list(ItemKind::Tool).await;
         }
-        if client.first_frame() != before {
+        if client.is_none() || self.connection.handshake.try_get_untracked()? != before {
             self.evidence.try_set(None);
         }
-        is_there && !self.running.is_disposed()
+        client
     }
 
     pub(super) fn cancel(self) {

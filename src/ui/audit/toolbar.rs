@@ -101,7 +101,7 @@ fn totals(audit: AuditState, report: &Report) -> AnyView {
         view! { <Badge tone>{text}</Badge> }
     };
     let note = match audit.evidence.read().as_ref() {
-        None => "The server has restarted or changed since",
+        None => "The server may have restarted or changed since",
         Some(evidence) if evidence.stopped.is_some() => "Ended early",
         Some(_) => "",
     };

@@ -6,6 +6,7 @@ use super::{AuditState, sentence};
 use crate::audit::finding::{CheckOutcome, Severity};
 use crate::audit::verdict::{Thresholds, Verdict};
 use crate::ui::format;
+use crate::ui::state::Status;
 use crate::ui::widgets::Tone;
 
 const MOST_REASONS: usize = 50;
@@ -49,17 +50,20 @@ pub fn VerdictBar(audit: AuditState) -> impl IntoView {
                 .iter()
                 .map(|it| format!(" Against the baseline: {}.", it.summary().to_lowercase())),
         );
-        if audit.evidence.read().is_none() {
-            grounds += " The server has restarted or changed since.";
-        }
-        let tone = if audit.evidence.read().is_some() { tone(verdict) } else { Tone::Neutral };
+        let is_lost = matches!(*audit.connection.status.read(), Status::Lost(_));
+        let (title, tone) = if is_lost || audit.evidence.read().is_none() {
+            grounds += " The server may have restarted or changed since.";
+            (format!("Earlier: {}", verdict.title()), Tone::Neutral)
+        } else {
+            (verdict.title().to_owned(), tone(verdict))
+        };
         let reasons = report.incomplete.iter().take(MOST_REASONS);
         let reasons = reasons.map(|it| view! { <li>{sentence(it)}</li> }).collect_view();
         let reasons = (!report.incomplete.is_empty())
             .then(|| view! { <ul aria-label="Could not be checked" tabindex="0">{reasons}</ul> });
         Some(view! {
             <section class=tone.on("audit-verdict") aria-label="Verdict">
-                <p><strong>{verdict.title()}</strong>" "{grounds}</p>
+                <p><strong>{title}</strong>" "{grounds}</p>
                 {reasons}
             </section>
         })

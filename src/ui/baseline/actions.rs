@@ -134,7 +134,7 @@ async fn audited(connection: Connection, keep: Keep) -> Result<Named, String> {
     }
     let evidence = audit.evidence.try_get_untracked().flatten();
     let evidence = evidence.filter(|new| earlier.is_none_or(|old| !Arc::ptr_eq(&old, new)));
-    let evidence = evidence.ok_or_else(|| format!("The audit of {name} did not finish."))?;
+    let evidence = evidence.ok_or_else(|| format!("There is no new audit of {name}."))?;
     if let Some(reason) = &evidence.stopped {
         return Err(format!("The audit of {name} ended early, so there is no snapshot. {reason}"));
     }

@@ -106,8 +106,8 @@ fn lists(connection: &Connection) -> Arc<Evidence> {
 
 /// A snapshot of the lists, which are read again for it.
 pub async fn present(connection: &Connection) -> Result<Named, String> {
-    let client = connection.live_client().ok_or("Connect to the server first.")?;
-    client.greet_again().await.map_err(|error| error.to_string())?;
+    connection.live_client().ok_or("Connect to the server first.")?;
+    let client = connection.greeted().await.map_err(|error| error.to_string())?;
     for kind in ItemKind::ALL {
         if client.server().is_some_and(|server| server.declares(kind)) {
             client.list(kind).await;

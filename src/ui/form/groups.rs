@@ -1,6 +1,8 @@
 //! The controls that hold other fields: objects, arrays and unions.
 
 use leptos::ev::KeyboardEvent;
+use std::collections::BTreeMap;
+
 use leptos::prelude::*;
 use serde_json::Value;
 
@@ -150,10 +152,14 @@ pub fn union(place: Place, branches: Vec<Schema>, default: Option<&Value>, union
     let options = branches.iter().enumerate().map(option).collect_view();
     let branches = StoredValue::new(branches);
     let field_of = move |index: usize| branches.read_value().get(index).map(Schema::field);
+    // What was typed in a branch is there again when the user comes back to it.
+    let left = StoredValue::new(BTreeMap::new());
     let chosen = move |event| {
         let index = event_target::<web_sys::HtmlSelectElement>(&event).selected_index() as usize;
         let Some(field) = field_of(index) else { return };
-        let value = untrack(|| place.with(|old| field.value_after(old)));
+        let old = untrack(|| place.with(|old| old.cloned().filter(|old| !old.is_null())));
+        let value = left.write_value().remove(&index).or_else(|| field.value_after(old.as_ref()));
+        left.write_value().extend(old.map(|old| (branch.get_untracked(), old)));
         place.put(value.or(Some(0.into())));
         branch.set(index);
     };

@@ -177,6 +177,8 @@ pub struct ConnectionSignals {
     pub(super) session: StoredValue<u32>,
     pub(super) wanted: StoredValue<bool>,
     pub(super) lists: [(RwSignal<List>, StoredValue<Refresh>); 4],
+    /// When the tools were last asked for.
+    pub(super) tools_listed: StoredValue<Duration>,
     /// Where the bridge starts it.
     pub(super) folder: RwSignal<String>,
     pub key: Memo<StorageKey>,
@@ -235,6 +237,7 @@ impl Connection {
             session: StoredValue::default(),
             wanted: StoredValue::default(),
             lists: Default::default(),
+            tools_listed: StoredValue::default(),
             folder,
             key: Memo::new(move |_| setup.read().storage_key(&folder.read())),
             edited: StoredValue::default(),

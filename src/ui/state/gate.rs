@@ -4,7 +4,8 @@
 use leptos::prelude::*;
 
 use super::Connection;
-use crate::client::Policy;
+use super::recovery::QUIET;
+use crate::client::{Client, Policy};
 use crate::config::call::Call;
 use crate::protocol::item::{Item, ItemKind};
 use crate::ui::format;
@@ -69,12 +70,9 @@ impl Connection {
 
     /// Asks before the first call of a destructive tool.
     pub async fn consent(&self, call: &Call) -> bool {
-        // A server at a URL can be redeployed without a word, and the lock must judge it as it is.
         if call.tool().is_some()
-            && self.locked.get_untracked()
-            && (self.target.get_untracked().is_some() && !self.setup.read_untracked().is_command()
-                || !self.list(ItemKind::Tool).read_untracked().is_current)
             && let Some(client) = self.live_client()
+            && self.doubts_marks(&client)
         {
             client.list(ItemKind::Tool).await;
         }
@@ -92,6 +90,18 @@ impl Connection {
             self.agreed.write_value().insert(tool.to_owned());
         }
         true
+    }
+
+    /// A server at a URL can be redeployed without a word, and a call must be judged as it is now.
+    fn doubts_marks(&self, client: &Client) -> bool {
+        let list = self.list(ItemKind::Tool).read_untracked();
+        let is_at_url =
+            self.target.get_untracked().is_some() && !self.setup.read_untracked().is_command();
+        if self.locked.get_untracked() {
+            return is_at_url || !list.is_current;
+        }
+        let is_old = runtime().now() >= self.tools_listed.get_value() + QUIET;
+        is_at_url && list.is_loaded && is_old && client.unwatched_since().is_some()
     }
 
     pub fn remember(&self, sent: Composed) {

@@ -78,6 +78,9 @@ impl Connection {
     }
 
     pub(super) fn take_listing(&self, kind: ItemKind, listing: &Listing) {
+        if kind == ItemKind::Tool {
+            self.tools_listed.set_value(runtime().now());
+        }
         let was_current = self.list(kind).read_untracked().is_current;
         if self.declares(kind) && self.list(kind).write().take(listing) {
             self.changed.notify();

@@ -14,7 +14,9 @@ use crate::wire::host::Route;
 use crate::wire::seam::{RouteCause, RouteError};
 
 /// After this much silence, an answer no longer vouches for a server that keeps nothing open.
-const QUIET: Duration = Duration::from_secs(10);
+pub(super) const QUIET: Duration = Duration::from_secs(10);
+const NEW_SESSION_TIME: Duration = Duration::from_secs(5);
+const POLL: Duration = Duration::from_millis(50);
 
 impl Connection {
     pub(super) fn derive_status(self, client: &Client) {
@@ -62,6 +64,21 @@ impl Connection {
                 self.start_session(Some(retries));
             }
         });
+    }
+
+    /// The client for the server as it is now, which may have taken a new session to reach.
+    pub async fn greeted(self) -> Result<Client, Error> {
+        let client = self.client.get_untracked().ok_or(Error::Closed)?;
+        let Err(error) = client.greet_again().await else { return Ok(client) };
+        let deadline = runtime().now() + NEW_SESSION_TIME;
+        while client.closed().is_some() && runtime().now() < deadline {
+            match self.status.try_get_untracked() {
+                Some(Status::Lost(_)) => runtime().sleep(POLL).await,
+                Some(Status::Connected) => return self.live_client().ok_or(error),
+                _ => break,
+            }
+        }
+        Err(error)
     }
 
     /// Does not wait for the next try.
