@@ -10,7 +10,7 @@ const { signal } = listening;
  * @param {string} text
  */
 function isConfiguration(text) {
-  const lines = text.replace(/^\s*\/\*[^]*?\*\//, "").split("\n");
+  const lines = text.replace(/^\s*\/\*.*?\*\//s, "").split("\n");
   const first = lines.find((line) => !/^\s*(\/\/|#|```|$)/.test(line)) ?? "";
   return /^\s*([{[]|"[^"]*"\s*:|[\w.-]+ = )/.test(first);
 }
