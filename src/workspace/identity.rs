@@ -1,5 +1,7 @@
 //! When two setups are one server: for what is open, and for what the browser keeps.
 
+use std::collections::BTreeSet;
+
 use sha2::{Digest, Sha256};
 use url::Url;
 
@@ -14,6 +16,9 @@ pub struct StorageKey {
     /// As format 1 of the stored data was first written: with the credentials in a command, and
     /// without the environment. Read it where there is nothing under the current one.
     former: String,
+    /// Tells apart the servers that share `current`: by name, and by too little of a digest of
+    /// the credentials to test a guess at them.
+    pub(super) holder: String,
 }
 
 impl StorageKey {
@@ -33,13 +38,19 @@ impl Setup {
         // Anything random may be a key, whatever its name.
         let lasts =
             |it: &Part| !it.is_credential && (is_wordy(&it.value) || it.value.starts_with('/'));
-        let lasting = self.parts().into_iter().filter(lasts).map(|part| part.value).collect();
+        let (lasting, passing): (Vec<_>, Vec<_>) = self.parts().into_iter().partition(lasts);
+        let lasting = lasting.into_iter().map(|part| part.value).collect();
+        let passing = BTreeSet::from_iter(passing.into_iter().map(|part| part.value));
+        let values = digest(Vec::from_iter(passing.iter().cloned()).join("\0"));
+        let holder = format!("{}{}", &digest(self.name.clone())[..8], &values[..2]);
         let Some(mut address) = self.shared_keeping(&lasting).address() else {
-            return StorageKey { current: digest(self.text()), former: digest(self.text()) };
+            let current = digest(self.text());
+            return StorageKey { former: current.clone(), current, holder };
         };
         let mut pairs = std::mem::take(address.pairs());
         pairs.retain(|(_, value)| !value.contains("${"));
         pairs.sort();
+        trim_folder(&mut address);
         let mut identity = match &address {
             Address::Url(endpoint) => endpoint.url.trim_end_matches('/').to_owned(),
             Address::Command(launch) => match launch.cwd.as_deref().unwrap_or_default() {
@@ -48,8 +59,9 @@ impl Setup {
             },
         };
         identity.extend(pairs.iter().map(|(name, value)| format!("\0{name}={value}")));
+        identity.extend(BTreeSet::from_iter(passing.iter().filter_map(|it| place_of(it))));
         let former = self.address().as_ref().map(plain).unwrap_or_default();
-        StorageKey { current: digest(identity), former: digest(former) }
+        StorageKey { current: digest(identity), former: digest(former), holder }
     }
 
     /// Whether connecting with `other` restarts this server instead of opening a second. Another
@@ -59,6 +71,7 @@ impl Setup {
         let identity = |setup: &Self| {
             let mut address = setup.address()?;
             address.pairs().sort();
+            trim_folder(&mut address);
             if let Address::Url(endpoint) = &mut address {
                 endpoint.transport = Default::default();
             }
@@ -98,6 +111,22 @@ impl Setup {
     }
 }
 
+/// Where a connection string leads, which a new password leaves as it is.
+fn place_of(value: &str) -> Option<String> {
+    let url = Url::parse(value).ok()?;
+    let path = Vec::from_iter(url.path().split('/').filter(|it| is_wordy(it))).join("/");
+    Some(format!("\0{}:{}/{path}", url.host_str()?, url.port().unwrap_or_default()))
+}
+
+fn trim_folder(address: &mut Address) {
+    if let Address::Command(launch) = address
+        && let Some(cwd) = &mut launch.cwd
+        && cwd.len() > 1
+    {
+        cwd.truncate(cwd.trim_end_matches('/').len());
+    }
+}
+
 fn plain(address: &Address) -> String {
     match address {
         Address::Url(endpoint) => Url::parse(&endpoint.url).map_or_else(
@@ -126,6 +155,7 @@ mod tests {
             "node s.js --api-key KEY",
             "API_TOKEN=KEY node s.js",
             "node s.js postgres://ann:KEY@db/x",
+            "DATABASE_URL=postgres://ann:KEY@db/x node s.js",
             "https://h/mcp?api_key=KEY",
             "https://h/KEY/mcp",
             "node s.js --odd KEY",
@@ -136,6 +166,15 @@ mod tests {
             assert!(!setup(&old).is_same_server(&setup(&new)), "{template}");
         }
         assert_ne!(key("STAGE=production node s.js"), key("STAGE=staging node s.js"));
+        for template in [
+            "DATABASE_URL=postgres://ann:hunter2pw@X node s.js",
+            "node s.js postgres://ann:hunter2pw@X",
+        ] {
+            let places =
+                ["prod.test/app", "staging.test/app", "prod.test/copy", "prod.test:5433/app"];
+            let keys = BTreeSet::from(places.map(|it| key(&template.replace('X', it))));
+            assert_eq!(keys.len(), places.len(), "{template}");
+        }
         assert_ne!(key("https://h/mcp?profile=a"), key("https://h/mcp?profile=b"));
         assert_ne!(key("node s.js"), setup("node s.js").storage_key("/b").current);
     }

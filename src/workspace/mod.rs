@@ -6,6 +6,7 @@ pub mod composed;
 pub mod details;
 pub mod identity;
 pub mod link;
+pub mod locks;
 pub mod setup;
 #[cfg(test)]
 mod tests;

@@ -268,3 +268,58 @@ test("a reload keeps no password among the arguments, and says so", async (t) =>
   const params = JSON.parse(await page.getByRole("textbox", { name: "Params" }).inputValue());
   assert.deepEqual(params.arguments, { id: "7" });
 });
+
+test("whatever takes the place of a draft, a call or a server can be undone", async (t) => {
+  const server = desk(t);
+  const { page } = await openLoupe(t, server.argv);
+  await connected(page);
+  const [method, calls] = [page.getByLabel("Method"), page.getByRole("list", { name: "Saved calls" })];
+  const undo = (text) => button(page.locator(".toast").filter({ hasText: text }), "Undo").click();
+  const saveCall = async (text) => {
+    await compose(page, text);
+    await page.getByLabel("Name for this call").fill("A");
+    await button(page, "Save call").click();
+  };
+  await saveCall("ping");
+  await button(page, "Delete A").click();
+  await saveCall("tools/list");
+  await undo("Deleted A");
+  await seeText(calls, /^A\s+A \(newer\)/);
+
+  await compose(page, "my/draft");
+  await button(calls, "A").click();
+  assert.equal(await method.inputValue(), "ping");
+  await undo("Replaced your draft");
+  await page.getByRole("tab", { name: "Bytes" }).click();
+  await page.reload();
+  await page.getByRole("tab", { name: "Message" }).click();
+  assert.equal(await method.inputValue(), "my/draft");
+
+  await select(page, "get_order");
+  const id = page.getByRole("textbox", { name: "id" });
+  await id.fill("first");
+  await button(page, "Clear").click();
+  await id.fill("second");
+  await undo("Cleared");
+  await undo("Brought the earlier");
+  await compose(page, "tools/call", '{"name":"get_order","arguments":{"id":"third"}}');
+  await button(page, "To form").click();
+  await undo("Replaced the arguments");
+  await openTab(page, "Tools");
+  assert.equal(await id.inputValue(), "second");
+
+  await page.getByTitle("All servers").click();
+  await importServers(page, { x: entry(server) });
+  const other = await page.context().newPage();
+  await other.goto(page.url());
+  for (const [tab, seconds] of [[page, "11"], [other, "22"]]) {
+    await button(tab, "Edit x").click();
+    await dialog(tab).getByLabel("Time-out in seconds").fill(seconds);
+  }
+  await button(other, "Done").click();
+  await until(async () => /timeout\W+22/.test(await stored(page)));
+  await button(page, "Done").click();
+  await until(async () => /timeout\W+11/.test(await stored(page)));
+  await undo("what another tab had saved");
+  await until(async () => /timeout\W+22/.test(await stored(page)));
+});

@@ -10,7 +10,7 @@ use crate::log::escapes;
 use crate::protocol::item::ItemKind;
 use crate::protocol::revision::Era;
 use crate::ui::commands;
-use crate::ui::state::Connection;
+use crate::ui::state::{Connection, Tab};
 use crate::ui::widgets::{Glyph, Icon, Segmented, offer_undo, or_toast};
 use crate::workspace::composed::Composed;
 
@@ -74,8 +74,18 @@ pub fn editor(connection: Connection, compose: Compose) -> AnyView {
     };
     let open_form = move |_| {
         if let Some((kind, name, arguments)) = untrack(|| form_for(&compose.fields())) {
+            let typed = connection.draft(kind, &name).filter(|it| *it != arguments && it != "{}");
             connection.set_draft(kind, &name, arguments);
             connection.show_item(kind, &name);
+            if let Some(typed) = typed {
+                offer_undo("Replaced the arguments in the form".to_owned(), move || {
+                    if !connection.tab.is_disposed() {
+                        connection.set_draft(kind, &name, typed.clone());
+                        // A form reads its draft when it is opened.
+                        connection.tab.set(Tab::Compose);
+                    }
+                });
+            }
         }
     };
     let is_command = move || connection.setup.read().is_command();

@@ -12,7 +12,7 @@ use crate::client::{Canceller, RequestOutcome};
 use crate::log::frame::Frame;
 use crate::ui::format;
 use crate::ui::state::{Connection, Tab, use_connection};
-use crate::ui::widgets::{Split, Tone, or_toast, toast};
+use crate::ui::widgets::{Split, Tone, offer_undo, or_toast, toast};
 use crate::workspace::composed::Composed;
 
 /// More would make each keystroke in the editor slow.
@@ -59,8 +59,8 @@ impl Default for Compose {
             bytes_source: StoredValue::default(),
         };
         let kept = use_connection().composed;
-        compose.load(kept.get_untracked());
-        Effect::watch(move || compose.message(), move |it, _, _| kept.set(it.clone()), false);
+        kept.get_untracked().into_iter().for_each(|message| compose.load(message));
+        Effect::watch(move || compose.drafts(), move |it, _, _| kept.set(it.clone()), false);
         compose
     }
 }
@@ -76,6 +76,31 @@ impl Compose {
 
     fn message(self) -> Composed {
         if self.mode.get() == BYTES { Composed::Bytes(self.bytes.get()) } else { self.fields() }
+    }
+
+    /// The message, and then the bytes if they are on show.
+    fn drafts(self) -> Vec<Composed> {
+        let mut drafts = vec![self.fields(), self.message()];
+        drafts.dedup();
+        drafts
+    }
+
+    /// A draft that is neither sent nor saved can be brought back.
+    fn open(self, connection: Connection, message: Composed) {
+        let (old, drafts) = untrack(|| (self.message(), self.drafts()));
+        let is_same = |it: &Composed| *it == old || it.call().is_ok() && it.call() == old.call();
+        let is_kept = old.bytes() == 0
+            || is_same(&message)
+            || self.saved.read_untracked().iter().any(|it| is_same(&it.message))
+            || connection.history.read_untracked().iter().any(|(_, it)| is_same(it));
+        self.load(message);
+        if !is_kept {
+            offer_undo("Replaced your draft in Compose".to_owned(), move || {
+                if !self.mode.is_disposed() {
+                    drafts.iter().for_each(|it| self.load(it.clone()));
+                }
+            });
+        }
     }
 
     fn load(self, message: Composed) {
@@ -124,7 +149,7 @@ pub fn edit(connection: Connection, frame: &Frame) {
             format!("This frame is larger than {most}, the most that can be edited."),
         );
     }
-    connection.state::<Compose>().load(Composed::of_frame(frame));
+    connection.state::<Compose>().open(connection, Composed::of_frame(frame));
     connection.tab.set(Tab::Compose);
 }
 

@@ -12,7 +12,7 @@ use crate::ui::access::other_port_hint;
 use crate::ui::format;
 use crate::ui::format::one_line;
 use crate::ui::state::{Connection, Share};
-use crate::ui::widgets::{Glyph, IconButton, VirtualList, offer_undo, or_toast};
+use crate::ui::widgets::{Glyph, IconButton, Tone, VirtualList, offer_undo, or_toast, toast};
 use crate::web::storage::Stored;
 
 /// For every server, so that a call made on staging can be tried on production.
@@ -21,7 +21,7 @@ const CALLS: Stored<Vec<Named>> = Stored::new("calls", 1);
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Named {
     name: String,
-    message: Composed,
+    pub message: Composed,
 }
 
 pub fn load_saved() -> Vec<Named> {
@@ -54,7 +54,16 @@ fn replace(compose: Compose, name: &str, message: Option<Composed>) {
         put(compose, name, message.clone()).filter(|old| Some(old) != message.as_ref())
     {
         let (text, name) = (format!("{verb} {}", one_line(name)), name.to_owned());
-        offer_undo(text, move || _ = put(compose, &name, Some(old.clone())));
+        offer_undo(text, move || {
+            // The name may have been given to another call since.
+            if let Some(newer) = put(compose, &name, Some(old.clone()))
+                && Some(&newer) != message.as_ref()
+            {
+                let text = format!("The newer call is now {} (newer)", one_line(&name));
+                replace(compose, &format!("{name} (newer)"), Some(newer));
+                toast(Tone::Warning, text);
+            }
+        });
     }
 }
 
@@ -82,7 +91,7 @@ pub fn shelf(connection: Connection, compose: Compose) -> AnyView {
     };
     let saved_call = move |call: Named| {
         let (label, forgotten) = (one_line(&call.name), call.name.clone());
-        let open = move |_| compose.load(call.message.clone());
+        let open = move |_| compose.open(connection, call.message.clone());
         view! {
             <li class="row">
                 <button class="quiet grow" on:click=open><span class="truncate">{label.clone()}</span></button>
@@ -97,7 +106,7 @@ pub fn shelf(connection: Connection, compose: Compose) -> AnyView {
     let open_past = move |row| {
         selected.set(Some(row));
         if let Some((_, sent)) = untrack(|| past(row)) {
-            compose.load(sent);
+            compose.open(connection, sent);
         }
     };
     let count = Signal::derive(move || connection.history.read().len());

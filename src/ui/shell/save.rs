@@ -10,7 +10,7 @@ use crate::secrets::{Keep, Secrets, Sharer, Syntax, hints_at_credential};
 use crate::ui::content::visible;
 use crate::ui::format;
 use crate::ui::state::{App, Details, Setup, Share, use_app};
-use crate::ui::widgets::{Dialog, Tone, copy, download, toast};
+use crate::ui::widgets::{Dialog, Tone, copy, download, offer_undo, toast};
 
 fn entries(setups: &[Setup], sharer: &mut Sharer) -> String {
     let entry = |setup: &Setup| Some((setup.label(), setup.shared(sharer).target()?.clone()));
@@ -60,6 +60,24 @@ pub fn KeepValues(keep: RwSignal<bool>) -> impl IntoView {
             </small>
         </div>
     }
+}
+
+/// Offers to bring back what it replaces, unless that is `seen`, which the user has just edited.
+pub fn save(app: App, setup: Setup, seen: Option<&Setup>) {
+    let name = setup.name.clone();
+    let old = app.saved.read_untracked().iter().find(|old| old.name == name).cloned();
+    let old = old.filter(|old| *old != setup && Some(old) != seen);
+    match (app.save(vec![setup]), old) {
+        (true, Some(old)) => {
+            let other =
+                if seen.is_some() { "what another tab had saved" } else { "the one before" };
+            let text = format!("Saved {name}, in place of {other}");
+            offer_undo(text, move || _ = app.save(vec![old.clone()]));
+        }
+        (true, None) => toast(Tone::Ok, format!("Saved {name}")),
+        (false, _) => {}
+    }
+    app.modal.set(None);
 }
 
 #[component]
@@ -113,11 +131,7 @@ pub fn SaveDialog(setup: Setup) -> impl IntoView {
                 .setup
                 .update(|it| (it.name, it.kept) = (setup.name.clone(), stored.kept.clone()));
         }
-        let message = format!("Saved {}", setup.name);
-        if app.save(vec![if keep.get_untracked() { setup } else { stored }]) {
-            toast(Tone::Ok, message);
-        }
-        app.modal.set(None);
+        save(app, if keep.get_untracked() { setup } else { stored }, None);
     };
     view! {
         <Dialog title="Save this server" on_close=close_modal()>

@@ -95,10 +95,7 @@ fn save_edit(app: App, saved: &Setup, edited: Setup) {
     if !edited.values().is_subset(&saved.values()) {
         return app.modal.set(Some(Modal::Save(edited)));
     }
-    if app.save(vec![edited]) {
-        toast(Tone::Ok, format!("Saved {}", saved.name));
-    }
-    app.modal.set(None);
+    super::save::save(app, edited, Some(saved));
 }
 
 fn command_settings(editor: Editor, argv: Vec<String>) -> AnyView {

@@ -163,7 +163,7 @@ pub struct ConnectionSignals {
     /// The client has news of its stream, its subscriptions or its log level.
     pub client_news: Trigger,
     /// What is in the Compose screen.
-    pub composed: RwSignal<Composed>,
+    pub composed: RwSignal<Vec<Composed>>,
     /// Changes at most once an animation frame.
     pub log_version: RwSignal<u64>,
     pub tab: RwSignal<Tab>,

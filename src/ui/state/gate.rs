@@ -13,41 +13,43 @@ use crate::ui::widgets::{confirm, or_toast};
 use crate::web::host::runtime;
 use crate::web::storage::Stored;
 use crate::workspace::composed::Composed;
+use crate::workspace::locks::Locks;
 
-/// The keys of the locked servers.
-const LOCKS: Stored<Vec<String>> = Stored::new("locks", 1);
+const LOCKS: Stored<Locks> = Stored::new("locks", 1);
 const HISTORY_LENGTH: usize = 200;
+
+fn stored_locks() -> Locks {
+    LOCKS.load().ok().flatten().unwrap_or_default()
+}
 
 impl Connection {
     /// It is remembered for the server.
     pub fn set_locked(&self, is_locked: bool) {
         self.locked.set(is_locked);
         self.enforce_lock();
-        let key = self.key.get_untracked();
-        // With another token it is another server, whose lock is its own.
-        let holds =
-            |open: &Connection| open.locked.get_untracked() && open.key.get_untracked() == key;
-        let mut keys = LOCKS.load().ok().flatten().unwrap_or_default();
-        keys.retain(|other| !key.is(other));
-        if is_locked || self.app.connections.get_untracked().iter().any(holds) {
-            keys.push(key.current);
+        let (key, stored) = (self.key.get_untracked(), stored_locks());
+        let mut locks = stored.clone();
+        if is_locked {
+            locks.lock(&key);
+        } else {
+            locks.unlock(&key);
         }
-        or_toast(LOCKS.save(&keys));
+        if locks != stored {
+            or_toast(LOCKS.save(&locks));
+        }
     }
 
     /// Follows a stored lock, such as one from another tab. Only the user of this one unlocks it.
     pub(super) fn adopt_lock(&self) {
-        let (key, keys) = (self.key.get_untracked(), LOCKS.load().ok().flatten());
-        match keys.unwrap_or_default() {
-            keys if keys.contains(&key.current) => self.locked.set(true),
-            keys if keys.iter().any(|it| key.is(it)) => {
-                self.locked.set(true);
-                // Other environments of the same command may still need the former key.
-                or_toast(LOCKS.save(&[keys, vec![key.current]].concat()));
-            }
-            _ => {}
+        if !stored_locks().holds(&self.key.get_untracked()) {
+            return;
         }
-        self.enforce_lock();
+        // Without its values, it is not yet one of the servers that hold the lock.
+        if self.setup.read_untracked().asks.is_empty() {
+            self.set_locked(true);
+        } else {
+            self.locked.set(true);
+        }
     }
 
     /// The session refuses where the bytes leave, so that no screen can get around the lock.

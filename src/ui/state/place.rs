@@ -38,7 +38,7 @@ struct Open {
     selected: Vec<(ItemKind, String)>,
     drafts: Vec<(ItemKind, String, String)>,
     #[serde(default)]
-    composed: Composed,
+    composed: Vec<Composed>,
     /// The key of an opened log's file.
     #[serde(default)]
     log: Option<String>,
@@ -107,7 +107,7 @@ impl App {
 
 fn draft_bytes(connection: &Connection) -> usize {
     let arguments: usize = connection.drafts.read_untracked().values().map(String::len).sum();
-    arguments + connection.composed.read_untracked().bytes()
+    arguments + connection.composed.read_untracked().iter().map(Composed::bytes).sum::<usize>()
 }
 
 impl Open {
@@ -115,13 +115,13 @@ impl Open {
         let selected = |kind| Some((kind, connection.selected(kind).get()?));
         let drafts = connection.drafts.read();
         let drafts = drafts.iter().filter(|(_, text)| text.len() <= draft_bytes);
-        let composed = Some(connection.composed.get()).filter(|it| it.bytes() <= draft_bytes);
         let (setup, secrets) = (connection.setup.read(), connection.secrets());
         let mut sharer = Sharer::new(&secrets, Syntax::Placeholder, Keep::Only(setup.kept.clone()));
         let known = [connection.app.offered(), connection.app.saved.get()].concat();
         let shared_setup = setup.shared(&mut sharer);
-        let typed = composed.unwrap_or_default();
-        let composed = typed.shared(&mut sharer);
+        let mut typed = connection.composed.get();
+        typed.retain(|it| it.bytes() <= draft_bytes);
+        let composed = Vec::from_iter(typed.iter().map(|it| it.shared(&mut sharer)));
         let mut is_abridged = composed != typed;
         let drafts = Vec::from_iter(drafts.map(|((kind, key), typed)| {
             let text = sharer.rewrite_json_text(typed);

@@ -49,8 +49,9 @@ fn undo_button(text: String) -> Option<AnyView> {
     let undo = UNDOS.with_borrow(|undos| undos.get(&text).cloned())?;
     let pressed = move |_| {
         // A later toast with the same words has the later thing to undo.
-        UNDOS.with_borrow(|undos| undos.get(&text).cloned()).unwrap_or(undo.clone())();
+        let undo = UNDOS.with_borrow(|undos| undos.get(&text).cloned()).unwrap_or(undo.clone());
         dismiss(&text);
+        undo();
     };
     Some(view! { <button on:click=pressed>"Undo"</button> }.into_any())
 }

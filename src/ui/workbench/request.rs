@@ -155,10 +155,18 @@ pub fn Request(
 fn clear(draft: Draft) {
     let typed = draft.text.get_untracked();
     draft.clear();
-    if *draft.text.read_untracked() != typed {
-        offer_undo("Cleared the arguments".to_owned(), move || {
-            if !draft.text.is_disposed() {
-                draft.replace(typed.clone());
+    offer_back(draft, "Cleared the arguments", typed);
+}
+
+/// What is typed meanwhile can be brought back in its turn.
+fn offer_back(draft: Draft, news: &str, old: String) {
+    let new = draft.text.get_untracked();
+    if new != old {
+        offer_undo(news.to_owned(), move || {
+            let Some(typed) = draft.text.try_get_untracked() else { return };
+            draft.replace(old.clone());
+            if typed != new {
+                offer_back(draft, "Brought the earlier arguments back", typed);
             }
         });
     }
