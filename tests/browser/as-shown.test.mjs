@@ -81,6 +81,17 @@ test("a form keeps what was typed, warns only of that, and text keeps every char
   await until(async () => /prompts\/list/.test(await (await bytes()).inputValue()));
 });
 
+test("a call that kills its server shows what was written during that call", async (t) => {
+  const { page, use, shows, result } = await openWorkbench(t, zod, { colorScheme: "dark" });
+  await use("complain");
+  await shows("complained");
+  await use("die");
+  await shows(/exited with code 1\.[\s\S]*TypeError.*\n {4}at /);
+  assert.doesNotMatch(await result.innerText(), /an earlier trouble/);
+  await seeText(page.getByRole("alert"), /TypeError.*\n {4}at /);
+  await screenshot(page, "crash");
+});
+
 test("a double click is one action", async (t) => {
   const server = desk(t);
   const { page } = await openLoupe(t);

@@ -31,5 +31,10 @@ await serveFactory(() => {
     await mcpReq.notify({ method: "notifications/progress", params });
     return new Promise(() => {});
   });
+  server.registerTool("complain", {}, () => {
+    console.error(new Error("an earlier trouble"));
+    return say("complained");
+  });
+  server.registerTool("die", {}, () => new Promise(() => setTimeout(() => null.cause)));
   return server;
 });

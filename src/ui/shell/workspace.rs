@@ -11,6 +11,7 @@ use crate::ui::audit::AuditScreen;
 use crate::ui::baseline::BaselinePanel;
 use crate::ui::commands::command_box;
 use crate::ui::compose::ComposeScreen;
+use crate::ui::content::visible;
 use crate::ui::format;
 use crate::ui::frames::FramesPane;
 use crate::ui::logs::LogsScreen;
@@ -35,6 +36,20 @@ pub fn Workspace() -> impl IntoView {
             {actions::IN_TAB_BAR.iter().map(|action| action_button(connection, action)).collect_view()}
         </div>
         <Split id="frames" vertical=true initial=0.64 first=Screen second=FramesPane />
+    }
+    .into_any()
+}
+
+fn ended(connection: Connection, why: &str) -> AnyView {
+    let (cause, stderr) = why.split_once('\n').unwrap_or((why, ""));
+    let stderr = (!stderr.is_empty()).then(|| {
+        view! { <div class="stderr-tail" tabindex="0"><pre>{visible(stderr)}</pre></div> }
+    });
+    view! {
+        <div class="banner warning row" role="alert">
+            <div class="grow">{cause.to_owned()} {stderr} " This is what it last offered."</div>
+            <button on:click=move |_| connection.restart_as_edited()>"Start again"</button>
+        </div>
     }
     .into_any()
 }
@@ -141,17 +156,12 @@ fn Screen() -> impl IntoView {
         .into_any(),
     }
     };
-    let ended = move || match connection.status.get() {
-        Status::Closed(why) if connection.server.read().is_some() => Some(view! {
-            <div class="banner warning row" role="alert">
-                <span class="grow">{why} " This is what it last offered."</span>
-                <button on:click=move |_| connection.restart_as_edited()>"Start again"</button>
-            </div>
-        }),
+    let notice = move || match connection.status.get() {
+        Status::Closed(why) if connection.server.read().is_some() => Some(ended(connection, &why)),
         _ => None,
     };
     view! {
-        {ended}
+        {notice}
         <RecoveryNotice />
         <ChangesNotice />
         <div

@@ -40,11 +40,16 @@ pub fn view(connection: Connection, run: Run, mode: Signal<Mode>) -> AnyView {
     shown.into_any()
 }
 
-fn ended(connection: Connection, run: Run, outcome: RequestOutcome, mode: Mode) -> AnyView {
+fn ended(connection: Connection, run: Run, mut outcome: RequestOutcome, mode: Mode) -> AnyView {
+    // The end of stderr may begin with what earlier calls wrote.
+    if stderr::was_written(connection, &outcome)
+        && let Err(Error::Exited { stderr, .. }) = &mut outcome.result
+    {
+        stderr.clear();
+    }
     let cause = match &outcome.result {
         Ok(result) if !is_error_result(result.text()) => None,
-        // These quote it themselves, or were never sent.
-        Err(Error::Exited { .. } | Error::Cancelled) => None,
+        Err(Error::Cancelled) => None,
         Err(error) if error.wants_authorization() => sign_in_failure(connection),
         _ => stderr::during(connection, &outcome),
     };

@@ -20,7 +20,7 @@ pub fn during(connection: Connection, outcome: &RequestOutcome) -> Option<AnyVie
     let (request, elapsed) = (outcome.request?, outcome.elapsed);
     let text = Memo::new(move |_| {
         connection.log_version.track();
-        written(&connection.log().borrow(), request, elapsed).filter(|it| !it.trim().is_empty())
+        written(&connection.log().borrow(), request, elapsed)
     });
     let block = |text: String| {
         view! {
@@ -33,6 +33,11 @@ pub fn during(connection: Connection, outcome: &RequestOutcome) -> Option<AnyVie
     Some((move || text.get().map(block)).into_any())
 }
 
+pub fn was_written(connection: Connection, outcome: &RequestOutcome) -> bool {
+    let log = connection.log();
+    outcome.request.and_then(|request| written(&log.borrow(), request, outcome.elapsed)).is_some()
+}
+
 fn written(log: &Log, request: FrameId, elapsed: Duration) -> Option<String> {
     let answered = log.get(request)?.time + elapsed;
     let frames =
@@ -42,5 +47,6 @@ fn written(log: &Log, request: FrameId, elapsed: Duration) -> Option<String> {
         });
     let lines = Vec::from_iter(frames.filter(|it| it.kind == Kind::Stderr).map(|it| it.body));
     let text = lines[lines.len().saturating_sub(MOST_SHOWN)..].join(&b'\n');
-    Some(String::from_utf8_lossy(&without_colours(&text)).into_owned())
+    let text = String::from_utf8_lossy(&without_colours(&text)).into_owned();
+    (!text.trim().is_empty()).then_some(text)
 }
