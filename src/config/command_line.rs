@@ -55,7 +55,7 @@ pub fn from_words(mut argv: Vec<String>) -> Result<Address, AddressError> {
     if argv.first().is_none_or(String::is_empty) {
         return Err(AddressError::Empty);
     }
-    Ok(Address::Command(Launch { argv, env, cwd: None }))
+    Ok(Address::Command(Launch { argv, env, ..Launch::default() }))
 }
 
 /// The field's text for an address. Environment and headers may be secret, so they stay out.

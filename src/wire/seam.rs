@@ -96,6 +96,9 @@ pub struct Launch {
     pub argv: Vec<String>,
     pub env: Vec<(String, String)>,
     pub cwd: Option<String>,
+    /// Inherit only the few variables that the official SDK clients pass on.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub clean_env: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

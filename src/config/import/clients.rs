@@ -136,7 +136,7 @@ fn launch(server: &Value, command: &str) -> Result<Launch, String> {
     if let Some(path) = argv.iter().chain(&cwd).find(is_broken_path) {
         return Err(format!(r"{path:?} holds a control character; write each backslash as \\"));
     }
-    Ok(Launch { argv, env, cwd })
+    Ok(Launch { argv, env, cwd, ..Launch::default() })
 }
 
 fn is_variable(name: &str) -> bool {

@@ -99,7 +99,7 @@ impl Inputs {
             argv.push("--".to_owned());
         }
         argv.extend(for_server);
-        Ok(Address::Command(Launch { argv, env, cwd: None }))
+        Ok(Address::Command(Launch { argv, env, ..Launch::default() }))
     }
 
     fn arguments(&mut self, arguments: &Value) -> Vec<String> {
