@@ -30,6 +30,8 @@ pub struct Evidence {
     pub is_loopback: bool,
     /// `None` for a server that only this machine or its network can reach.
     pub is_https: Option<bool>,
+    /// No certificate was checked.
+    pub is_insecure: bool,
     /// When the audit began and ended, since the Unix epoch.
     pub span: Range<Duration>,
     /// The lists that were asked for. See `Evidence::list`.
@@ -278,6 +280,8 @@ pub enum HttpPurpose {
     LocalOrigin,
     /// A request without the user's credentials.
     Anonymous,
+    /// A request without the cookies that the server has set.
+    Cookieless,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

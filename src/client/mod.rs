@@ -256,6 +256,11 @@ impl Client {
         self.0.io.route()
     }
 
+    /// The server is at a URL, and no certificate is checked.
+    pub fn is_insecure(&self) -> bool {
+        self.0.io.is_insecure() && matches!(self.0.target.address, Address::Url(_))
+    }
+
     pub fn log(&self) -> SharedLog {
         self.0.log.clone()
     }

@@ -98,6 +98,20 @@ pub struct Exchange {
 }
 
 impl Exchange {
+    /// With the headers that the host added among the request's own.
+    pub fn into_sent(mut self) -> Self {
+        for (name, value) in self.head.iter_mut().flat_map(|head| head.added.0.drain(..)) {
+            self.request.headers.set(&name, value);
+        }
+        self
+    }
+
+    /// The content coding that its response's frames were decoded from.
+    #[cfg(target_arch = "wasm32")]
+    pub fn decoded_from(&self) -> Option<String> {
+        self.head.as_ref().filter(|head| head.is_decoded)?.content_coding()
+    }
+
     /// Those of the request, then those of the response.
     pub fn headers(&self) -> impl Iterator<Item = &(String, String)> {
         self.request.headers.0.iter().chain(self.head.iter().flat_map(|head| &head.headers.0))

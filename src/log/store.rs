@@ -233,6 +233,7 @@ impl Log {
 
     /// Adds or replaces the exchange that a frame opened.
     pub fn set_exchange(&mut self, opener: FrameId, exchange: Exchange) {
+        let exchange = exchange.into_sent();
         let Some(record) = self.record_mut(opener) else { return };
         record.exchange = opener.0;
         let Some((index, _)) = self.locate(opener) else { return };

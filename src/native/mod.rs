@@ -5,3 +5,4 @@ pub mod cli;
 pub(crate) mod host;
 mod server_args;
 pub(crate) mod sign_in;
+mod tls_args;

@@ -1,5 +1,6 @@
 //! The browser's side of the seam: fetch, the bridge's socket, storage and the worker.
 
+pub mod certificates;
 pub mod host;
 pub mod popup;
 pub mod probe;

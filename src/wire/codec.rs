@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 use super::seam::{Command, Event, StreamId};
 
 /// Rises whenever a page and a bridge of different releases would misunderstand each other.
-pub const VERSION: u32 = 1;
+pub const VERSION: u32 = 2;
 pub const SOCKET_PATH: &str = "/bridge";
 pub const SUBPROTOCOL: &str = "mcp-loupe";
 /// A second subprotocol carries the token, as a page can set no other header on a socket.
@@ -37,6 +37,9 @@ pub struct Welcome<T> {
     /// Random, and never sent back, so that a page can tell the same bridge from an impostor.
     #[serde(default)]
     pub instance: String,
+    /// It checks no certificate.
+    #[serde(default)]
+    pub is_insecure: bool,
 }
 
 /// A server that the bridge's command line or configuration file named.
@@ -223,6 +226,7 @@ mod tests {
         ];
         let servers = vec![Offered { name: "库".into(), target: 5 }];
         let welcome = Welcome {
+            is_insecure: false,
             servers,
             open: Some(0),
             commands_allowed: true,

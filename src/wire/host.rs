@@ -22,6 +22,10 @@ pub enum Route {
 /// Carries one client's streams. Dropping it ends them all.
 pub trait Io {
     fn route(&self) -> Route;
+    /// It accepts any certificate.
+    fn is_insecure(&self) -> bool {
+        false
+    }
     /// Never blocks. A failure comes back as that stream's `End`.
     fn send(&self, command: Command);
     /// The engine pulls events, so a slow engine slows the server instead of filling memory.

@@ -51,6 +51,12 @@ pub struct HttpRequest {
     /// A redirect comes back as the response. Otherwise a browser follows it, or else the session.
     #[serde(default)]
     pub no_redirect: bool,
+    /// No cookie that the server set is sent, and none that the response sets is kept.
+    #[serde(default)]
+    pub no_cookies: bool,
+    /// Of a certificate that the user accepts for this URL's origin, whatever is wrong with it.
+    #[serde(default)]
+    pub trusted_fingerprint: Option<String>,
 }
 
 impl HttpRequest {
@@ -72,9 +78,21 @@ pub struct HttpHead {
     pub followed_to: Option<String>,
     /// The answer came from a loopback, private or link-local address, as far as the host knows.
     pub private_peer: bool,
+    /// The request headers that the host set, in place of any of the same name.
+    #[serde(default)]
+    pub added: Headers,
+    /// The body comes with its content coding undone.
+    #[serde(default)]
+    pub is_decoded: bool,
 }
 
 impl HttpHead {
+    /// In lower case, and by its usual name.
+    pub fn content_coding(&self) -> Option<String> {
+        let coding = self.headers.get("content-encoding")?.trim().to_ascii_lowercase();
+        Some(if coding == "x-gzip" { "gzip".to_owned() } else { coding })
+    }
+
     pub fn is_success(&self) -> bool {
         (200..300).contains(&self.status)
     }
@@ -167,11 +185,21 @@ pub struct RouteError {
     pub cause: RouteCause,
     /// A whole sentence for the user.
     pub message: String,
+    /// The one that was not accepted.
+    #[serde(default)]
+    pub certificate: Option<Box<Certificate>>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Certificate {
+    pub origin: String,
+    /// SHA-256, in pairs of hexadecimal digits with colons between.
+    pub fingerprint: String,
 }
 
 impl RouteError {
     pub fn new(cause: RouteCause, message: impl Into<String>) -> Self {
-        Self { cause, message: message.into() }
+        Self { cause, message: message.into(), certificate: None }
     }
 }
 
@@ -182,6 +210,10 @@ pub enum RouteCause {
     Tls,
     /// The connection broke after it was made.
     Interrupted,
+    /// The body is not in the content coding that its head names.
+    Undecodable,
+    /// The request has a header that browsers do not let a page send.
+    ForbiddenHeader,
     /// A browser's fetch failed, and browsers do not say why.
     Opaque,
     CommandNotFound,

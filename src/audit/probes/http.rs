@@ -23,6 +23,8 @@ const FOREIGN_ORIGIN: &str = "https://loupe.invalid";
 const LOCAL_ORIGIN: &str = "http://localhost:6274";
 /// A well-formed id that no server has issued.
 const UNKNOWN_SESSION: &str = "00000000-0000-4000-8000-000000000000";
+/// A balancer that picks one of two replicas at random picks the right one this often in 1 of 1,024 audits.
+const COOKIELESS_TRIES: usize = 10;
 const RETRIES: usize = 3;
 const LOOK_AGAIN: Duration = Duration::from_millis(25);
 
@@ -46,10 +48,14 @@ pub async fn probe(prober: &mut Prober<'_>) -> Result<(), Stop> {
     let mut requests = vec![(HttpPurpose::ForeignOrigin, with("Origin", FOREIGN_ORIGIN))];
     if !is_sse {
         let asked = browser_headers(server.revision, has_session).join(",").to_lowercase();
-        let preflight = HttpRequest { no_redirect: true, ..HttpRequest::new("OPTIONS", &post.url) }
-            .with("Origin", LOCAL_ORIGIN)
-            .with("Access-Control-Request-Method", "POST")
-            .with("Access-Control-Request-Headers", asked);
+        let preflight = HttpRequest {
+            no_redirect: true,
+            no_cookies: true,
+            ..HttpRequest::new("OPTIONS", &post.url)
+        }
+        .with("Origin", LOCAL_ORIGIN)
+        .with("Access-Control-Request-Method", "POST")
+        .with("Access-Control-Request-Headers", asked);
         requests.push((HttpPurpose::Preflight, preflight));
         requests.push((HttpPurpose::LocalOrigin, with("Origin", LOCAL_ORIGIN)));
     }
@@ -92,7 +98,39 @@ pub async fn probe(prober: &mut Prober<'_>) -> Result<(), Stop> {
             });
         }
     }
+    ask_without_cookies(prober, post, &body).await?;
     prober.finish(Area::Http);
+    Ok(())
+}
+
+/// As a host that keeps no cookies would, if the server has set any.
+async fn ask_without_cookies(
+    prober: &mut Prober<'_>,
+    post: HttpRequest,
+    body: &str,
+) -> Result<(), Stop> {
+    let log = prober.client.log();
+    let is_added = |id| {
+        log.borrow()
+            .exchange(id)
+            .is_some_and(|it| it.request.headers.get("cookie") != post.headers.get("cookie"))
+    };
+    let mut heard =
+        prober.evidence.http.iter().filter(|it| it.purpose == HttpPurpose::ForeignOrigin);
+    if !heard.any(|probe| probe.frame.is_some_and(is_added)) {
+        return Ok(());
+    }
+    for _ in 0..COOKIELESS_TRIES {
+        let request = HttpRequest { no_cookies: true, ..post.clone() };
+        let (frame, reply) = send(prober, Area::Http, request, body).await?;
+        let head = reply.map(|reply| judged_part(&reply.head));
+        let is_served = head.as_ref().is_ok_and(HttpHead::is_success);
+        let (purpose, method) = (HttpPurpose::Cookieless, String::new());
+        prober.evidence.http.push(HttpProbe { purpose, method, frame, head, error: None });
+        if !is_served {
+            break;
+        }
+    }
     Ok(())
 }
 
@@ -207,5 +245,5 @@ pub fn judged_part(head: &HttpHead) -> HttpHead {
             _ => name.starts_with("access-control-").then(|| (name, value.clone())),
         }
     });
-    HttpHead { headers: Headers(kept.collect()), ..head.clone() }
+    HttpHead { headers: Headers(kept.collect()), added: Headers::default(), ..head.clone() }
 }

@@ -61,6 +61,7 @@ fn record(record: &Record, thresholds: Thresholds) -> Value {
         "name": record.name,
         "address": record.address,
         "time": time,
+        "insecure": record.is_insecure,
         "incomplete": record.incomplete(),
     });
     let body = match &record.report {

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 
 use super::baseline::change::Comparison;
 use super::finding::{Check, CheckOutcome, Finding, Group, Report, Severity};
-use super::phrases::counted;
+use super::phrases::{INSECURE, counted};
 use super::verdict::{Thresholds, Verdict};
 use crate::protocol::calendar;
 use crate::protocol::item::ItemKind;
@@ -41,6 +41,8 @@ pub struct Record {
     pub address: String,
     /// Since the Unix epoch.
     pub time: Duration,
+    /// No certificate was checked.
+    pub is_insecure: bool,
     /// Or why there was no audit.
     pub report: Result<Report, String>,
     pub comparison: Option<Comparison>,
@@ -89,7 +91,8 @@ impl Record {
 
     /// What stands beside the verdict: `1 error, 0 warnings, 2 info. Against the baseline: 1 breaking.`
     pub fn grounds(&self) -> String {
-        let Ok(report) = &self.report else { return "Not audited.".to_owned() };
+        let caveat = if self.is_insecure { INSECURE } else { "" };
+        let Ok(report) = &self.report else { return format!("Not audited.{caveat}") };
         let mut text = findings_summary(report) + ".";
         if !report.incomplete.is_empty() {
             text += " Not all that was asked for could be checked.";
@@ -97,7 +100,7 @@ impl Record {
         if let Some(comparison) = &self.comparison {
             text += &format!(" Against the baseline: {}.", comparison.summary().to_lowercase());
         }
-        text
+        text + caveat
     }
 
     /// What keeps the verdict from being a pass, beside findings and changes.

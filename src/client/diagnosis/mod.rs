@@ -160,6 +160,7 @@ fn of_route(target: &Target, error: &RouteError, otherwise: Cause) -> Diagnosis 
         RouteCause::Tls => named(Cause::Tls),
         RouteCause::Interrupted => named(Cause::Interrupted),
         RouteCause::StdinFull => named(Cause::NoAnswer),
+        RouteCause::Undecodable | RouteCause::ForbiddenHeader => named(otherwise),
         RouteCause::StartFailed | RouteCause::Opaque | RouteCause::Other => named(otherwise),
     }
 }

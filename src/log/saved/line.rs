@@ -63,6 +63,9 @@ struct Http {
     status: Option<u16>,
     response_headers: Headers,
     followed_to: Option<String>,
+    /// The bodies are as they were once `Content-Encoding` was undone.
+    #[serde(default, skip_serializing_if = "is_default")]
+    decoded: bool,
     failure: Option<String>,
 }
 
@@ -157,6 +160,7 @@ impl From<Exchange> for Http {
             status,
             response_headers: head.headers,
             followed_to: head.followed_to,
+            decoded: head.is_decoded,
             failure,
         }
     }
@@ -164,8 +168,9 @@ impl From<Exchange> for Http {
 
 impl From<Http> for Exchange {
     fn from(http: Http) -> Self {
-        let (headers, followed_to) = (http.response_headers, http.followed_to);
-        let head = |status| HttpHead { status, headers, followed_to, ..HttpHead::default() };
+        let Http { response_headers: headers, followed_to, decoded: is_decoded, .. } = http;
+        let head =
+            |status| HttpHead { status, headers, followed_to, is_decoded, ..HttpHead::default() };
         let request = HttpRequest::new(&http.method, http.url);
         Self {
             request: HttpRequest { headers: http.request_headers, ..request },

@@ -20,6 +20,7 @@ use self::gate::Gate;
 use self::watch::Watch;
 use super::host;
 use super::server_args::{self, NamedTarget, ServerArgs};
+use super::tls_args::{INSECURE, TlsArgs};
 use crate::config::target::Target;
 use crate::wire::codec::Offered;
 
@@ -46,6 +47,8 @@ struct Args {
     watch: Vec<PathBuf>,
     #[command(flatten)]
     server: ServerArgs,
+    #[command(flatten)]
+    tls: TlsArgs,
 }
 
 /// What every connection shares.
@@ -72,6 +75,7 @@ pub fn main(files: Files) -> ExitCode {
 async fn run(args: Args, files: Files) -> Result<ExitCode, String> {
     let interrupted = host::interrupted();
     let servers = args.server.servers()?;
+    args.tls.apply()?;
     let watch = Watch::start(&args.watch)?;
     let listener = listen(args.port.map(Ok).or_else(port_from_environment).transpose()?).await?;
     let port = listener.local_addr().map_err(|error| error.to_string())?.port();
@@ -80,6 +84,9 @@ async fn run(args: Args, files: Files) -> Result<ExitCode, String> {
     let _ = writeln!(io::stdout(), "{}", gate.address());
     servers.skipped.iter().for_each(|it| tell(&format!("Skipped {}: {}", it.name, it.reason)));
     servers.notes.iter().for_each(|note| tell(note));
+    if args.tls.insecure {
+        tell(INSECURE);
+    }
     tell("MCP Loupe is at the address above; keep it to yourself. Press Ctrl-C to stop.");
     let opens = !args.no_open && std::env::var("MCP_AUTO_OPEN_ENABLED").as_deref() != Ok("false");
     if opens && open::that_detached(gate.one_time_address()?).is_err() {

@@ -43,6 +43,7 @@ pub async fn run(bridge: &Bridge, caller: Caller, socket: impl AsyncRead + Async
         watching: bridge.watch.paths().to_vec(),
         folder: std::env::current_dir().unwrap_or_default().display().to_string(),
         instance: bridge.gate.instance.clone(),
+        is_insecure: host::is_insecure(),
     });
     let (outbox, outgoing) = mpsc::channel(2);
     let _ = outbox.send(welcome.encode()).await;

@@ -180,7 +180,8 @@ fn conclude(
     let mut sharer = Sharer::new(&visit.secrets, Syntax::Shell, Keep::default());
     let words = args.connect.words_for(&connection, &mut sharer);
     let (name, address) = (connection.name, secrets::label(&connection.target.address));
-    let record = Record { name, address, time: visit.time, report, comparison };
+    let is_insecure = args.connect.tls.insecure;
+    let record = Record { name, address, time: visit.time, is_insecure, report, comparison };
     let record = record.masked(&sharer, &words);
     let exit = match (&visit.evidence, &visit.refusal) {
         (Err(failure), _) => failure.exit,
@@ -198,6 +199,7 @@ fn not_usable(Skipped { name, reason }: Skipped) -> Record {
         address: "none".to_owned(),
         time: host::runtime().now(),
         report: Err(format!("Its entry in the file cannot be used: {reason}.")),
+        is_insecure: false,
         comparison: None,
     }
 }

@@ -14,6 +14,7 @@ use crate::log::store::SharedLog;
 use crate::native::host;
 use crate::native::server_args::{NamedTarget, ServerArgs};
 use crate::native::sign_in::SignInArgs;
+use crate::native::tls_args::{INSECURE, TlsArgs};
 use crate::oauth::Account;
 use crate::secrets::{MaskLevel, Secrets, Sharer};
 
@@ -31,6 +32,8 @@ pub struct ConnectArgs {
     connect_timeout: Option<u32>,
     #[command(flatten)]
     server: ServerArgs,
+    #[command(flatten)]
+    pub tls: TlsArgs,
     #[command(flatten)]
     sign_in: SignInArgs,
 }
@@ -60,6 +63,10 @@ impl ConnectArgs {
             output::tell(&format!("warning: skipped {name}: {reason}"));
         }
         servers.notes.iter().filter(|_| !self.quiet).for_each(|note| output::tell(note));
+        self.tls.apply()?;
+        if self.tls.insecure {
+            output::tell(INSECURE);
+        }
         let sign_in = self.sign_in.prepare(servers.named.len())?;
         let connection = |NamedTarget { name, target }| {
             let options = self.options(&target.address, timeout);
@@ -94,7 +101,7 @@ impl ConnectArgs {
             Some(name) => self.server.words_for_entry(name, sharer),
             None => command_line::to_arguments(&sharer.target(&connection.target, &[])),
         };
-        [self.sign_in.words(sharer), server].concat()
+        [self.tls.words(), self.sign_in.words(sharer), server].concat()
     }
 
     fn options(&self, address: &Address, timeout: Option<Duration>) -> Options {

@@ -7,11 +7,13 @@ mod runtime;
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::rc::Rc;
 use std::task::{Context, Poll, ready};
 
 use tokio::sync::mpsc;
 use tokio::task::{AbortHandle, spawn_local};
 
+pub use self::http::tls::{Trust, is_insecure, set_trust};
 pub use self::process::inherited_credentials;
 pub use self::runtime::{ending, interrupted, run, runtime};
 use crate::wire::host::{Io, Route};
@@ -29,6 +31,7 @@ pub fn io() -> Box<dyn Io> {
 
 pub struct NativeIo {
     streams: RefCell<HashMap<StreamId, Stream>>,
+    cookies: Rc<http::Cookies>,
     sender: mpsc::Sender<Event>,
     events: RefCell<mpsc::Receiver<Event>>,
 }
@@ -79,7 +82,12 @@ impl Outlet {
 impl NativeIo {
     pub fn new() -> Self {
         let (sender, events) = mpsc::channel(WAITING_EVENTS);
-        Self { streams: RefCell::default(), sender, events: RefCell::new(events) }
+        Self {
+            streams: RefCell::default(),
+            cookies: Rc::default(),
+            sender,
+            events: RefCell::new(events),
+        }
     }
 
     /// Ends a stream that was never started.
@@ -97,11 +105,16 @@ impl Io for NativeIo {
         Route::Native
     }
 
+    fn is_insecure(&self) -> bool {
+        is_insecure()
+    }
+
     fn send(&self, command: Command) {
         let mut streams = self.streams.borrow_mut();
         match command {
             Command::Http { stream, request, body } => {
-                let _exchange = Task::spawn(http::exchange(request, body, self.outlet(stream)));
+                let (cookies, outlet) = (self.cookies.clone(), self.outlet(stream));
+                let _exchange = Task::spawn(http::exchange(request, body, cookies, outlet));
                 streams.insert(stream, Stream::Http { _exchange });
             }
             Command::Spawn { stream, launch } => {

@@ -4,6 +4,7 @@ use leptos::prelude::*;
 
 use super::{AuditState, sentence};
 use crate::audit::finding::{CheckOutcome, Severity};
+use crate::audit::phrases::INSECURE;
 use crate::audit::verdict::{Thresholds, Verdict};
 use crate::ui::format;
 use crate::ui::state::Status;
@@ -50,6 +51,9 @@ pub fn VerdictBar(audit: AuditState) -> impl IntoView {
                 .iter()
                 .map(|it| format!(" Against the baseline: {}.", it.summary().to_lowercase())),
         );
+        if audit.source.read().as_ref().is_some_and(|it| it.is_insecure) {
+            grounds += INSECURE;
+        }
         let is_lost = matches!(*audit.connection.status.read(), Status::Lost(_));
         let (title, tone) = if is_lost || audit.evidence.read().is_none() {
             grounds += " The server may have restarted or changed since.";

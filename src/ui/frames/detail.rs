@@ -11,7 +11,7 @@ use super::http::exchange_view;
 use super::row::{title, waiting};
 use crate::content::text::clipped;
 use crate::log::escapes;
-use crate::log::frame::{Exchange, Frame, FrameId, Kind};
+use crate::log::frame::{Direction, Exchange, Frame, FrameId, Kind};
 use crate::log::store::Log;
 use crate::secrets::{MaskLevel, without_colours};
 use crate::ui::commands::ShowsCredentials;
@@ -124,7 +124,11 @@ pub fn read<T>(
 fn facts(connection: Connection, log: &Log, id: FrameId, frame: &Frame) -> Facts {
     let latency = log.latency(frame).map(format::duration);
     let latency = latency.or_else(|| waiting(frame).map(str::to_owned));
-    let summary = [Some(format::clock(frame.time)), Some(format::size(frame.body.len())), latency];
+    let exchange = frame.exchange.filter(|_| frame.direction == Direction::In);
+    let coding = exchange.and_then(|opener| log.exchange(opener)?.decoded_from());
+    let size = format::size(frame.body.len())
+        + &coding.map(|it| format!(", decoded from {it}")).unwrap_or_default();
+    let summary = [Some(format::clock(frame.time)), Some(size), latency];
     let flaws = (!frame.flaws.is_empty())
         .then(|| Mark { tone: Tone::Warning, text: format!("Flaw: {}.", frame.flaws.describe()) });
     let marks = connection.marks.read();

@@ -25,6 +25,9 @@ pub fn exchange_view(exchange: &Exchange, is_direct: bool) -> AnyView {
         view! {
             <h3>"Response " <Badge tone>{status}</Badge> " " {followed}</h3>
             {headers(&head.headers)}
+            {exchange.decoded_from().map(|coding| view! {
+                <p class="hint">"The frames hold the body after it was decoded from "{coding}"."</p>
+            })}
         }
     });
     let waiting = head.is_none() && failure.is_none();

@@ -13,6 +13,7 @@ use web_sys::{BinaryType, MessageEvent, WebSocket};
 
 use super::BridgeAddress;
 use crate::config::target::Target;
+use crate::web::certificates;
 use crate::wire::codec::{ToBridge, ToPage, WINDOW, Welcome};
 use crate::wire::host::{Io, Route};
 use crate::wire::seam::{Command, Ending, Event, RouteCause, RouteError, StreamId};
@@ -213,7 +214,14 @@ impl Io for Channel {
         Route::Bridge
     }
 
-    fn send(&self, command: Command) {
+    fn is_insecure(&self) -> bool {
+        self.bridge.welcome().is_insecure
+    }
+
+    fn send(&self, mut command: Command) {
+        if let Command::Http { request, .. } = &mut command {
+            request.trusted_fingerprint = certificates::trusted_for(&request.url);
+        }
         self.bridge.with_inbox(self.id, |inbox| {
             match &command {
                 Command::Http { stream, .. } => inbox.exchanges.push(*stream),

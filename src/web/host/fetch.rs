@@ -150,18 +150,27 @@ fn outgoing(
     for (name, value) in &request.headers.0 {
         let appended = outgoing.headers().append(name, value);
         appended.map_err(|_| refused(&format!("the header {name} with this value")))?;
+        // The browser drops what a page may not set, and says nothing.
+        if outgoing.headers().has(name) != Ok(true) {
+            let message = format!("A browser does not let a page set {name}, so nothing was sent.");
+            return Err(RouteError::new(RouteCause::ForbiddenHeader, message));
+        }
     }
     Ok(outgoing.into())
 }
 
 fn head_of(response: &Response, request: &HttpRequest) -> HttpHead {
     let followed_to = response.redirected().then(|| response.url());
-    HttpHead {
+    let head = HttpHead {
         status: response.status(),
         headers: Headers(response.headers().entries().collect()),
         private_peer: is_private(followed_to.as_ref().unwrap_or(&request.url)),
         followed_to,
-    }
+        ..HttpHead::default()
+    };
+    let is_decoded =
+        matches!(head.content_coding().as_deref(), Some("gzip" | "deflate" | "br" | "zstd"));
+    HttpHead { is_decoded, ..head }
 }
 
 /// A page cannot resolve names, so it judges a URL on its face.
