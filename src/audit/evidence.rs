@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::finding::{Finding, Subject};
 use super::plan::Plan;
+use crate::client::FoundCard;
 use crate::log::frame::FrameId;
 use crate::oauth::Survey;
 use crate::protocol::headers;
@@ -51,6 +52,7 @@ pub struct Evidence {
     pub lost_sessions: Vec<FrameId>,
     /// What the server and its authorization server publish, once it has asked for a token.
     pub authorization: Option<Survey>,
+    pub card: Option<FoundCard>,
     /// The same audit in the server's other era, if it speaks both.
     pub other_era: Option<Box<Evidence>>,
     /// What ordinary use of the same program showed, in requests that the audit did not repeat.
@@ -159,6 +161,10 @@ pub enum Purpose {
     ReadExpanded,
     /// Reads the resource of a tool's app.
     ReadApp,
+    /// Reads a file of a listed skill.
+    ReadSkill,
+    /// `skills/get` for a listed skill.
+    GetSkill,
     /// Gets a prompt with a value for every argument. The values are the same in every audit.
     Render,
     /// The same, with one argument changed.
@@ -361,6 +367,9 @@ pub enum Area {
     Expansions,
     MissingResource,
     Renders,
+    /// The files of the skills.
+    Skills,
+    Card,
 }
 
 /// Something that was not gathered.

@@ -47,6 +47,7 @@ pub enum Group {
     Calls,
     Resources,
     Prompts,
+    Extensions,
 }
 
 impl Group {
@@ -59,6 +60,7 @@ impl Group {
             Self::Calls => "Tool calls",
             Self::Resources => "Resources",
             Self::Prompts => "Prompts",
+            Self::Extensions => "Extensions",
         }
     }
 }
@@ -203,7 +205,7 @@ pub struct Report {
     pub level: Level,
     pub elapsed: Duration,
     /// In the order of `ItemKind::ALL`.
-    pub counts: [usize; 4],
+    pub counts: [usize; ItemKind::ALL.len()],
     /// The tools for which a call was sent.
     pub called: Vec<String>,
     /// Every rule, group by group.
@@ -220,6 +222,12 @@ pub struct Report {
 }
 
 impl Report {
+    /// Skills are left out where there are none.
+    pub fn counted_kinds(&self) -> impl Iterator<Item = (ItemKind, usize)> {
+        let counts = ItemKind::ALL.into_iter().zip(self.counts);
+        counts.filter(|(kind, count)| *kind != ItemKind::Skill || *count > 0)
+    }
+
     pub fn findings(&self) -> impl Iterator<Item = &Finding> {
         self.checks.iter().flat_map(|check| &check.findings)
     }

@@ -24,7 +24,10 @@ pub fn judge(evidence: &Evidence) -> Report {
     if let Some(other) = &other {
         judged.add(judge_era(other, true));
     }
-    let Judged { checks, gaps, mut tried, .. } = judged;
+    let Judged { mut checks, gaps, mut tried, .. } = judged;
+    checks.retain(|check| {
+        is_offered(check, &case) || other.as_ref().is_some_and(|it| is_offered(check, it))
+    });
     let mut seen = HashSet::new();
     let calls = tried.iter().filter(|row| row.method == "tools/call").map(|row| row.subject.key());
     let called = calls.filter(|name| seen.insert(*name)).map(str::to_owned).collect();
@@ -53,6 +56,16 @@ pub fn judge(evidence: &Evidence) -> Report {
         tried,
         hosts,
         costs: rules::tool_costs(evidence.items(ItemKind::Tool)),
+    }
+}
+
+/// False for a check of an extension that the server has not shown.
+fn is_offered(check: &Check, case: &Case) -> bool {
+    let Evidence { server, card, .. } = case.evidence;
+    match check.rule.as_str() {
+        _ if check.group != Group::Extensions => true,
+        "server-card" => card.is_some(),
+        _ => server.as_ref().is_some_and(|server| server.declares(ItemKind::Skill)),
     }
 }
 
@@ -96,8 +109,8 @@ fn merge(own: &mut Check, revision: Revision, other: Check, other_revision: Revi
         |finding: &Finding| (finding.severity, finding.subject.clone(), finding.message.clone());
     let [in_own, in_other] =
         [&*own, &other].map(|check| check.findings.iter().map(key).collect::<HashSet<_>>());
-    // The metadata is read once, since it has no era.
-    let has_eras = own.group != Group::Authorization;
+    // The metadata and the card are read once, since they have no era.
+    let has_eras = own.group != Group::Authorization && own.rule != "server-card";
     for finding in own.findings.iter_mut().filter(|it| has_eras && !in_other.contains(&key(it))) {
         finding.message = marked(revision, &finding.message);
     }

@@ -8,7 +8,7 @@ pub mod host;
 pub mod judge;
 #[cfg(any(test, target_arch = "wasm32"))]
 pub mod passive;
-mod phrases;
+pub mod phrases;
 pub mod plan;
 pub mod probes;
 pub mod report;

@@ -162,7 +162,7 @@ impl std::str::FromStr for Expect {
         let parts = text.split(',').map(str::trim).filter(|part| !part.is_empty());
         let counts = parts.map(|part| {
             count(part).ok_or_else(|| {
-                format!("{part:?} is not one of tools=N, resources=N, templates=N and prompts=N")
+                format!("{part:?} is not one of tools=N, resources=N, templates=N, prompts=N and skills=N")
             })
         });
         counts.collect::<Result<_, _>>().map(Self)

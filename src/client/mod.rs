@@ -3,6 +3,7 @@
 
 pub mod authorize;
 mod call;
+mod card;
 pub mod diagnosis;
 mod exchange;
 mod handshake;
@@ -34,6 +35,7 @@ use serde_json::{Map, Value};
 use url::Url;
 
 pub use self::call::{Canceller, PendingCall};
+pub use self::card::FoundCard;
 pub use self::exchange::Authorizer;
 pub use self::listing::{Incomplete, Listing, Page};
 #[cfg(target_arch = "wasm32")]

@@ -5,4 +5,5 @@ pub mod block;
 pub mod markdown;
 pub mod outline;
 pub mod roots;
+pub mod skill;
 pub mod text;

@@ -21,7 +21,10 @@ pub async fn answer(process: &Process, method: &str, params: &Value) -> RpcResul
         return tools::call(process, params).await;
     }
     let mut depot = process.depot.borrow_mut();
-    if let Some(kind) = ItemKind::ALL.into_iter().find(|kind| kind.list_method() == method) {
+    if let Some(kind) = ItemKind::ALL
+        .into_iter()
+        .find(|kind| *kind != ItemKind::Skill && kind.list_method() == method)
+    {
         return match params.get("cursor") {
             Some(_) => invalid("No such cursor"),
             None => Ok(json!({ kind.list_member(): depot.catalog[kind.list_member()] })),

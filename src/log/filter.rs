@@ -8,6 +8,7 @@ use super::frame::{Direction, Exchange, Frame, FrameId, Kind};
 use super::needle::Needle;
 use super::store::Log;
 use crate::protocol::LOG_LEVELS;
+use crate::protocol::card;
 use crate::secrets::without_colours;
 use crate::wire::flaw::Flaw;
 
@@ -282,7 +283,14 @@ pub fn has_failed(log: &Log, id: FrameId, frame: &Frame) -> bool {
         || frame.flaws.has(Flaw::Unanswered)
         || answer.and_then(|answer| log.get(answer)).is_some_and(|answer| answer.failed)
         || opened.is_some_and(is_refused);
-    has_failed && !is_refused_probe(log, id, frame)
+    has_failed && !is_refused_probe(log, id, frame) && !seeks_card(log, frame)
+}
+
+/// Most servers have none, and may say so in any way.
+fn seeks_card(log: &Log, frame: &Frame) -> bool {
+    let exchange = frame.exchange.and_then(|opener| log.exchange(opener));
+    let accepted = exchange.and_then(|it| it.request.headers.get("accept"));
+    matches!(accepted, Some(card::MEDIA_TYPE | card::CATALOG_TYPE))
 }
 
 pub fn is_discovery(log: &Log, frame: &Frame) -> bool {

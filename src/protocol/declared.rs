@@ -9,7 +9,7 @@ use super::apps::MEDIA_TYPE;
 pub fn questions() -> Value {
     json!({
         "elicitation": { "form": {}, "url": {} },
-        "sampling": {},
+        "sampling": { "tools": {} },
         "roots": { "listChanged": true },
         "tasks": {
             "cancel": {},

@@ -1,4 +1,4 @@
-//! Tools, resources, templates and prompts, as leniently as a server may have written them.
+//! Tools, resources, templates, prompts and skills, as leniently as a server may have written them.
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -12,10 +12,13 @@ pub enum ItemKind {
     Resource,
     Template,
     Prompt,
+    /// Of an extension, so it is asked for and shown only where a server declares it.
+    Skill,
 }
 
 impl ItemKind {
-    pub const ALL: [Self; 4] = [Self::Tool, Self::Resource, Self::Template, Self::Prompt];
+    pub const ALL: [Self; 5] =
+        [Self::Tool, Self::Resource, Self::Template, Self::Prompt, Self::Skill];
 
     pub fn noun(self) -> &'static str {
         match self {
@@ -23,6 +26,7 @@ impl ItemKind {
             Self::Resource => "resource",
             Self::Template => "template",
             Self::Prompt => "prompt",
+            Self::Skill => "skill",
         }
     }
 
@@ -32,6 +36,7 @@ impl ItemKind {
             Self::Resource => "resources/list",
             Self::Template => "resources/templates/list",
             Self::Prompt => "prompts/list",
+            Self::Skill => "skills/list",
         }
     }
 
@@ -42,6 +47,7 @@ impl ItemKind {
             Self::Resource => "resources",
             Self::Template => "resourceTemplates",
             Self::Prompt => "prompts",
+            Self::Skill => "skills",
         }
     }
 
@@ -49,7 +55,7 @@ impl ItemKind {
     pub fn key_member(self) -> &'static str {
         match self {
             Self::Tool | Self::Prompt => "name",
-            Self::Resource => "uri",
+            Self::Resource | Self::Skill => "uri",
             Self::Template => "uriTemplate",
         }
     }
@@ -59,6 +65,7 @@ impl ItemKind {
             Self::Tool => "tools",
             Self::Resource | Self::Template => "resources",
             Self::Prompt => "prompts",
+            Self::Skill => "io.modelcontextprotocol/skills",
         }
     }
 
@@ -67,7 +74,9 @@ impl ItemKind {
         let capability = method
             .strip_prefix("notifications/")
             .and_then(|rest| rest.strip_suffix("/list_changed"));
-        Self::ALL.into_iter().filter(move |kind| capability == Some(kind.capability()))
+        // Skills have no notification of their own, and their files are resources.
+        let announced = |kind| if kind == Self::Skill { Self::Resource } else { kind };
+        Self::ALL.into_iter().filter(move |kind| capability == Some(announced(*kind).capability()))
     }
 }
 
@@ -110,9 +119,14 @@ impl Item {
         &self.json.value()[member]
     }
 
-    /// A member that is a string with something in it.
+    /// A member that is a string with something in it. A skill has these in its frontmatter.
     pub fn text(&self, member: &str) -> Option<&str> {
-        self.get(member).as_str().filter(|text| !text.trim().is_empty())
+        let value = if self.kind == ItemKind::Skill {
+            &self.get("frontmatter")[member]
+        } else {
+            self.get(member)
+        };
+        value.as_str().filter(|text| !text.trim().is_empty())
     }
 
     pub fn title(&self) -> Option<&str> {

@@ -2,6 +2,7 @@
 
 pub mod apps;
 pub mod calendar;
+pub mod card;
 pub mod declared;
 pub mod headers;
 pub mod item;

@@ -69,7 +69,12 @@ impl Server {
     }
 
     pub fn declares(&self, kind: ItemKind) -> bool {
-        self.supports(&format!("/{}", kind.capability()))
+        match kind {
+            ItemKind::Skill => {
+                self.supports(&format!("/extensions/{}", kind.capability().replace('/', "~1")))
+            }
+            _ => self.supports(&format!("/{}", kind.capability())),
+        }
     }
 
     /// The method of the first list that it declares.

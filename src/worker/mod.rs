@@ -5,6 +5,7 @@ pub(crate) mod baseline;
 pub(crate) mod config;
 pub(crate) mod content;
 pub(crate) mod frames;
+pub(crate) mod skill;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -55,6 +56,8 @@ jobs! {
     Content(content, 20),
 
     Frames(frames, 20),
+
+    Skill(skill, 20),
 }
 
 /// The worker program. It posts one message when it is ready, then one for each job: the output,

@@ -1,7 +1,5 @@
 import assert from "node:assert/strict";
-import { once } from "node:events";
-import { chmodSync, cpSync, existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
-import { createServer } from "node:net";
+import { chmodSync, cpSync, existsSync, readdirSync, readFileSync } from "node:fs";
 import { extname, join } from "node:path";
 import { test } from "node:test";
 import {
@@ -12,6 +10,7 @@ import {
   connected,
   descendants,
   findProgram,
+  freePort,
   inspectDepot,
   openPage,
   root,
@@ -21,19 +20,11 @@ import {
   servers,
   startBridge,
   startModern,
+  startNginx,
   startProcess,
   tempDir,
-  until,
   useItem,
 } from "../support/index.mjs";
-
-async function freePort() {
-  const probe = createServer().listen(0, "127.0.0.1");
-  await once(probe, "listening");
-  const { port } = probe.address();
-  await once(probe.close(), "close");
-  return port;
-}
 
 const withoutSite = !process.env.LOUPE_SITE && "scripts/test builds the site";
 
@@ -44,28 +35,8 @@ test("the guide's nginx block serves a working site", { skip: withoutSite }, asy
   const [, block] = readFileSync(join(root, "docs/hosting.md"), "utf8").match(
     /```nginx\n(.*?)```/s,
   );
-  const address = `127.0.0.1:${await freePort()}`;
-  const temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
-  writeFileSync(
-    join(dir, "nginx.conf"),
-    `daemon off; pid nginx.pid; events {}
-    http {
-      access_log off; ${temporary.map((kind) => `${kind}_temp_path ${kind};`).join(" ")}
-      server { listen ${address}; ${block.replace("/var/www", dir)} }
-    }`,
-  );
-  const nginx = startProcess(t, [
-    findProgram("nginx"),
-    "-p",
-    dir,
-    "-c",
-    "nginx.conf",
-    "-e",
-    "stderr",
-  ]);
-  const site = `http://${address}/loupe`;
-  const head = (url) => fetch(url, { method: "HEAD" }).catch(() => {});
-  const { headers } = await until(() => head(`${site}/loupe-page_bg.wasm`), nginx.output);
+  const site = `${await startNginx(t, block.replace("/var/www", dir))}/loupe`;
+  const { headers } = await fetch(`${site}/loupe-page_bg.wasm`, { method: "HEAD" });
   assert.equal(headers.get("content-type"), "application/wasm");
   assert.equal(headers.get("content-encoding"), "gzip");
   assert.equal(headers.get("cache-control"), "no-cache");

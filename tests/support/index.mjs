@@ -2,6 +2,7 @@
 export * from "./basics.mjs";
 export * from "./browser.mjs";
 export * from "./main-job.mjs";
+export * from "./nginx.mjs";
 export * from "./page.mjs";
 export * from "./processes.mjs";
 export * from "./programs.mjs";

@@ -5,12 +5,13 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde_json::Value;
 
 use super::change::{Change, Class, Comparison};
-use super::masks;
 use super::pairs::{self, Pairs};
 use super::schema_diff::{self, Direction};
 use super::snapshot::{Snapshot, key_of};
+use super::{masks, skills};
 use crate::audit::phrases::counted;
 use crate::audit::plan::Controls;
+use crate::content::skill::Skill;
 use crate::protocol::item::ItemKind;
 
 pub fn compare(old: &Snapshot, new: &Snapshot, controls: Controls) -> Comparison {
@@ -21,7 +22,18 @@ pub fn compare(old: &Snapshot, new: &Snapshot, controls: Controls) -> Comparison
     capabilities(&mut comparison.changes, "", &old.capabilities, &new.capabilities);
     comparison.changes.extend(pairs::times(old, new, "server", "server", Class::Wording));
     for kind in ItemKind::ALL {
-        list(&mut comparison, kind, old, new, controls);
+        if kind == ItemKind::Skill && (old.lacks_skills() || new.lacks_skills()) {
+            let sentence = "The skills, which an earlier Loupe did not keep. Take a new snapshot.";
+            comparison.not_compared.push(sentence.to_owned());
+        } else {
+            list(&mut comparison, kind, old, new, controls);
+        }
+    }
+    let dynamic = new.items(ItemKind::Skill).iter().filter(|it| Skill(it).is_dynamic()).count();
+    if dynamic > 0 {
+        comparison
+            .not_compared
+            .push(format!("The files of {}.", counted(dynamic, "dynamic skill")));
     }
     if let Some(first) = masked.first() {
         let count = counted(masked.len(), "item");
@@ -129,6 +141,12 @@ fn list(
             }
             (None, Some(added)) if old.is_complete(kind) => {
                 notes.add(Class::Compatible, "It is new.", &Value::Null, added[0]);
+            }
+            (Some(was), Some(is)) if kind == ItemKind::Skill && was.len() == is.len() => {
+                let pairs = was.iter().zip(is);
+                notes
+                    .changes
+                    .extend(pairs.flat_map(|(was, is)| skills::compare(&subject, was, is)));
             }
             (Some(was), Some(is)) => {
                 namesakes(&mut notes, was, is);

@@ -18,15 +18,27 @@ const STAND_INS: [&str; 3] = ["<time>", "<today>", "<uuid>"];
 /// have such a place.
 pub fn aligned(old: &Snapshot, new: &Snapshot) -> (Snapshot, Vec<String>) {
     let (mut old, mut subjects) = (old.clone(), Vec::new());
-    let Snapshot { tools, resources, resource_templates, prompts, reads, renders, calls, .. } =
-        &mut old;
+    let Snapshot {
+        tools,
+        resources,
+        resource_templates,
+        prompts,
+        skills,
+        reads,
+        renders,
+        calls,
+        ..
+    } = &mut old;
+    let (mut no_skills, mut no_answers) = (Vec::new(), BTreeMap::new());
+    let skills = skills.as_mut().unwrap_or(&mut no_skills);
     for (kind, items) in
-        ItemKind::ALL.into_iter().zip([tools, resources, resource_templates, prompts])
+        ItemKind::ALL.into_iter().zip([tools, resources, resource_templates, prompts, skills])
     {
         let (kept, new_kept) = match kind {
             ItemKind::Tool => (&mut *calls, &new.calls),
             ItemKind::Resource | ItemKind::Template => (&mut *reads, &new.reads),
             ItemKind::Prompt => (&mut *renders, &new.renders),
+            ItemKind::Skill => (&mut no_answers, &BTreeMap::new()),
         };
         let by_key: BTreeMap<_, _> =
             new.items(kind).iter().map(|it| (key_of(kind, it), it)).collect();

@@ -8,6 +8,7 @@ mod normalize;
 mod pairs;
 mod schema_diff;
 pub mod scope;
+mod skills;
 pub mod snapshot;
 mod taking;
 #[cfg(test)]

@@ -133,7 +133,7 @@ impl Pairs<'_> {
                 ItemKind::Tool => "call",
                 ItemKind::Prompt => "rendered prompt",
                 ItemKind::Template => "template read",
-                ItemKind::Resource => "read",
+                ItemKind::Resource | ItemKind::Skill => "read",
             };
             comparison.compared.push(counted(self.compared, what));
         }
@@ -165,6 +165,7 @@ fn kept<'a>(snapshot: &'a Snapshot, kind: ItemKind, key: &str) -> Vec<&'a Value>
         ItemKind::Tool => snapshot.calls.get(key),
         ItemKind::Resource | ItemKind::Template => snapshot.reads.get(key),
         ItemKind::Prompt => snapshot.renders.get(key),
+        ItemKind::Skill => None,
     };
     let others = first.and_then(|it| it["others"].as_array()).into_iter().flatten();
     first.into_iter().chain(others).collect()

@@ -30,6 +30,9 @@ pub struct Snapshot {
     pub(super) resources: Vec<Value>,
     pub(super) resource_templates: Vec<Value>,
     pub(super) prompts: Vec<Value>,
+    /// `None` if the server declares none, and in a file from before they were kept.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) skills: Option<Vec<Value>>,
     /// By resource URI, prompt name and tool name. `answers` says what each holds.
     pub reads: BTreeMap<String, Value>,
     pub renders: BTreeMap<String, Value>,
@@ -107,7 +110,14 @@ impl Snapshot {
             ItemKind::Resource => &self.resources,
             ItemKind::Template => &self.resource_templates,
             ItemKind::Prompt => &self.prompts,
+            ItemKind::Skill => self.skills.as_deref().unwrap_or_default(),
         }
+    }
+
+    /// The server declared skills, and the release that wrote the file did not keep them.
+    pub(super) fn lacks_skills(&self) -> bool {
+        self.skills.is_none()
+            && self.capabilities["extensions"][ItemKind::Skill.capability()].is_object()
     }
 
     pub fn is_complete(&self, kind: ItemKind) -> bool {

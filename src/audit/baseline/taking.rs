@@ -61,7 +61,7 @@ impl Snapshot {
             recent: RefCell::default(),
             times: RefCell::default(),
         };
-        let [tools, resources, resource_templates, prompts] =
+        let [tools, resources, resource_templates, prompts, skills] =
             ItemKind::ALL.map(|kind| taker.list(evidence, kind));
         let (identity, capabilities) = (server.identity(), server.capabilities());
         let [identity, capabilities] =
@@ -88,6 +88,7 @@ impl Snapshot {
             resources,
             resource_templates,
             prompts,
+            skills: server.declares(ItemKind::Skill).then_some(skills),
             reads: answers(|it| {
                 it.purpose == Purpose::Read
                     || it.purpose == Purpose::ReadExpanded && it.origin == Origin::User
@@ -225,7 +226,11 @@ fn sorted(item: &Item) -> Value {
                 sort_list(arguments);
                 arguments.sort_by(|a, b| a["name"].as_str().cmp(&b["name"].as_str()));
             }
-            ("icons", Value::Array(icons)) => sort_list(icons),
+            ("icons" | "resources", Value::Array(list))
+                if member == "icons" || item.kind == ItemKind::Skill =>
+            {
+                sort_list(list)
+            }
             ("annotations", Value::Object(annotations)) => {
                 annotations.shift_remove("lastModified");
                 if let Some(Value::Array(audience)) = annotations.get_mut("audience") {

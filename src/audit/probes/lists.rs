@@ -25,7 +25,7 @@ pub async fn read(prober: &mut Prober<'_>, kind: ItemKind) -> Result<(), Stop> {
         let listed = items.by_ref().take(page.count).enumerate();
         list.items.extend(listed.map(|(index, item)| Listed { item, frame, index }));
     }
-    let is_declared = prober.evidence.server.as_ref().is_some_and(|server| server.declares(kind));
+    let is_declared = prober.declares(kind);
     match &first.incomplete {
         Some(why) if list.items.is_empty() && is_absent(why, is_declared) => {}
         Some(why) => {
@@ -78,8 +78,7 @@ pub async fn read_again(prober: &mut Prober<'_>) -> Result<(), Stop> {
             prober.evidence.probes_for(Purpose::Page).filter(|it| it.method == method);
         let is_served = earlier.next().is_some_and(|page| page.result().is_some());
         drop(earlier);
-        let is_declared = prober.supports(&format!("/{}", kind.capability()));
-        if !is_served || !is_declared || !prober.evidence.is_whole(kind) {
+        if !is_served || !prober.declares(kind) || !prober.evidence.is_whole(kind) {
             continue;
         }
         let second = pages(prober, kind).await?;

@@ -6,6 +6,7 @@ mod calls;
 mod capabilities;
 mod defects;
 mod eras;
+mod extensions;
 mod http;
 mod lists;
 mod prober;
@@ -24,7 +25,7 @@ use serde_json::json;
 pub use self::eras::{awaits_other_era, gather_other_era};
 use self::prober::{Prober, Stop};
 use super::consent::Consent;
-use super::evidence::{Area, Evidence, Gap, Purpose};
+use super::evidence::{Area, Evidence, Gap, List, Purpose};
 use super::plan::{Level, Plan};
 use crate::client::{Client, Policy};
 use crate::log::frame::FrameId;
@@ -34,7 +35,7 @@ const UNKNOWN_METHOD: &str = "loupe/no-such-method";
 /// Beside the lists.
 const KEPT_AREAS: [Area; 4] = [Area::Calls, Area::Reads, Area::Expansions, Area::Renders];
 /// What only an audit gathers.
-const JUDGED_AREAS: [Area; 9] = [
+const JUDGED_AREAS: [Area; 11] = [
     Area::Whole,
     Area::Rereads,
     Area::Conformance,
@@ -44,6 +45,8 @@ const JUDGED_AREAS: [Area; 9] = [
     Area::OtherEra,
     Area::Apps,
     Area::MissingResource,
+    Area::Skills,
+    Area::Card,
 ];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -114,9 +117,16 @@ async fn gather_with(mut prober: Prober<'_>) -> Evidence {
 async fn run(prober: &mut Prober<'_>) -> Result<(), Stop> {
     prober.record_greeting()?;
     announce(prober).await;
-    prober.expect_steps(ItemKind::ALL.len());
+    // Other lists are asked for even if they are not declared.
+    let has_skills = prober.declares(ItemKind::Skill);
+    prober.expect_steps(ItemKind::ALL.len() - usize::from(!has_skills));
     for kind in ItemKind::ALL {
-        lists::read(prober, kind).await?;
+        if kind != ItemKind::Skill || has_skills {
+            lists::read(prober, kind).await?;
+        } else {
+            prober.evidence.lists.push(List::new(kind, Vec::new(), true));
+            prober.finish(Area::List(kind));
+        }
     }
     lists::find_unused_values(prober);
     let evidence = &prober.evidence;
@@ -144,9 +154,11 @@ async fn run(prober: &mut Prober<'_>) -> Result<(), Stop> {
         return Ok(());
     }
     announce(prober).await;
+    extensions::read_skills(prober).await?;
     lists::read_again(prober).await?;
     capabilities::probe(prober).await?;
     authorization::probe(prober).await?;
+    extensions::find_card(prober).await?;
 
     // These come last, because some servers do not survive them.
     http::probe(prober).await?;

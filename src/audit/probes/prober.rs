@@ -137,6 +137,10 @@ impl<'a> Prober<'a> {
         self.evidence.server.as_ref().is_some_and(|server| server.supports(pointer))
     }
 
+    pub fn declares(&self, kind: ItemKind) -> bool {
+        self.evidence.server.as_ref().is_some_and(|server| server.declares(kind))
+    }
+
     /// The area has been gathered, apart from what was left out.
     pub fn finish(&mut self, area: Area) {
         self.evidence.gaps.retain(|gap| gap.area != area || gap.reason != Gap::PENDING);

@@ -9,7 +9,6 @@ use crate::audit::host::{Checked, HostReport, NO_HOST_WAS_RUN};
 use crate::audit::tried::Tried;
 use crate::audit::verdict::{Thresholds, Verdict};
 use crate::protocol::calendar;
-use crate::protocol::item::ItemKind;
 
 const FORMAT: u32 = 1;
 
@@ -72,7 +71,7 @@ fn record(record: &Record, thresholds: Thresholds) -> Value {
 }
 
 fn report(report: &Report) -> Value {
-    let counts = ItemKind::ALL.map(|kind| (kind.list_member(), report.counts[kind as usize]));
+    let counts = report.counted_kinds().map(|(kind, count)| (kind.list_member(), count));
     let severities = [Severity::Error, Severity::Warning, Severity::Info];
     let mut body = json!({
         "server": { "name": report.server_name, "version": report.server_version },

@@ -19,7 +19,6 @@ use super::finding::{Check, CheckOutcome, Finding, Group, Report, Severity};
 use super::phrases::{INSECURE, counted};
 use super::verdict::{Thresholds, Verdict};
 use crate::protocol::calendar;
-use crate::protocol::item::ItemKind;
 
 const GENERATOR: &str = concat!("MCP Loupe ", env!("CARGO_PKG_VERSION"));
 
@@ -138,7 +137,10 @@ impl Record {
                 let other =
                     report.other_revision.map(|it| format!(" and {it}")).unwrap_or_default();
                 facts.push(("Protocol", format!("{revision}{other} over {}", transport.label())));
-                let counts = ItemKind::ALL.map(|it| counted(report.counts[it as usize], it.noun()));
+                let counts: Vec<_> = report
+                    .counted_kinds()
+                    .map(|(kind, count)| counted(count, kind.noun()))
+                    .collect();
                 facts.push(("Offers", counts.join(", ")));
             }
             facts.push(("Scope", report.level.label().to_owned()));

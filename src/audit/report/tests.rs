@@ -2,6 +2,7 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::Value;
 
 use super::*;
+use crate::protocol::item::ItemKind;
 use crate::audit::baseline::change::{Change, Class};
 use crate::audit::finding::{Finding, Subject, ToolCost};
 use crate::audit::host::{Checked, Host, HostReport, Standing};
@@ -89,7 +90,7 @@ fn records(text: &str) -> Vec<Record> {
             }],
         }],
         level: Level::Default,
-        counts: [1, 0, 0, 0],
+        counts: [1, 0, 0, 0, 0],
         called: vec![own()],
         checks: vec![
             check("ghost-tool", CheckOutcome::Failed, vec![finding(Severity::Error)]),

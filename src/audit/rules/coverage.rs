@@ -59,7 +59,8 @@ pub fn gaps(case: &Case, checks: &[Check]) -> Vec<Gap> {
 }
 
 /// To ignore one of these for a subject is to accept that it fails.
-const FAILURE_RULES: [&str; 7] = [
+const FAILURE_RULES: [&str; 8] = [
+    "skill-digest",
     "tool-failure",
     "ghost-tool",
     "output-schema",
@@ -79,7 +80,9 @@ fn is_first_try(probe: &Probe) -> bool {
 }
 
 fn is_tried(probe: &Probe) -> bool {
-    probe.method == "tools/call" || is_first_try(probe) || probe.purpose == Purpose::ReadApp
+    probe.method == "tools/call"
+        || is_first_try(probe)
+        || matches!(probe.purpose, Purpose::ReadApp | Purpose::ReadSkill)
 }
 
 fn reason(evidence: &Evidence, probe: &Probe, outcome: TriedOutcome, detail: &str) -> String {

@@ -4,6 +4,7 @@ mod authorization;
 mod calls;
 mod case;
 pub mod coverage;
+mod extensions;
 #[cfg(test)]
 mod fixture;
 pub mod hosts;
@@ -52,6 +53,7 @@ pub fn all() -> impl Iterator<Item = (Group, &'static Rule)> {
         (Group::Calls, calls::RULES),
         (Group::Resources, resources::RULES),
         (Group::Prompts, prompts::RULES),
+        (Group::Extensions, extensions::RULES),
     ];
     groups.into_iter().flat_map(|(group, rules)| rules.iter().map(move |rule| (group, rule)))
 }
@@ -93,6 +95,7 @@ mod prelude {
         Area::List(ItemKind::Resource),
         Area::List(ItemKind::Template),
         Area::List(ItemKind::Prompt),
+        Area::List(ItemKind::Skill),
     ];
 }
 

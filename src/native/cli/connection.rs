@@ -16,6 +16,7 @@ use crate::native::server_args::{NamedTarget, ServerArgs};
 use crate::native::sign_in::SignInArgs;
 use crate::native::tls_args::{INSECURE, TlsArgs};
 use crate::oauth::Account;
+use crate::protocol::server::Server;
 use crate::secrets::{MaskLevel, Secrets, Sharer};
 
 const SIGN_IN: &str = "Add --sign-in, --client-credentials or an Authorization --header.";
@@ -122,6 +123,13 @@ impl Connection {
     /// The credentials known so far.
     pub fn secrets(&self) -> Secrets {
         self.client.log().borrow().secrets.clone()
+    }
+
+    pub async fn connect(&self) -> Result<Server, Failure> {
+        match self.client.connect().await {
+            Ok(server) => Ok(server),
+            Err(error) => Err(self.unreached(&error).await),
+        }
     }
 
     /// Why there is no session.

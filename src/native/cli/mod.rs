@@ -3,6 +3,7 @@
 mod audit;
 mod baseline;
 mod call;
+mod card;
 mod connection;
 mod failure;
 mod official;
@@ -10,6 +11,7 @@ mod output;
 mod plan_args;
 mod progress;
 mod rules;
+mod skills;
 mod unattended;
 mod visit;
 
@@ -25,6 +27,8 @@ mcp-loupe audit    [OPTIONS] <URL | COMMAND>
        mcp-loupe snapshot [OPTIONS] <URL | COMMAND>
        mcp-loupe diff     [OPTIONS] <OLD> <NEW>
        mcp-loupe call     [OPTIONS] <URL | COMMAND> --method <METHOD>
+       mcp-loupe skills   [OPTIONS] <URL | COMMAND>
+       mcp-loupe card     [OPTIONS] <URL>
        mcp-loupe rules    [RULE]";
 
 const EXAMPLES: &str = "\
@@ -39,7 +43,7 @@ Exit codes:
   3  The server wants authorization
   4  The server cannot be reached or started
   5  The tool returned an error
-  6  The verdict is fail or incomplete, or no snapshot could be written";
+  6  The verdict is fail or incomplete, no snapshot could be written, or a skill or card is faulty";
 
 /// Audits, compares and calls MCP servers.
 #[derive(Parser)]
@@ -53,6 +57,10 @@ enum Program {
     Diff(baseline::DiffArgs),
     /// Send one request and print its result. `--cli` means the same
     Call(Box<call::Args>),
+    /// List a server's skills and verify their files, or print one
+    Skills(Box<skills::Args>),
+    /// Print a server's card, and check it against the server
+    Card(Box<card::Args>),
     /// List the audit's rules, or explain one
     Rules(rules::Args),
     /// Print the script that completes this program's flags in a shell
@@ -65,6 +73,8 @@ pub fn main() -> ExitCode {
         Ok(Program::Audit(args)) => return with_servers(audit::run(*args)),
         Ok(Program::Snapshot(args)) => return with_servers(baseline::snapshot(*args)),
         Ok(Program::Call(args)) => return with_servers(call::run(*args)),
+        Ok(Program::Skills(args)) => return with_servers(skills::run(*args)),
+        Ok(Program::Card(args)) => return with_servers(card::run(*args)),
         Ok(Program::Diff(args)) => baseline::diff(&args),
         Ok(Program::Rules(args)) => rules::run(&args),
         Ok(Program::Completions { shell }) => completions(shell),

@@ -76,6 +76,12 @@ enum FormatFlag {
     Junit,
 }
 
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+pub enum TextOrJson {
+    Text,
+    Json,
+}
+
 impl ReportArgs {
     /// As [`Output::check`], and a report never takes the place of a baseline.
     pub fn check(&self) -> Result<(), Failure> {

@@ -23,7 +23,9 @@ const REFUSED: i64 = -32000;
 
 impl Host {
     pub async fn answer(self: &Rc<Self>, method: &str, params: Value) -> Result<Json, RpcError> {
-        let is_listing = ItemKind::ALL.iter().any(|kind| kind.list_method() == method);
+        let is_listing = ItemKind::ALL
+            .iter()
+            .any(|kind| *kind != ItemKind::Skill && kind.list_method() == method);
         match method {
             "ui/initialize" => return Ok(context::greeting(self).into()),
             "ping" => {}

@@ -51,7 +51,7 @@ pub fn VerdictBar(audit: AuditState) -> impl IntoView {
                 .iter()
                 .map(|it| format!(" Against the baseline: {}.", it.summary().to_lowercase())),
         );
-        if audit.source.read().as_ref().is_some_and(|it| it.is_insecure) {
+        if audit.source.read().as_ref().is_some_and(|(evidence, _)| evidence.is_insecure) {
             grounds += INSECURE;
         }
         let is_lost = matches!(*audit.connection.status.read(), Status::Lost(_));

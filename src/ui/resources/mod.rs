@@ -1,8 +1,11 @@
-//! The Resources screen: listed resources, templates, and any URI that the user types.
+//! The Resources screen: listed resources, templates, skills, and any URI that the user types.
+
+mod skill;
 
 use leptos::prelude::*;
 use serde_json::{Value, json};
 
+pub use self::skill::verification;
 use crate::content::text::{clipped, readable};
 use crate::protocol::item::{Item, ItemKind};
 use crate::schema::form::entry::Entry;
@@ -29,7 +32,8 @@ pub fn ResourcesScreen() -> impl IntoView {
 
 fn detail(connection: Connection, selection: Selection) -> AnyView {
     match (selection.kind, selection.item.clone()) {
-        (ItemKind::Template, None) => nothing_selected(connection, selection),
+        (ItemKind::Skill, Some(item)) => skill::detail(connection, selection, item),
+        (ItemKind::Template | ItemKind::Skill, None) => nothing_selected(connection, selection),
         (ItemKind::Template, Some(item)) => match Template::parse(&item.key) {
             Ok(template) => templated(connection, selection, &item, template),
             Err(error) => typed(

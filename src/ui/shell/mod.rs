@@ -1,6 +1,7 @@
 //! The page's frame: header, tabs, start screen, and the dialogs that belong to no screen.
 
 mod actions;
+mod card;
 mod changes;
 mod early_input;
 mod header;

@@ -4,7 +4,9 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use serde_json::Value;
 
+use super::card::server_card;
 use super::status::route_name;
+use crate::config::target::{Address, Endpoint};
 use crate::content::text::{clipped, spelled_out};
 use crate::log::frame::{Direction, Frame, FrameId, Kind};
 use crate::log::store::Log;
@@ -13,7 +15,9 @@ use crate::protocol::server::Server;
 use crate::ui::content::visible;
 use crate::ui::format;
 use crate::ui::state::{Connection, Tab, use_connection};
-use crate::ui::widgets::{Badge, Tone};
+use crate::ui::widgets::{Badge, Tone, or_toast};
+use crate::web::certificates;
+use crate::wire::host::Route;
 
 /// What a server wrote is cut to this many bytes here. Its frame has the whole.
 const MOST_BYTES: usize = 24_000;
@@ -24,13 +28,18 @@ pub fn Overview() -> impl IntoView {
     let connection = use_connection();
     move || {
         let server = connection.server.get()?;
+        let kinds = ItemKind::ALL
+            .into_iter()
+            .filter(|kind| *kind != ItemKind::Skill || server.declares(*kind));
+        let server_card = untrack(|| server_card(connection, server.clone()));
         Some(view! {
             <div class="scroll" tabindex="0">
                 <div class="overview">
                     <div class="stack">
                         {identity(connection, &server)}
-                        <div class="counts">{ItemKind::ALL.map(|kind| count(connection, kind))}</div>
+                        <div class="counts">{kinds.map(|kind| count(connection, kind)).collect_view()}</div>
                         {card("Instructions", instructions(&server))}
+                        {move || server_card().map(|body| card("Server card", body))}
                     </div>
                     <div class="stack">
                         {card("Handshake", handshake(connection, &server))}
@@ -80,9 +89,32 @@ fn identity(connection: Connection, server: &Server) -> AnyView {
             </div>
             {text("description").map(|text| view! { <p class="muted prose">{text}</p> })}
             <dl class="facts">{facts.into_iter().map(fact).collect_view()}</dl>
+            {certificate(connection)}
         </section>
     }
     .into_any()
+}
+
+/// Where the user has set the usual check aside.
+fn certificate(connection: Connection) -> Option<AnyView> {
+    let client = connection.client.get_untracked().filter(|it| it.route() == Route::Bridge)?;
+    let Address::Url(Endpoint { url, .. }) = client.target().address.clone() else { return None };
+    if client.is_insecure() {
+        let text = "The bridge was started with --insecure, so it checks no certificate.";
+        return Some(view! { <p class="notice warning">{text}</p> }.into_any());
+    }
+    let fingerprint = certificates::trusted_for(&url)?;
+    let distrust = move |_| {
+        or_toast(certificates::distrust(&url));
+        connection.restart();
+    };
+    let notice = view! {
+        <div class="notice stack">
+            <p>"You chose to trust this certificate here. A host has not: "<code class="fingerprint">{fingerprint}</code></p>
+            <div><button on:click=distrust>"Stop trusting it"</button></div>
+        </div>
+    };
+    Some(notice.into_any())
 }
 
 fn ping(connection: Connection, is_modern: bool) -> AnyView {

@@ -70,7 +70,7 @@ impl Tab {
     pub fn of(kind: ItemKind) -> Self {
         match kind {
             ItemKind::Tool => Self::Tools,
-            ItemKind::Resource | ItemKind::Template => Self::Resources,
+            ItemKind::Resource | ItemKind::Template | ItemKind::Skill => Self::Resources,
             ItemKind::Prompt => Self::Prompts,
         }
     }
@@ -176,7 +176,7 @@ pub struct ConnectionSignals {
     /// Counts sessions, so that what an earlier one still reports is ignored.
     pub(super) session: StoredValue<u32>,
     pub(super) wanted: StoredValue<bool>,
-    pub(super) lists: [(RwSignal<List>, StoredValue<Refresh>); 4],
+    pub(super) lists: [(RwSignal<List>, StoredValue<Refresh>); ItemKind::ALL.len()],
     /// When the tools were last asked for.
     pub(super) tools_listed: StoredValue<Duration>,
     /// Where the bridge starts it.
@@ -191,7 +191,7 @@ pub struct ConnectionSignals {
     pub(super) agreed: StoredValue<BTreeSet<String>>,
     pub(super) observers: StoredValue<Vec<Observer>, LocalStorage>,
     pub(super) owner: StoredValue<Owner>,
-    selections: [RwSignal<Option<String>>; 4],
+    selections: [RwSignal<Option<String>>; ItemKind::ALL.len()],
     log: StoredValue<SharedLog, LocalStorage>,
     screen_states: StoredValue<Vec<Rc<dyn Any>>, LocalStorage>,
 }

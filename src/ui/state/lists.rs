@@ -1,4 +1,4 @@
-//! The four lists, which load by themselves and follow every listing, whoever asked for it.
+//! The lists, which load by themselves and follow every listing, whoever asked for it.
 
 use std::time::Duration;
 

@@ -109,6 +109,7 @@ impl Entries {
             (list.changes.changed.contains(&item.key), Tone::Accent, "changed"),
             (*is_duplicate, Tone::Error, "duplicate"),
             (item.kind == ItemKind::Template, Tone::Neutral, "template"),
+            (item.kind == ItemKind::Skill, Tone::Accent, "skill"),
             (item.is_read_only(), Tone::Ok, "read-only"),
             (item.hints.destructive == Some(true), Tone::Warning, "destructive"),
         ];
@@ -184,6 +185,11 @@ fn entries_of(items: &[Item]) -> Vec<Entry> {
 /// What the filter searches, in lower case: the key, and the words about the item.
 fn searchable(entry: &Entry) -> (String, String) {
     let members = Members::of(entry.item.json.text());
+    let members = if entry.item.kind == ItemKind::Skill {
+        members.and_then(|it| it.object("frontmatter"))
+    } else {
+        members
+    };
     let words = ["name", "title", "description"].map(|name| members.as_ref()?.string(name));
     let words = words.map(Option::unwrap_or_default).join("\n") + "\n" + &readable(&entry.item.key);
     (entry.item.key.to_lowercase(), words.to_lowercase())

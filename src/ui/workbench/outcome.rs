@@ -13,6 +13,7 @@ use crate::protocol::rpc_error::RpcError;
 use crate::ui::access::sign_in_failure;
 use crate::ui::content::{Blocks, JsonTree, Messages, TextView, in_turn, visible};
 use crate::ui::questions::required_visits;
+use crate::ui::resources::verification;
 use crate::ui::state::Connection;
 use crate::ui::widgets::Empty;
 use crate::wire::envelope::is_error_result;
@@ -90,7 +91,7 @@ fn rendered(connection: Connection, run: &Run, result: &Json) -> AnyView {
     let kind = run.subject.0;
     let name = match kind {
         ItemKind::Tool => "content",
-        ItemKind::Resource | ItemKind::Template => "contents",
+        ItemKind::Resource | ItemKind::Template | ItemKind::Skill => "contents",
         ItemKind::Prompt => "messages",
     };
     let main = match members.get(name).map(|text| result.part(text)) {
@@ -120,7 +121,11 @@ fn rendered(connection: Connection, run: &Run, result: &Json) -> AnyView {
         let json = result.part(text);
         view! { <details><summary class="muted mono">"_meta"</summary><div class="block"><JsonTree json label="_meta" /></div></details> }
     });
-    (failed, description, main, structured, meta).into_any()
+    let verified = run.item.as_ref().filter(|_| kind == ItemKind::Skill).map(|skill| {
+        let uri = run.params.value()["uri"].as_str().unwrap_or_default();
+        verification(skill.json.clone(), uri.to_owned(), result.clone())
+    });
+    (failed, verified, description, main, structured, meta).into_any()
 }
 
 fn failure(error: &Error) -> AnyView {

@@ -147,7 +147,7 @@ impl Runs {
 pub fn method_for(kind: ItemKind) -> &'static str {
     match kind {
         ItemKind::Tool => "tools/call",
-        ItemKind::Resource | ItemKind::Template => "resources/read",
+        ItemKind::Resource | ItemKind::Template | ItemKind::Skill => "resources/read",
         ItemKind::Prompt => "prompts/get",
     }
 }

@@ -32,7 +32,7 @@ pub fn in_result(method: &str, result: &Value, revision: Revision) -> Vec<Fault>
     let is_list = ItemKind::ALL.iter().any(|kind| kind.list_method() == method);
     if revision.is_modern() {
         checker.object(result, "", shapes::MODERN_RESULT);
-        if is_list || matches!(method, "server/discover" | "resources/read") {
+        if is_list || matches!(method, "server/discover" | "resources/read" | "skills/get") {
             checker.object(result, "", shapes::CACHEABLE_RESULT);
         }
     } else if method == "tools/call" {

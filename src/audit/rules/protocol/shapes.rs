@@ -175,6 +175,7 @@ pub fn of_item(kind: ItemKind) -> &'static [Member] {
         ItemKind::Resource => RESOURCE,
         ItemKind::Template => TEMPLATE,
         ItemKind::Prompt => PROMPT,
+        ItemKind::Skill => &[],
     }
 }
 
@@ -202,6 +203,8 @@ const TOOLS: &[Member] = &[required("tools", List(&ANY_OBJECT)), NEXT_CURSOR];
 const RESOURCES: &[Member] = &[required("resources", List(&ANY_OBJECT)), NEXT_CURSOR];
 const TEMPLATES: &[Member] = &[required("resourceTemplates", List(&ANY_OBJECT)), NEXT_CURSOR];
 const PROMPTS: &[Member] = &[required("prompts", List(&ANY_OBJECT)), NEXT_CURSOR];
+const SKILLS: &[Member] = &[required("skills", List(&ANY_OBJECT)), NEXT_CURSOR];
+const SKILL: &[Member] = &[required("skill", ANY_OBJECT)];
 
 /// `None` for a method that the table does not have.
 pub fn of_result(method: &str) -> Option<&'static [Member]> {
@@ -212,6 +215,8 @@ pub fn of_result(method: &str) -> Option<&'static [Member]> {
         "resources/list" => RESOURCES,
         "resources/templates/list" => TEMPLATES,
         "prompts/list" => PROMPTS,
+        "skills/list" => SKILLS,
+        "skills/get" => SKILL,
         "tools/call" => CALL,
         "resources/read" => READ,
         "prompts/get" => GET,

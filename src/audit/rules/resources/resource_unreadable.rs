@@ -20,8 +20,10 @@ pub const RULE: Rule = Rule {
 };
 
 fn check(case: &Case, tally: &mut Tally) {
-    let is_ours =
-        |probe: &&Probe| probe.purpose != Purpose::ReadApp && case.listed(probe).is_some();
+    let is_ours = |probe: &&Probe| {
+        !matches!(probe.purpose, Purpose::ReadApp | Purpose::ReadSkill)
+            && case.listed(probe).is_some()
+    };
     for probe in tally.answered(case.sent("resources/read").filter(is_ours)) {
         // In ordinary use, as in an audit, the server chose the URI of what it lists.
         let is_template = probe.purpose == Purpose::ReadExpanded;

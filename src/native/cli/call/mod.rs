@@ -12,7 +12,7 @@ use self::args::CallArgs;
 use self::echo::Echo;
 use super::connection::{ConnectArgs, Connection, parse_seconds};
 use super::failure::{Exit, Failure};
-use super::output::{self, Output};
+use super::output::{self, Output, TextOrJson};
 use super::progress::Progress;
 use super::unattended::Unattended;
 use crate::audit::report::escape;
@@ -31,23 +31,17 @@ pub struct Args {
     timeout: Option<Duration>,
     /// `json` prints {"result":…} on one line, and a failure as {"error":…} on stderr
     #[arg(long, default_value = "text", help_heading = "Output")]
-    format: Format,
+    format: TextOrJson,
     #[command(flatten)]
     output: Output,
     #[command(flatten)]
     connect: ConnectArgs,
 }
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Format {
-    Text,
-    Json,
-}
-
 pub async fn run(args: Args) -> Result<Exit, Failure> {
     match call(&args).await {
         Ok(()) => Ok(Exit::Fine),
-        Err(Failure { exit, message }) if args.format == Format::Json => {
+        Err(Failure { exit, message }) if args.format == TextOrJson::Json => {
             let code = match exit {
                 Exit::Unauthorized => "auth_required",
                 Exit::Unreachable => "unreachable",
@@ -85,7 +79,7 @@ async fn call(args: &Args) -> Result<(), Failure> {
 fn print(args: &Args, result: Value) -> Result<(), Failure> {
     let is_error = is_error_result(&result.to_string());
     let text = match args.format {
-        Format::Json if args.output.file().is_none() => format!("{{\"result\":{result}}}\n"),
+        TextOrJson::Json if args.output.file().is_none() => format!("{{\"result\":{result}}}\n"),
         _ => format!("{result:#}\n"),
     };
     args.output.write(escape::json(&text).as_bytes())?;
@@ -107,10 +101,7 @@ impl Caller<'_> {
     async fn result(&self) -> Result<Value, Failure> {
         let (client, method) = (&self.connection.client, self.request.method.as_str());
         let failure = |error: Error| self.connection.failure(&error);
-        let server = match client.connect().await {
-            Ok(server) => server,
-            Err(error) => return Err(self.connection.unreached(&error).await),
-        };
+        let server = self.connection.connect().await?;
         if let Some(level) = &self.request.log_level {
             let is_the_request = method == "logging/setLevel";
             if is_the_request || server.supports("/logging") {

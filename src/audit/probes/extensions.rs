@@ -1,0 +1,60 @@
+//! Reads the files of each skill, and looks for the server's card.
+
+use serde_json::json;
+
+use super::answer::clause;
+use super::prober::{Prober, Stop};
+use crate::audit::evidence::{Area, Purpose};
+use crate::audit::finding::Subject;
+use crate::content::skill::Skill;
+use crate::protocol::item::ItemKind;
+
+const READ: &str = "resources/read";
+const GET: &str = "skills/get";
+
+pub async fn read_skills(prober: &mut Prober<'_>) -> Result<(), Stop> {
+    let most = prober.evidence.plan.max_reads;
+    'skills: for item in prober.pick_items(ItemKind::Skill, Area::Skills) {
+        prober.step(format!("Reading {}", item.key));
+        let subject = Subject::Item(ItemKind::Skill, item.key.clone());
+        let files = Skill(item.json.value()).files();
+        if files.len() > most {
+            let (key, count) = (&item.key, files.len());
+            let reason =
+                format!("Only {most} of the {count} files of {key} were read; see `--max-reads`.");
+            prober.leave_out(Area::Skills, reason);
+        }
+        let reads = files.into_iter().take(most).map(|uri| (Purpose::ReadSkill, READ, uri));
+        for (purpose, method, uri) in reads.chain([(Purpose::GetSkill, GET, item.key.as_str())]) {
+            if prober.gives_up(method, Area::Skills) {
+                break 'skills;
+            }
+            prober.ask(purpose, method, json!({ "uri": uri })).await?.subject = subject.clone();
+        }
+    }
+    prober.finish(Area::Skills);
+    Ok(())
+}
+
+/// A card is optional, so an audit is whole without an answer.
+pub async fn find_card(prober: &mut Prober<'_>) -> Result<(), Stop> {
+    if !prober.is_other_era {
+        let why =
+            match prober.within(prober.evidence.plan.timeout, prober.client.card(true)).await? {
+                Some(Ok(card)) => {
+                    prober.evidence.card = card;
+                    None
+                }
+                Some(Err(error)) => Some(clause(&error)),
+                None => Some("no response came in time".to_owned()),
+            };
+        if let Some(why) = why {
+            prober.leave_out(
+                Area::Card,
+                format!("It is unknown whether the server has a card: {why}."),
+            );
+        }
+    }
+    prober.finish(Area::Card);
+    Ok(())
+}
