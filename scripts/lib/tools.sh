@@ -108,6 +108,10 @@ need_firefox() {
     fail "The tests need Firefox. Install it, or set FIREFOX to its path."
 }
 
+need_openssl() {
+  have openssl || from_debian openssl || fail "The tests need openssl on PATH."
+}
+
 # Debian's package would start a service on port 80, so only its program is unpacked.
 need_nginx() {
   have nginx && return

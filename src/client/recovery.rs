@@ -17,6 +17,8 @@ use crate::session::back_off;
 
 /// The longest that a sign of life may take.
 const CHECK_TIME: Duration = Duration::from_secs(10);
+const NEW_SESSION: Duration = Duration::from_secs(2);
+const FRAMES_OF_NEW_SESSION: usize = 50;
 /// What the official SDKs of the handshake era answer to a request that their transport refuses.
 const SDK_TRANSPORT_ERROR: i64 = -32000;
 
@@ -44,6 +46,22 @@ impl Client {
     /// Why the latest request did not reach the server, and its frame.
     pub fn lost(&self) -> Option<(Error, FrameId)> {
         self.0.state.borrow().contact.lost.clone()
+    }
+
+    /// The latest request that was turned away, if each of the last two sessions was lost as soon
+    /// as it was given out. An expiry or one restart does not do that.
+    pub fn loses_new_sessions(&self) -> Option<FrameId> {
+        let (log, state) = (self.0.log.borrow(), self.0.state.borrow());
+        let opening = |lost: &FrameId| {
+            let time = log.get(*lost)?.time;
+            let earlier = (0..lost.0).rev().take(FRAMES_OF_NEW_SESSION).map(FrameId);
+            let mut recent = earlier.filter_map(|id| Some((id, log.get(id)?)));
+            let (id, frame) = recent.find(|(_, frame)| frame.method == "initialize")?;
+            (time.saturating_sub(frame.time) < NEW_SESSION).then_some(id)
+        };
+        let mut openings = state.lost_sessions.iter().rev().map_while(opening);
+        let latest = openings.next()?;
+        openings.any(|earlier| earlier != latest).then(|| state.lost_sessions.last().copied())?
     }
 
     pub fn stream(&self) -> StreamState {

@@ -101,6 +101,14 @@ impl<'a> Skill<'a> {
             ),
             Some(_) => {}
         }
+        let is_text_map =
+            |it: &Value| it.as_object().is_some_and(|all| all.values().all(Value::is_string));
+        if self.0["frontmatter"].get("metadata").is_some_and(|it| !is_text_map(it)) {
+            add(
+                "/frontmatter/metadata",
+                "Its metadata must hold only strings. Put quotes around a number.".into(),
+            );
+        }
         if self.0["resources"].is_array() {
             faults.extend(self.file_faults());
         } else if !self.is_dynamic() {

@@ -6,9 +6,10 @@ import { addPair, inSettings } from "../servers/desk-support.mjs";
 import { before, deploy } from "../servers/deployment.mjs";
 import { cardOf, publishing, skilled } from "../servers/skilled-support.mjs";
 import {
-  assertAccessible, button, connect, connected, openLoupe, openPage, openTab, openWorkbench, region, root, screenshot, seeText,
+  assertAccessible, button, connect, connected, openLoupe, openPage, openTab, region, root, screenshot, seeText,
   serve, startFirefox, startServer, tempDir, useItem,
 } from "../support/index.mjs";
+import { openWorkbench } from "../support/workbench.mjs";
 
 const withoutSite = !process.env.LOUPE_SITE && "scripts/test builds the site";
 const runStock = (page) => useItem(page, "Tools", "get_stock", {}, /get_stock ran in release 1/);
@@ -30,7 +31,7 @@ test("through the bridge: a certificate is trusted by its fingerprint, and balan
   await seeText(region(page, "Identity"), certificate.fingerprint);
   await screenshot(page, "deployed trusted");
   await runStock(page);
-  await button(region(page, "Result"), "Show frames").click();
+  await button(region(page, "Result"), "Frame").click();
   await seeText(page, "decoded from gzip");
   await page.getByRole("radio", { name: "HTTP" }).click();
   await seeText(page.getByRole("group", { name: "HTTP exchange" }), /Cookie.*content-encoding\s+gzip/s);
@@ -56,8 +57,8 @@ test("a header that browsers drop is not passed off as sent", async (t) => {
   const { page } = await openLoupe(t);
   await page.getByLabel("Server URL or command", { exact: true }).fill(`${url}/mcp`);
   await inSettings(page, async (dialog) => {
-    await addPair(dialog, "header", "Cookie", "team=blue");
-    await dialog.getByLabel("Route").selectOption({ label: "Direct" });
+    await addPair(dialog, "Header", "Cookie", "team=blue");
+    await dialog.getByLabel("Route").selectOption({ label: "Direct from this page" });
   });
   await button(page, "Connect").click();
   await seeText(region(page, "Diagnosis"), "does not let a page set Cookie, so nothing was sent");

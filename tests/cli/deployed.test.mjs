@@ -12,7 +12,8 @@ import { defer, freePort, makeCertificate, root, serve, startEverything, startMo
 import { exits, json } from "./servers.mjs";
 
 const LIST = ["call", "--method", "tools/list"];
-const faults = (report) => report.findings.filter((it) => it.severity !== "info").map((it) => it.rule);
+/** Those on the transport: the shop has warnings of its own. */
+const faults = (report) => report.checks.filter((it) => it.group === "http" && it.outcome === "failed").map((it) => it.rule);
 
 async function listen(t, server) {
   await once(server.listen(0, "127.0.0.1"), "listening");
@@ -23,7 +24,7 @@ async function listen(t, server) {
 const serveTls = (t, certificate, handler) => listen(t, createServer(certificate.pem, handler));
 
 test("nginx with TLS and gzip before two replicas", async (t) => {
-  const { cookie, hashed, spread, certificate } = await deploy(t);
+  const { cookie, hashed, spread, forgetful, certificate } = await deploy(t);
   const trust = ["--ca-cert", certificate.cert];
   const audit = (code, url) => json(code, ["audit", "--format", "json", "--ignore", "origin-unchecked", "--call", "get_stock", ...trust, url]);
 
@@ -42,6 +43,8 @@ test("nginx with TLS and gzip before two replicas", async (t) => {
   await t.test("not sticky, it fails, and the replicas are named", async () => {
     const report = await audit(6, spread);
     assert.match(report.findings.find((it) => it.rule === "session-lost").message, /several replicas/);
+    const { stderr } = await exits(1, ["call", "--method", "tools/call", "--tool-name", "get_stock", ...trust, forgetful]);
+    assert.match(stderr, /several replicas/);
   });
   await t.test("--insecure is said in every report, and by every command", async () => {
     for (const format of ["text", "markdown", "html", "junit"]) {

@@ -4,8 +4,8 @@ import { join } from "node:path";
 import { fixture, makeCertificate, node, startNginx, startServer, tempDir } from "../support/index.mjs";
 
 /**
- * Three URLs for the same replicas: `cookie` keeps a client on one by a cookie, `hashed` by its
- * address, and `spread` takes turns. `more` goes in the server block.
+ * Four URLs for the same replicas: `cookie` keeps a client on one by a cookie, `hashed` by its
+ * address, `spread` takes turns, and `forgetful` always picks the wrong one. `more` goes in the server block.
  */
 export async function deploy(t, more = "") {
   const record = join(tempDir(t), "calls");
@@ -16,6 +16,7 @@ export async function deploy(t, more = "") {
     upstream hashed { ip_hash; server ${a}; server ${b}; }
     upstream first { server ${a}; server ${b}; }
     map $cookie_route $replica { replica-a ${a}; replica-b ${b}; default first; }
+    map $http_mcp_session_id $other { "" ${a}; default ${b}; }
     map $upstream_addr $route { ${a} replica-a; ${b} replica-b; }`;
   const server = `
     gzip on; gzip_min_length 0; gzip_types application/json text/event-stream;
@@ -23,11 +24,12 @@ export async function deploy(t, more = "") {
     location /cookie/ { proxy_pass http://$replica; add_header Set-Cookie "route=$route; Path=/; Secure; HttpOnly" always; }
     location /hashed/ { proxy_pass http://hashed; }
     location /spread/ { proxy_pass http://spread; }
+    location /forgetful/ { proxy_pass http://$other; }
     ${more}`;
   const certificate = makeCertificate(t);
   const origin = await startNginx(t, server, { http, certificate });
-  const [cookie, hashed, spread] = ["cookie", "hashed", "spread"].map((name) => `${origin}/${name}/mcp`);
-  return { origin, certificate, cookie, hashed, spread };
+  const urls = ["cookie", "hashed", "spread", "forgetful"].map((name) => [name, `${origin}/${name}/mcp`]);
+  return { origin, certificate, ...Object.fromEntries(urls) };
 }
 
 /** A handler that stands before an http origin. `encode` may edit the headers, and give a stream for the body. */

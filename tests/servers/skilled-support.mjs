@@ -4,7 +4,7 @@ import { dirname, join } from "node:path";
 import { fixture, node, serve, tempDir } from "../support/index.mjs";
 import { before } from "./deployment.mjs";
 
-export const refunds = "---\r\nname: refunds\r\ndescription: >\r\n  Refund an order\r\n  by the book.\r\nlicense: MIT\r\nmetadata:\r\n  version: 1.0\r\n---\r\n# Refunds\r\n\r\nFind the 订单 first.\r\n";
+export const refunds = "---\r\nname: refunds\r\ndescription: >\r\n  Refund an order\r\n  by the book.\r\nlicense: MIT\r\nmetadata:\r\n  version: '1.0'\r\n---\r\n# Refunds\r\n\r\nFind the 订单 first.\r\n";
 
 /** The server's command, and a function that writes more of its files. */
 export function skilled(t) {

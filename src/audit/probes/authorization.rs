@@ -34,6 +34,8 @@ async fn ask_anonymously(prober: &mut Prober<'_>) -> Result<(), Stop> {
         name.eq_ignore_ascii_case("authorization")
             || endpoint.headers.get(name).is_some() && hints_at_credential(name)
     };
+    // A cookie may stand for an earlier sign-in.
+    request.no_cookies = true;
     let before = request.headers.0.len();
     request.headers.0.retain(|(name, _)| !is_credential(name));
     if request.headers.0.len() == before {

@@ -2,13 +2,13 @@ use pulldown_cmark::{Event, Options, Parser, Tag};
 use serde_json::Value;
 
 use super::*;
-use crate::protocol::item::ItemKind;
 use crate::audit::baseline::change::{Change, Class};
 use crate::audit::finding::{Finding, Subject, ToolCost};
 use crate::audit::host::{Checked, Host, HostReport, Standing};
 use crate::audit::plan::Level;
 use crate::audit::tried::{self, Tried};
 use crate::config::words::shell_quote;
+use crate::protocol::item::ItemKind;
 use crate::protocol::revision::Revision;
 use crate::protocol::server::Transport;
 use crate::secrets::{Keep, Secrets, Sharer, Syntax};

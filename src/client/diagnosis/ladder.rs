@@ -7,6 +7,7 @@ use super::fixes::FRAMEWORKS;
 use crate::config::target::Target;
 use crate::log::frame::FrameId;
 use crate::secrets::{MaskLevel, Secrets};
+use crate::wire::seam::Certificate;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Cause {
@@ -17,6 +18,7 @@ pub enum Cause {
     Exited,
     PagePolicy,
     MixedContent,
+    ForbiddenHeader,
     LocalNetwork,
     NameNotResolved,
     NothingListening,
@@ -38,6 +40,7 @@ pub enum Cause {
     LostPrefix,
     ForeignEndpoint,
     SessionHidden,
+    Undecodable,
     ServerError,
     NoAnswer,
     NoCommonVersion,
@@ -96,6 +99,7 @@ impl Cause {
             Self::Exited => (Rung::Run, "The server exited during start-up"),
             Self::PagePolicy => (Rung::Loadable, "This site's policy blocks the address"),
             Self::MixedContent => (Rung::Loadable, "Mixed content is blocked"),
+            Self::ForbiddenHeader => (Rung::Loadable, "The browser will not send a header"),
             Self::LocalNetwork => (Rung::Permission, "Local network access is denied"),
             Self::NameNotResolved => (Rung::Reach, "The host name does not resolve"),
             Self::NothingListening => (Rung::Reach, "Nothing is listening"),
@@ -116,6 +120,7 @@ impl Cause {
             Self::HtmlPage => (Rung::Endpoint, "The URL is a web page"),
             Self::LostPrefix => (Rung::Endpoint, "The message URL lost its prefix"),
             Self::ForeignEndpoint => (Rung::Endpoint, "The message URL is on another host"),
+            Self::Undecodable => (Rung::Endpoint, "The response cannot be decoded"),
             Self::ServerError => (Rung::Endpoint, "The server answers with an HTTP error"),
             Self::SessionHidden => (Rung::Session, "Mcp-Session-Id is not exposed"),
             Self::NoAnswer => (Rung::Handshake, "The server does not answer"),
@@ -145,6 +150,8 @@ pub enum Fix {
     Bridge {
         command: String,
     },
+    /// The user may accept this certificate.
+    Trust(Certificate),
     /// The server's CORS set-up in each of the [`FRAMEWORKS`].
     Code([String; 4]),
 }
@@ -206,7 +213,7 @@ impl Diagnosis {
             Fix::Advice(text) | Fix::Retry { label: text, .. } | Fix::Bridge { command: text } => {
                 Some(text)
             }
-            Fix::Code(_) => None,
+            Fix::Code(_) | Fix::Trust(_) => None,
         });
         labels
             .chain([&mut self.detail])
@@ -252,6 +259,11 @@ impl fmt::Display for Diagnosis {
         self.fixes.iter().try_for_each(|fix| match fix {
             Fix::Advice(text) | Fix::Retry { label: text, .. } => write!(f, "\n{text}"),
             Fix::Bridge { command } => write!(f, "\nUse the bridge: {command}"),
+            Fix::Trust(Certificate { fingerprint, .. }) => write!(
+                f,
+                "\nIts SHA-256 fingerprint is {fingerprint}\nIf it is in date and for this host, \
+                 --ca-cert FILE trusts it or its authority. --insecure checks no certificate."
+            ),
             Fix::Code(samples) => zip(FRAMEWORKS, samples)
                 .try_for_each(|(name, code)| write!(f, "\n\n{name}:\n{code}")),
         })

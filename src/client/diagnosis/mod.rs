@@ -7,6 +7,7 @@ mod case;
 mod fixes;
 mod ladder;
 mod paths;
+mod route;
 mod status;
 
 use url::Url;
@@ -14,6 +15,7 @@ use url::Url;
 pub use self::browser::Page;
 use self::case::Case;
 pub use self::ladder::{Cause, Diagnosis, Fix, Rung};
+use self::route::{of_route, of_unreached};
 #[cfg(target_arch = "wasm32")]
 pub use self::{browser::Permission, browser::ProbeResult, fixes::FRAMEWORKS, ladder::RungStatus};
 use super::{Client, Error};
@@ -130,39 +132,6 @@ async fn of_url(case: &Case<'_>, error: &Error) -> Diagnosis {
         }
     };
     Diagnosis { frame: evidence.and_then(|attempt| attempt.frame), ..diagnosis }
-}
-
-fn of_unreached(case: &Case, error: &RouteError) -> Diagnosis {
-    let diagnosis = of_route(&case.target, error, Cause::Unreachable);
-    match diagnosis.cause {
-        Cause::NothingListening => status::nothing_listening(&case.origin()),
-        Cause::Tls => {
-            diagnosis.advise("Check the certificate, or use http if the server has none.")
-        }
-        Cause::Interrupted if case.url.scheme() == "http" => {
-            diagnosis.advise("The server's own log may say why. If it expects TLS, use https.")
-        }
-        _ => diagnosis,
-    }
-}
-
-fn of_route(target: &Target, error: &RouteError, otherwise: Cause) -> Diagnosis {
-    let named = |cause| Diagnosis::new(cause, error.message.as_str());
-    match error.cause {
-        RouteCause::BridgeUnavailable => named(Cause::BridgeUnavailable).fix(fixes::bridge(target)),
-        RouteCause::Refused => named(Cause::NotAllowed).fix(fixes::bridge(target)),
-        RouteCause::CommandNotFound => {
-            named(Cause::CommandNotFound).advise("Install it, or give its full path.")
-        }
-        RouteCause::NameNotResolved => named(Cause::NameNotResolved)
-            .advise("Check the spelling, and whether the name needs a VPN."),
-        RouteCause::ConnectionRefused => named(Cause::NothingListening),
-        RouteCause::Tls => named(Cause::Tls),
-        RouteCause::Interrupted => named(Cause::Interrupted),
-        RouteCause::StdinFull => named(Cause::NoAnswer),
-        RouteCause::Undecodable | RouteCause::ForbiddenHeader => named(otherwise),
-        RouteCause::StartFailed | RouteCause::Opaque | RouteCause::Other => named(otherwise),
-    }
 }
 
 /// The bytes got there and back, so the fault is in what they said.

@@ -103,6 +103,7 @@ fn each_fault_of_an_entry_is_named() {
         ("/frontmatter/name", json!("Re--funds"), "single hyphens"),
         ("/frontmatter/description", json!(""), "no description"),
         ("/frontmatter/description", json!("é".repeat(1025)), "1025 characters"),
+        ("/frontmatter", json!({ "metadata": { "version": 1 } }), "only strings"),
         ("/resources", json!(null), "or \"dynamic\""),
         ("/resources", json!([]), "leave out SKILL.md"),
         ("/resources", json!([file(URI, b""), file(URI, b"")]), "listed twice"),

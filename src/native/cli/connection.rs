@@ -20,6 +20,7 @@ use crate::protocol::server::Server;
 use crate::secrets::{MaskLevel, Secrets, Sharer};
 
 const SIGN_IN: &str = "Add --sign-in, --client-credentials or an Authorization --header.";
+const REPLICAS: &str = "It may run as several replicas that each keep sessions in memory.";
 
 #[derive(clap::Args)]
 #[command(about = None, long_about = None)]
@@ -152,6 +153,8 @@ impl Connection {
         let exit = match error {
             _ if error.wants_authorization() => return self.unauthorized(&error.to_string()),
             Error::Exited { .. } | Error::Route(_) => Exit::Unreachable,
+            // No session of a command is old enough to expire.
+            Error::SessionExpired => return format!("{error} {REPLICAS}").into(),
             _ => Exit::Error,
         };
         Failure {

@@ -81,6 +81,7 @@ fn fix(connection: Connection, fix: Fix) -> AnyView {
             way_out(label, Box::new(move || connection.connect_to(target.clone())))
         }
         Fix::Bridge { command } => bridge(connection, command),
+        Fix::Trust(certificate) => super::certificate::offer(connection, certificate),
         Fix::Code(samples) => code(samples),
     }
 }

@@ -6,18 +6,16 @@ use serde_json::Value;
 
 use super::card::server_card;
 use super::status::route_name;
-use crate::config::target::{Address, Endpoint};
 use crate::content::text::{clipped, spelled_out};
 use crate::log::frame::{Direction, Frame, FrameId, Kind};
 use crate::log::store::Log;
 use crate::protocol::item::ItemKind;
 use crate::protocol::server::Server;
+use crate::ui::access::certificate_notice;
 use crate::ui::content::visible;
 use crate::ui::format;
 use crate::ui::state::{Connection, Tab, use_connection};
-use crate::ui::widgets::{Badge, Tone, or_toast};
-use crate::web::certificates;
-use crate::wire::host::Route;
+use crate::ui::widgets::{Badge, Tone};
 
 /// What a server wrote is cut to this many bytes here. Its frame has the whole.
 const MOST_BYTES: usize = 24_000;
@@ -89,32 +87,10 @@ fn identity(connection: Connection, server: &Server) -> AnyView {
             </div>
             {text("description").map(|text| view! { <p class="muted prose">{text}</p> })}
             <dl class="facts">{facts.into_iter().map(fact).collect_view()}</dl>
-            {certificate(connection)}
+            {certificate_notice(connection)}
         </section>
     }
     .into_any()
-}
-
-/// Where the user has set the usual check aside.
-fn certificate(connection: Connection) -> Option<AnyView> {
-    let client = connection.client.get_untracked().filter(|it| it.route() == Route::Bridge)?;
-    let Address::Url(Endpoint { url, .. }) = client.target().address.clone() else { return None };
-    if client.is_insecure() {
-        let text = "The bridge was started with --insecure, so it checks no certificate.";
-        return Some(view! { <p class="notice warning">{text}</p> }.into_any());
-    }
-    let fingerprint = certificates::trusted_for(&url)?;
-    let distrust = move |_| {
-        or_toast(certificates::distrust(&url));
-        connection.restart();
-    };
-    let notice = view! {
-        <div class="notice stack">
-            <p>"You chose to trust this certificate here. A host has not: "<code class="fingerprint">{fingerprint}</code></p>
-            <div><button on:click=distrust>"Stop trusting it"</button></div>
-        </div>
-    };
-    Some(notice.into_any())
 }
 
 fn ping(connection: Connection, is_modern: bool) -> AnyView {
