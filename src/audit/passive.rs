@@ -31,7 +31,7 @@ const MOST_NOTICED: usize = 500;
 pub struct Reader {
     scanner: Scanner,
     /// The responses of the latest read of each list.
-    pages: [Vec<FrameId>; 4],
+    pages: [Vec<FrameId>; ItemKind::ALL.len()],
     are_lists_new: bool,
 }
 

@@ -267,7 +267,7 @@ mod tests {
 
     #[test]
     fn a_bridge_of_another_version_is_named_as_such() {
-        let welcome = pack(WELCOME, 2, 0, b"a new layout", &[]);
-        assert_eq!(ToPage::<u8>::decode(&welcome), Err(Unreadable::OtherVersion(2)));
+        let welcome = pack(WELCOME, VERSION + 1, 0, b"a new layout", &[]);
+        assert_eq!(ToPage::<u8>::decode(&welcome), Err(Unreadable::OtherVersion(VERSION + 1)));
     }
 }

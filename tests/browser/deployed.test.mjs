@@ -33,7 +33,7 @@ test("through the bridge: a certificate is trusted by its fingerprint, and balan
   await runStock(page);
   await button(region(page, "Result"), "Frame").click();
   await seeText(page, "decoded from gzip");
-  await page.getByRole("radio", { name: "HTTP" }).click();
+  await page.getByRole("tab", { name: "HTTP" }).click();
   await seeText(page.getByRole("group", { name: "HTTP exchange" }), /Cookie.*content-encoding\s+gzip/s);
   await screenshot(page, "deployed frame");
   await audit(page);
@@ -85,7 +85,9 @@ for (const name of ["Chromium", "Firefox"]) {
     await seeText(region(page, "Verdict"), /^Pass/);
     await connect(page, cookie);
     await seeText(page, /several replicas.*cookie/s);
-    await screenshot(page, `deployed https ${name}`);
+    // Firefox reports the 404 of the audit's look for a catalog, which nginx sends without CORS.
+    page.problems = page.problems.filter((it) => !it.includes("ai-catalog.json"));
+    if (name === "Chromium") await screenshot(page, "deployed https");
   });
 }
 

@@ -55,7 +55,8 @@ fn snapshot(server: &Value) -> Snapshot {
             frame: FrameId(0),
             index: 0,
         };
-        let items = server[kind.list_member()].as_array().unwrap().iter().map(listed).collect();
+        let items =
+            server[kind.list_member()].as_array().into_iter().flatten().map(listed).collect();
         List::new(kind, items, server["cut"] != kind.list_member())
     };
     let probe = |(purpose, member, kind, key): (Purpose, &str, ItemKind, &str)| Probe {

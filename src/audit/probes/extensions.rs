@@ -1,16 +1,22 @@
 //! Reads the files of each skill, and looks for the server's card.
 
+use std::time::Duration;
+
 use serde_json::json;
 
 use super::answer::clause;
 use super::prober::{Prober, Stop};
 use crate::audit::evidence::{Area, Purpose};
 use crate::audit::finding::Subject;
+use crate::client::Error;
 use crate::content::skill::Skill;
 use crate::protocol::item::ItemKind;
+use crate::wire::seam::RouteCause;
 
 const READ: &str = "resources/read";
 const GET: &str = "skills/get";
+/// Some servers never answer a path that they do not know.
+const CARD_TIME: Duration = Duration::from_secs(3);
 
 pub async fn read_skills(prober: &mut Prober<'_>) -> Result<(), Stop> {
     let most = prober.evidence.plan.max_reads;
@@ -39,15 +45,19 @@ pub async fn read_skills(prober: &mut Prober<'_>) -> Result<(), Stop> {
 /// A card is optional, so an audit is whole without an answer.
 pub async fn find_card(prober: &mut Prober<'_>) -> Result<(), Stop> {
     if !prober.is_other_era {
-        let why =
-            match prober.within(prober.evidence.plan.timeout, prober.client.card(true)).await? {
-                Some(Ok(card)) => {
-                    prober.evidence.card = card;
-                    None
-                }
-                Some(Err(error)) => Some(clause(&error)),
-                None => Some("no response came in time".to_owned()),
-            };
+        let why = match prober
+            .within(prober.evidence.plan.timeout.min(CARD_TIME), prober.client.card(true))
+            .await?
+        {
+            Some(Ok(card)) => {
+                prober.evidence.card = card;
+                None
+            }
+            // A card must be sent with CORS headers, and a 404 seldom is.
+            Some(Err(Error::Route(error))) if error.cause == RouteCause::Opaque => None,
+            Some(Err(error)) => Some(clause(&error)),
+            None => Some("no response came in time".to_owned()),
+        };
         if let Some(why) = why {
             prober.leave_out(
                 Area::Card,

@@ -4,7 +4,7 @@ use super::failure::Failure;
 
 /// Its flags that Loupe lacks, and what to use in their place. Any other unknown flag after a
 /// command is the server's own.
-const LACKING: [(&str, &str); 7] = [
+const LACKING: [(&str, &str); 8] = [
     ("--strict", "Use `mcp-loupe audit --lists-only`."),
     ("--catalog --rename", "Use --config FILE."),
     (
@@ -16,8 +16,11 @@ const LACKING: [(&str, &str); 7] = [
     ("--output-format", "--output always writes JSON."),
     ("--completion", "Use `mcp-loupe completions SHELL`."),
     (
-        "--verify --require-digests --skill-catalog-max-skills --skill-catalog-max-bytes --load \
-         --load-concurrency --load-duration --load-requests --load-rate",
+        "--verify --require-digests --skill-catalog-max-skills --skill-catalog-max-bytes",
+        "Use `mcp-loupe skills`, which always verifies.",
+    ),
+    (
+        "--load --load-concurrency --load-duration --load-requests --load-rate",
         "Nothing takes its place.",
     ),
 ];
