@@ -116,7 +116,7 @@ test("skills are listed, read and verified; a card is checked", async (t) => {
   await page.reload();
   await connect(page, "loupe:demo");
   await connected(page);
-  assert.doesNotMatch(await seeText(page, "Capabilities"), /\bskills?\b|server card/i);
+  assert.doesNotMatch(await seeText(page, "CAPABILITIES"), /\bskills?\b|server card/i);
 });
 
 test("a sampling request with tools can be answered with the use of one", async (t) => {
