@@ -80,16 +80,25 @@ need_uv() {
 
 # Links .venv to an installation of exactly this tests/requirements.txt.
 need_python() {
+  link_python .venv tests/requirements.txt
+}
+
+# One environment cannot hold both major versions of the mcp package.
+need_python_mcp1() {
+  link_python .venv-mcp1 tests/requirements-mcp1.txt
+}
+
+link_python() {
   need_uv
-  local home
-  home=$cache/python-$(fingerprint tests/requirements.txt)
+  local requirements=$2 home
+  home=$cache/python-$(fingerprint "$requirements")
   install_once "$home" install_python
-  link .venv "$home"
+  link "$1" "$home"
 }
 
 install_python() {
   uv venv --quiet --clear --python '>=3.11' "$1" &&
-    uv pip install --quiet --compile-bytecode --python "$1" --requirement tests/requirements.txt
+    uv pip install --quiet --compile-bytecode --python "$1" --requirement "$requirements"
 }
 
 # A real folder of that name is the user's own installation, and stays.

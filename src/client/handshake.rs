@@ -12,6 +12,7 @@ use crate::config::target::{Address, Endpoint, ProtocolChoice, TransportChoice};
 use crate::log::frame::FrameId;
 use crate::oauth::Challenge;
 use crate::protocol::revision::{Era, Revision};
+use crate::protocol::rpc_error::code;
 use crate::protocol::server::{Server, Transport};
 use crate::session::{Session, Timeouts};
 use crate::wire::host::Route;
@@ -106,7 +107,7 @@ impl Client {
         match self.open_sse(probe_time).await {
             Ok(()) => self.initialize(legacy).await,
             // These show that the stream is there, so they say more than the POST's failure.
-            Err(other @ Error::Protocol(_)) => Err(other),
+            Err(other @ (Error::Protocol(_) | Error::Unreadable { .. })) => Err(other),
             Err(other) if other.wants_authorization() => Err(other),
             Err(_) => Err(error),
         }
@@ -184,6 +185,13 @@ impl Client {
                         self.discover(modern, self.handshake_timeouts()).await.result?,
                     )
                 }
+                // The answer that could not be read was the only one that it has.
+                Err(error)
+                    if matches!(probe.result, Err(Error::Unreadable { .. }))
+                        && knows_no_initialize(&error) =>
+                {
+                    probe.result.and(Err(error))
+                }
                 connected => connected,
             },
         }
@@ -216,6 +224,7 @@ impl Client {
                 Err(Error::Route(error))
             }
             Err(error @ (Error::Closed | Error::Exited { .. })) => Err(error),
+            Err(error @ Error::Unreadable { flaw, .. }) if flaw.spoils_stream() => Err(error),
             Err(Error::Http { head, body }) if Challenge::is_in(&head) => {
                 Err(Error::Http { head, body })
             }
@@ -303,4 +312,12 @@ fn offered_in(outcome: &RequestOutcome) -> Option<Vec<String>> {
         Err(_) => return None,
     };
     Some(versions.as_array()?.iter().filter_map(|it| Some(it.as_str()?.to_owned())).collect())
+}
+
+fn knows_no_initialize(error: &Error) -> bool {
+    match error {
+        Error::Rpc(error) => error.is_modern() || error.code() == Some(code::METHOD_NOT_FOUND),
+        Error::NoCommonVersion(_) | Error::TimedOut(_) => true,
+        _ => false,
+    }
 }

@@ -37,7 +37,7 @@ impl Client {
         };
         match self.probe_process(modern, legacy).await {
             First::Broken | First::Done(Err(Error::Exited { .. })) => {
-                self.note("Starting it again without server/discover, which some servers die of");
+                self.note("Starting it again, this time with initialize as the first request");
                 self.start(launch).await?;
                 match self.initialize(legacy).await {
                     Err(_) if self.was_told_modern() => self.negotiate(None).await,

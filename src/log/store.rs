@@ -183,6 +183,12 @@ impl Log {
         }
     }
 
+    pub fn unmark(&mut self, id: FrameId, flaw: Flaw) {
+        if let Some(record) = self.record_mut(id) {
+            record.flaws.remove(flaw);
+        }
+    }
+
     /// Adds to the end of a frame's bytes, and of its body if it has no framing. False if the
     /// frame is gone or full.
     pub fn append(&mut self, id: FrameId, bytes: &[u8]) -> bool {

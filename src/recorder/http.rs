@@ -1,13 +1,14 @@
 //! Records an HTTP exchange: its heads, and its response as events or as one body.
 
 use super::messages::Source;
-use super::{Consumer, Recorded, Recorder};
+use super::{Consumer, Recorded, Recorder, Unreadable};
 use crate::log::frame::{Direction, Exchange, Frame, FrameId, Kind};
 use crate::protocol::headers::{EVENT_STREAM, JSON};
 use crate::wire::envelope::{Envelope, Shape};
 use crate::wire::flaw::Flaw;
 use crate::wire::seam::{HttpHead, HttpRequest, RouteError};
 use crate::wire::sse::{Block, Blocks, SseEvent};
+use crate::wire::unreadable::{Found, find, find_in_event, is_utf16, without_bom};
 use crate::wire::{limits, lines};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -145,6 +146,32 @@ impl HttpRecording {
         }
     }
 
+    /// The bytes that wait for their blank line.
+    pub fn unfinished_event(&self) -> &[u8] {
+        self.events.as_ref().map_or(&[], Blocks::held)
+    }
+
+    /// The stream has paused. Stops waiting for the end of an answer that has all come.
+    pub fn pause(&mut self, consume: Consumer) {
+        let held = self.unfinished_event();
+        let is_answer =
+            |it: &Found| it.is_closed && self.recorder.request_of(self.source, it).is_some();
+        if is_utf16(held) || find_in_event(held).iter().any(is_answer) {
+            self.cut_event(consume);
+        }
+    }
+
+    /// Logs an event that lacks its blank line, and names what else is wrong with it.
+    pub fn cut_event(&mut self, consume: Consumer) -> Unreadable {
+        let raw = self.events.as_mut().map(Blocks::take_rest).unwrap_or_default();
+        let frame = self.recorder.stray(self.source, &raw, &raw);
+        self.last_frame = Some(frame);
+        let flaw = self.report(frame, &raw, &find_in_event(&raw), consume);
+        let message = Unreadable::certain(flaw.unwrap_or(Flaw::NoBlankLine), frame);
+        self.recorder.blame(message);
+        message
+    }
+
     /// Stops reading messages. Whatever still comes is logged at once, as it is.
     pub fn abort(&mut self) {
         let rest = self.take_rest();
@@ -155,6 +182,12 @@ impl HttpRecording {
         if let Some(error) = failure {
             self.exchange.failure = Some(error.message.clone());
             self.log_exchange();
+        }
+        let held = self.unfinished_event();
+        if failure.is_none()
+            && (is_utf16(held) || find_in_event(held).iter().any(|it| it.is_closed))
+        {
+            self.cut_event(consume);
         }
         let rest = self.take_rest();
         let (response, is_truncated) = match (&self.events, failure, self.exchange.head.clone()) {
@@ -210,7 +243,15 @@ impl HttpRecording {
         let event = &SseEvent::parse(&raw);
         if event.carries_message() {
             consume(Recorded::Event { frame: None, event });
-            self.last_frame = Some(self.recorder.messages(self.source, &raw, &event.data, consume));
+            let logged = self.recorder.messages(self.source, &raw, &event.data, consume);
+            self.last_frame = Some(logged.last);
+            if logged.stray.is_some() {
+                self.report(logged.last, &raw, &find_in_event(&raw), consume);
+            }
+        } else if let found @ [_, ..] = &find_in_event(&raw)[..] {
+            let frame = self.recorder.stray(self.source, &raw, raw.trim_ascii());
+            self.last_frame = Some(frame);
+            self.report(frame, &raw, found, consume);
         } else {
             let method = &String::from_utf8_lossy(event.name);
             let body = if event.data.is_empty() { raw.trim_ascii() } else { &event.data };
@@ -218,6 +259,28 @@ impl HttpRecording {
             self.last_frame = Some(self.recorder.record(frame));
             consume(Recorded::Event { frame: self.last_frame, event });
         }
+    }
+
+    /// Names why a stray frame's messages cannot be read. Gives the flaw of the last.
+    fn report(
+        &self,
+        frame: FrameId,
+        raw: &[u8],
+        found: &[Found],
+        consume: Consumer,
+    ) -> Option<Flaw> {
+        if is_utf16(raw) {
+            self.recorder.report(Unreadable::certain(Flaw::Utf16, frame), None, consume);
+            return Some(Flaw::Utf16);
+        }
+        let mut last = None;
+        // One that only stops short may have been cut off on its way.
+        for found in found.iter().filter(|it| it.is_closed || it.flaw == Some(Flaw::NotUtf8)) {
+            let flaw = *last.insert(found.flaw.unwrap_or(Flaw::InvalidJson));
+            let answers = self.recorder.request_of(self.source, found);
+            self.recorder.report(Unreadable::certain(flaw, frame), answers, consume);
+        }
+        last
     }
 
     fn record_body(&mut self, head: &HttpHead, body: &[u8], consume: Consumer) -> Option<FrameId> {
@@ -237,8 +300,20 @@ impl HttpRecording {
             source.flaws.add_if(is_request && !self.has_type(JSON), Flaw::WrongContentType);
             source.flaws.add_if(!is_request && !self.may_get_a_body(), Flaw::UnexpectedBody);
         }
-        if text.starts_with(b"{") || text.starts_with(b"[") {
-            self.recorder.messages(source, body, text, consume);
+        if matches!(without_bom(text), [b'{' | b'[', ..]) || is_utf16(text) {
+            if let Some((frame, _)) = self.recorder.messages(source, body, text, consume).stray {
+                self.report(frame, body, &find(text), consume);
+            }
+            return None;
+        }
+        let mut events = find_in_event(body);
+        if is_request
+            && !over_sse
+            && events.iter().any(|it| it.is_closed)
+            && SseEvent::parse(body).carries_message()
+        {
+            events.iter_mut().for_each(|it| it.flaw = Some(Flaw::UndeclaredEvents));
+            self.report(self.recorder.stray(self.source, body, text), body, &events, consume);
             return None;
         }
         Some(self.record_page(source, head, body))

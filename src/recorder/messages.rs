@@ -21,6 +21,13 @@ pub struct Source {
     pub flaws: Flaws,
 }
 
+/// The frames that some bytes became.
+pub struct Logged {
+    pub last: FrameId,
+    /// The one that is no message, and how many of the first bytes it holds.
+    pub stray: Option<(FrameId, usize)>,
+}
+
 impl Source {
     pub fn of(direction: Direction) -> Self {
         Self { direction, ..Self::default() }
@@ -75,35 +82,46 @@ impl Recorder {
     }
 
     /// Logs a line, an event or a response body, with a frame for each message in it. `body` is
-    /// `raw` without its framing. Gives the last frame.
+    /// `raw` without its framing.
     pub(super) fn messages(
         &self,
-        mut source: Source,
+        origin: Source,
         raw: &[u8],
         body: &[u8],
         consume: Consumer,
-    ) -> FrameId {
+    ) -> Logged {
         // Checking first is several times faster on the text that needs no repair.
         let text = str::from_utf8(body).map_or_else(|_| String::from_utf8_lossy(body), Cow::from);
+        let mut source = origin;
         source.flaws.add_if(matches!(text, Cow::Owned(_)), Flaw::NotUtf8);
-        if let Some(envelope) = Envelope::scan(&text) {
-            self.message(source, &envelope, raw, consume)
-        } else if let Some([first, others @ ..]) = Envelope::scan_batch(&text).as_deref() {
-            source.flaws.add_if(!self.0.allows_batches.get(), Flaw::BatchNotAllowed);
+        let unmarked = text.strip_prefix('\u{feff}');
+        let mut sound = source;
+        sound.flaws.add_if(unmarked.is_some(), Flaw::ByteOrderMark);
+        let json = unmarked.unwrap_or(&text);
+        if let Some(envelope) = Envelope::scan(json) {
+            Logged { last: self.message(sound, &envelope, raw, consume), stray: None }
+        } else if let Some([first, others @ ..]) = Envelope::scan_batch(json).as_deref() {
+            sound.flaws.add_if(!self.0.allows_batches.get(), Flaw::BatchNotAllowed);
             // The first frame holds the whole batch's bytes.
-            let first = self.message(source, first, raw, consume);
-            others.iter().fold(first, |_, it| self.message(source, it, it.text.as_bytes(), consume))
+            let first = self.message(sound, first, raw, consume);
+            let rest = |_, it: &Envelope| self.message(sound, it, it.text.as_bytes(), consume);
+            Logged { last: others.iter().fold(first, rest), stray: None }
         } else if source.exchange.is_none()
             && let Some((start, envelope)) = Envelope::scan_glued(&text)
         {
-            // Repairs move offsets, so only clean text can be cut at the same place.
-            let is_clean = !source.flaws.has(Flaw::NotUtf8);
-            let (front, rest) = raw.split_at(if is_clean { start } else { raw.len() });
+            // Repairs move offsets, so only a message that needed none can be cut off.
+            let (cut, own) = match body.strip_suffix(envelope.text.as_bytes()) {
+                Some(front) => (front.len(), origin),
+                None => (raw.len(), source),
+            };
+            let (front, rest) = raw.split_at(cut);
             let front_text = &text.as_bytes()[..start];
-            self.record(source.with(Flaw::GluedText).frame(Kind::Stray, front, front_text));
-            self.message(source, &envelope, rest, consume)
+            let glued = source.with(Flaw::GluedText).frame(Kind::Stray, front, front_text);
+            let stray = Some((self.record(glued), cut));
+            Logged { last: self.message(own, &envelope, rest, consume), stray }
         } else {
-            self.stray(source, raw, body)
+            let last = self.stray(source, raw, body);
+            Logged { last, stray: Some((last, raw.len())) }
         }
     }
 
@@ -119,7 +137,7 @@ impl Recorder {
         consume(Recorded::Oversized { frame, answers, is_anonymous });
     }
 
-    fn stray(&self, source: Source, raw: &[u8], body: &[u8]) -> FrameId {
+    pub(super) fn stray(&self, source: Source, raw: &[u8], body: &[u8]) -> FrameId {
         self.sent(source.direction).was_last_malformed = true;
         self.record(source.with(Flaw::NotJsonRpc).frame(Kind::Stray, raw, body))
     }

@@ -9,9 +9,11 @@ mod http;
 mod messages;
 mod requests;
 mod stdio;
+mod stray_lines;
 #[cfg(test)]
 mod tests;
 mod traceback;
+mod unreadable;
 
 use std::cell::{Cell, RefCell, RefMut};
 use std::rc::Rc;
@@ -20,6 +22,7 @@ use std::time::Duration;
 pub use self::http::{ExchangeKind, HttpRecording, Response};
 use self::requests::Requests;
 pub use self::stdio::StdioRecording;
+pub use self::unreadable::Unreadable;
 use crate::log::frame::{Direction, Frame, FrameId};
 use crate::log::store::SharedLog;
 use crate::wire::envelope::Envelope;
@@ -38,6 +41,11 @@ pub enum Recorded<'a> {
         frame: FrameId,
         answers: Option<FrameId>,
         is_anonymous: bool,
+    },
+    /// The request stays open. With none named, nothing on this stream can be read.
+    Unreadable {
+        message: Unreadable,
+        answers: Option<FrameId>,
     },
     /// Any server-sent event. One that carries a message has no frame of its own.
     Event {

@@ -43,6 +43,12 @@ impl Requests {
         self.answer(|request| request.frame == frame)
     }
 
+    /// The frame of the request that `answer_id` would take.
+    pub fn open(&self, id: &str) -> Option<FrameId> {
+        let id = hash(id);
+        self.unanswered.iter().rfind(|request| request.id == id).map(|request| request.frame)
+    }
+
     pub fn already_answered(&self, id: &str) -> Option<Rc<Request>> {
         let id = hash(id);
         self.answered.iter().rfind(|request| request.id == id).cloned()

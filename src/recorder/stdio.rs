@@ -1,6 +1,7 @@
 //! Records a process: its stdin, its stdout, its stderr and its exit.
 
 use super::messages::Source;
+use super::stray_lines::StrayLines;
 use super::traceback::Traceback;
 use super::{Consumer, Recorder};
 use crate::log::frame::{Direction, Frame, Kind};
@@ -13,6 +14,7 @@ pub struct StdioRecording {
     stdout: Lines,
     stderr: Lines,
     traceback: Traceback,
+    strays: StrayLines,
     is_aborted: bool,
 }
 
@@ -20,8 +22,16 @@ impl StdioRecording {
     pub fn new(recorder: &Recorder) -> Self {
         // Each process agrees on its own revision.
         recorder.0.allows_batches.set(false);
-        let (stdin, stdout, stderr, traceback) = Default::default();
-        Self { recorder: recorder.clone(), stdin, stdout, stderr, traceback, is_aborted: false }
+        let (stdin, stdout, stderr, traceback, strays) = Default::default();
+        Self {
+            recorder: recorder.clone(),
+            stdin,
+            stdout,
+            stderr,
+            traceback,
+            strays,
+            is_aborted: false,
+        }
     }
 
     /// Takes bytes of stdin if they go out, and otherwise of stdout.
@@ -32,7 +42,18 @@ impl StdioRecording {
         }
         let lines = if direction == Direction::Out { &mut self.stdin } else { &mut self.stdout };
         lines.feed(bytes, |line| match line {
-            Line::Whole(raw) => _ = recorder.messages(source, raw, without_ending(raw), consume),
+            Line::Whole(raw) => {
+                let logged = recorder.messages(source, raw, without_ending(raw), consume);
+                if direction == Direction::Out {
+                    return;
+                }
+                if let Some((frame, length)) = logged.stray {
+                    self.strays.add(recorder, frame, &raw[..length], consume);
+                }
+                if logged.stray.is_none_or(|(frame, _)| frame != logged.last) {
+                    self.strays.end(recorder, consume);
+                }
+            }
             Line::Oversized(sample) => recorder.oversized(source, sample, consume),
         });
     }
@@ -65,6 +86,24 @@ impl StdioRecording {
     /// The bytes of stdout that wait for their newline.
     pub fn unfinished_line(&self) -> &[u8] {
         self.stdout.held()
+    }
+
+    /// Whether stdout is in the middle of a line, or of an object over several lines.
+    pub fn is_unfinished(&self) -> bool {
+        !self.stdout.held().is_empty() || self.strays.has_open_object()
+    }
+
+    /// Stdout has paused. Stops waiting for the end of an answer that has all come.
+    pub fn pause(&mut self, consume: Consumer) {
+        let recorder = &self.recorder;
+        if self.strays.is_completed_by(recorder, self.stdout.held()) {
+            let rest = self.stdout.take_rest();
+            let frame = recorder.stray(Source::of(Direction::In), &rest, &rest);
+            self.strays.add(recorder, frame, &rest, consume);
+        }
+        if self.stdout.held().is_empty() {
+            self.strays.end(recorder, consume);
+        }
     }
 
     /// Stops reading messages. Whatever still comes is logged at once, as it is.

@@ -3,8 +3,10 @@
 use std::fmt;
 use std::time::Duration;
 
+use crate::log::frame::FrameId;
 use crate::protocol::revision::Revision;
 use crate::protocol::rpc_error::RpcError;
+use crate::wire::flaw::Flaw;
 use crate::wire::seam::{Exit, HttpHead, RouteError};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -27,6 +29,11 @@ pub enum Error {
     Rpc(RpcError),
     /// The server broke the protocol.
     Protocol(String),
+    /// The server wrote a message that no client can read. It begins in this frame.
+    Unreadable {
+        flaw: Flaw,
+        frame: FrameId,
+    },
     /// With the versions that the server offers.
     NoCommonVersion(Vec<String>),
     /// One of `wire::limits` was passed.
@@ -82,6 +89,10 @@ impl fmt::Display for Error {
                 write!(f, "The server answered HTTP {}: {body}", head.status)
             }
             Self::Rpc(error) => write!(f, "The server answered with error {error}"),
+            Self::Unreadable { flaw, .. } => {
+                write!(f, "The server sent {}.", flaw.as_sent())?;
+                flaw.fix().map_or(Ok(()), |fix| write!(f, " {fix}"))
+            }
             Self::NoCommonVersion(offered) => write!(
                 f,
                 "No protocol version suits both sides. The server offers [{}]; Loupe knows {}.",

@@ -20,6 +20,9 @@ impl Session {
                 if let Some((operation, pending)) = self.operation_for(sent)
                     && (pending.request.is_some() || envelope.is_anonymous_error())
                 {
+                    if let Some(earlier) = pending.unreadable {
+                        self.recorder.take_for_log(earlier);
+                    }
                     self.finish(operation, answer_in(envelope), Some(frame));
                 }
             }
@@ -35,6 +38,9 @@ impl Session {
                     self.recorder.pair(sent, frame);
                 }
                 self.finish(operation, Err(over_limit(Flaw::TooLarge)), Some(frame));
+            }
+            Recorded::Unreadable { message, answers } => {
+                self.on_unreadable(message, answers, served)
             }
             Recorded::Event { .. } | Recorded::HttpError(_) => {}
         }

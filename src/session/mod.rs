@@ -20,6 +20,7 @@ mod pending;
 mod policy;
 mod process;
 mod response;
+mod unreadable;
 
 use std::collections::{BTreeMap, VecDeque};
 use std::time::Duration;
@@ -138,6 +139,8 @@ enum Timer {
     CloseResponse(StreamId),
     /// Shows a line of stderr that has no end yet, such as a prompt.
     FlushStderr(StreamId),
+    /// Looks at a line or an event that has had no end for a while.
+    Pause(StreamId),
 }
 
 pub struct Session {
@@ -275,6 +278,7 @@ impl Session {
                 Timer::Reopen(operation, resume) => self.open_event_stream(operation, resume),
                 Timer::CloseResponse(stream) => self.close_response(stream),
                 Timer::FlushStderr(stream) => self.flush_stderr(stream),
+                Timer::Pause(stream) => self.on_pause(stream),
             }
         }
         self.expire();

@@ -6,6 +6,7 @@ use serde_json::json;
 
 use super::{Channel, Error, RequestOutcome, Session, SessionEvent, Update};
 use crate::log::frame::FrameId;
+use crate::recorder::Unreadable;
 use crate::wire::envelope::same_id;
 use crate::wire::json::{Json, Members};
 
@@ -37,6 +38,8 @@ pub struct Pending {
     pub status: Option<u16>,
     pub deadline: Option<Duration>,
     pub timeouts: Timeouts,
+    /// What ends the wait, unless a proper answer shows that it was a log.
+    pub unreadable: Option<Unreadable>,
     started: Duration,
 }
 
@@ -65,9 +68,17 @@ impl Session {
         request: Option<RpcRequest>,
     ) {
         let started = self.now;
-        let (progress_token, status, deadline) = Default::default();
-        let mut pending =
-            Pending { request, progress_token, frame, status, deadline, timeouts, started };
+        let (progress_token, status, deadline, unreadable) = Default::default();
+        let mut pending = Pending {
+            request,
+            progress_token,
+            frame,
+            status,
+            deadline,
+            timeouts,
+            unreadable,
+            started,
+        };
         pending.extend(self.now);
         self.pending.insert(operation, pending);
         self.events.extend(frame.map(|frame| SessionEvent::Update(operation, Update::Sent(frame))));
@@ -149,8 +160,15 @@ impl Session {
         let due = self.pending.iter().filter(|(_, pending)| is_due(pending));
         let due: Vec<_> = due.map(|(operation, pending)| (*operation, pending.waited())).collect();
         for (operation, waited) in due {
-            self.note_unfinished_line();
-            self.abandon(operation, Error::TimedOut(waited));
+            self.end_pauses(operation);
+            match self.pending.get(&operation).map(|pending| pending.unreadable) {
+                Some(Some(message)) => self.fail_unreadable(operation, message),
+                Some(None) => {
+                    self.note_unfinished_line();
+                    self.abandon(operation, Error::TimedOut(waited));
+                }
+                None => {}
+            }
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use super::unreadable::PIPE_PAUSE;
 use super::{Channel, Error, OperationId, Session, Timeouts, Timer};
 use crate::log::frame::Direction;
 use crate::recorder::StdioRecording;
@@ -53,6 +54,10 @@ impl Session {
         let stream = match event {
             Event::Data { stream, bytes } => {
                 process.recording.feed(Direction::In, &bytes, &mut |it| self.on_recorded(it, None));
+                self.watch_for_pause(
+                    stream,
+                    process.recording.is_unfinished().then_some(PIPE_PAUSE),
+                );
                 stream
             }
             Event::Stderr { stream, bytes } => {
@@ -75,6 +80,12 @@ impl Session {
         let Some(process) = self.processes.get_mut(&stream.0) else { return };
         process.is_flush_due = false;
         process.recording.flush_stderr();
+    }
+
+    pub(super) fn on_stdout_pause(&mut self, stream: StreamId) {
+        let Some(mut process) = self.processes.remove(&stream.0) else { return };
+        process.recording.pause(&mut |it| self.on_recorded(it, None));
+        self.processes.insert(stream.0, process);
     }
 
     /// Whether the running process has lately written this on stderr.

@@ -6,6 +6,7 @@ use url::Url;
 
 use super::http::{HttpStream, redirect_target};
 use super::inbound::answer_in;
+use super::unreadable::NETWORK_PAUSE;
 use super::{Channel, Error, Session, SessionEvent, StreamState, Timer};
 use crate::log::frame::{Frame, FrameId};
 use crate::protocol::headers::{EVENT_STREAM, SESSION_ID};
@@ -107,6 +108,27 @@ impl Session {
             }
             recorded => self.on_recorded(recorded, served),
         });
+        let is_unfinished = !stream.recording.unfinished_event().trim_ascii_start().is_empty();
+        self.watch_for_pause(stream.id, is_unfinished.then_some(NETWORK_PAUSE));
+    }
+
+    pub(super) fn on_events_pause(&mut self, id: StreamId) {
+        let Some(mut stream) = self.exchanges.remove(&id.0) else { return };
+        let opening = stream.operation.filter(|it| self.pending.contains_key(it));
+        let held = stream.recording.unfinished_event();
+        let event = SseEvent::parse(held);
+        let is_endpoint = event.name == b"endpoint" && !event.data.is_empty();
+        match opening {
+            Some(operation) if stream.kind == ExchangeKind::SseStream && is_endpoint => {
+                let message = stream.recording.cut_event(&mut |_| {});
+                self.fail_unreadable(operation, message);
+            }
+            _ => stream.recording.pause(&mut |it| self.on_recorded(it, stream.operation)),
+        }
+        if self.has_served(&stream) {
+            return self.abort(id, stream.recording);
+        }
+        self.exchanges.insert(id.0, stream);
     }
 
     fn on_end(&mut self, stream: &mut HttpStream, failure: Option<RouteError>) {

@@ -10,3 +10,4 @@ pub mod limits;
 pub mod lines;
 pub mod seam;
 pub mod sse;
+pub mod unreadable;

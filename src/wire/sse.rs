@@ -71,6 +71,11 @@ impl Blocks {
         blocks
     }
 
+    /// The bytes that wait for their blank line.
+    pub fn held(&self) -> &[u8] {
+        &self.partial
+    }
+
     /// The bytes of an event that the stream did not finish.
     pub fn take_rest(&mut self) -> Vec<u8> {
         std::mem::take(&mut self.partial)

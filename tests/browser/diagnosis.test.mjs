@@ -8,6 +8,7 @@ import {
   connected,
   defer,
   findProgram,
+  fixture,
   node,
   openLoupe,
   openPage,
@@ -20,6 +21,7 @@ import {
   serveSite,
   startBridge,
   startProcess,
+  useItem,
 } from "../support/index.mjs";
 
 async function assertCause(page, cause) {
@@ -79,6 +81,24 @@ test("commands through the bridge", async (t) => {
     await assertCause(page, "The server exited during start-up"),
     /code 7[\s\S]*API_URL is not set/,
   );
+});
+
+test("a mistake in the bytes is named at the handshake, and in a call", async (t) => {
+  const { page } = await openLoupe(t);
+  const handwritten = [node, fixture("servers/handwritten.mjs")];
+  await connect(page, [...handwritten, "pretty", "--always"]);
+  assert.match(
+    await assertCause(page, "The server frames its messages wrongly"),
+    /over several lines[\s\S]*"jsonrpc": "2\.0",[\s\S]*on one line/,
+  );
+  await button(page, "Show the frame").click();
+  await seeText(page, "Flaw: a message over several lines.");
+  await screenshot(page, "diagnosis-framing");
+
+  await connect(page, [...handwritten, "nan"]);
+  await connected(page);
+  await useItem(page, "Tools", "greet", {}, /NaN or Infinity[\s\S]*allow_nan=False/);
+  await screenshot(page, "unreadable-answer");
 });
 
 test("a bridge that stops during the handshake", async (t) => {

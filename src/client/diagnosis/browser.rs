@@ -40,7 +40,7 @@ pub enum Permission {
 
 /// Adds the two ways out of any CORS fault.
 pub fn with_cors_fixes(diagnosis: Diagnosis, case: &Case, page: &dyn Page) -> Diagnosis {
-    diagnosis.fix(fixes::bridge(&case.target)).fix(fixes::cors_code(&page.url(), &case.url))
+    diagnosis.fix(fixes::bridge(&case.target)).fix(fixes::cors_code(&page.url(), case))
 }
 
 pub async fn explain(case: &Case<'_>, page: &dyn Page, failed: &Attempt) -> Diagnosis {

@@ -40,6 +40,9 @@ pub enum Cause {
     SessionHidden,
     ServerError,
     NoAnswer,
+    WrongFraming,
+    WrongEncoding,
+    InvalidJson,
     NoCommonVersion,
     BadHandshake,
 }
@@ -119,6 +122,9 @@ impl Cause {
             Self::ServerError => (Rung::Endpoint, "The server answers with an HTTP error"),
             Self::SessionHidden => (Rung::Session, "Mcp-Session-Id is not exposed"),
             Self::NoAnswer => (Rung::Handshake, "The server does not answer"),
+            Self::WrongFraming => (Rung::Handshake, "The server frames its messages wrongly"),
+            Self::WrongEncoding => (Rung::Handshake, "The server does not write UTF-8"),
+            Self::InvalidJson => (Rung::Handshake, "The server's answer is not JSON"),
             Self::BadHandshake => (Rung::Handshake, "The handshake failed"),
             Self::NoCommonVersion => (Rung::Version, "There is no common protocol version"),
         }

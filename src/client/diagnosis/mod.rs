@@ -6,6 +6,7 @@ mod browser;
 mod case;
 mod fixes;
 mod ladder;
+mod output;
 mod paths;
 mod status;
 
@@ -18,14 +19,10 @@ pub use self::ladder::{Cause, Diagnosis, Fix, Rung};
 pub use self::{browser::Permission, browser::ProbeResult, fixes::FRAMEWORKS, ladder::RungStatus};
 use super::{Client, Error};
 use crate::config::target::{Address, ProtocolChoice, Target};
-use crate::log::frame::Kind;
 use crate::oauth::Failure;
 use crate::wire::address::names_private_host;
 use crate::wire::host::Route;
 use crate::wire::seam::{RouteCause, RouteError};
-
-/// How much of a silent command's output is shown.
-const LAST_LINES: usize = 8;
 
 /// Explains the error that the client's latest `connect` gave, or with which it lost its server.
 /// `sign_in` is where a sign-in broke.
@@ -45,7 +42,10 @@ pub async fn diagnose(
         Address::Url(endpoint) => match Url::parse(&endpoint.url) {
             Ok(url) => {
                 rungs.extend(http_rungs(&url, page.is_some()));
-                of_url(&Case::gather(client, endpoint, url, page, sign_in), error).await
+                match error {
+                    Error::Unreadable { flaw, frame } => output::unreadable(client, *flaw, *frame),
+                    _ => of_url(&Case::gather(client, endpoint, url, page, sign_in), error).await,
+                }
             }
             Err(_) => of_messages(client.target(), error),
         },
@@ -72,34 +72,16 @@ fn http_rungs(url: &Url, is_direct: bool) -> impl Iterator<Item = Rung> {
 fn of_command(client: &Client, error: &Error) -> Diagnosis {
     match error {
         Error::Route(error) => of_route(client.target(), error, Cause::StartFailed),
-        Error::Exited { exit, stderr } => {
-            let diagnosis = Diagnosis::new(Cause::Exited, format!("It {exit}.")).advise(
-                "Run the same command in a terminal. Does it lack an argument or a variable?",
-            );
-            Diagnosis { excerpt: stderr.trim_end().to_owned(), ..diagnosis }
-        }
+        Error::Exited { exit, stderr } => output::exited(client, exit, stderr),
+        Error::Unreadable { flaw, frame } => output::unreadable(client, *flaw, *frame),
         Error::TimedOut(_) => {
-            let diagnosis = of_messages(client.target(), error).advise(
-                "If it says that it listens on a port, connect to that URL instead. Over stdio, \
-                 each message must end with a newline, and stdout must be flushed.",
-            );
-            Diagnosis { excerpt: last_output(client), ..diagnosis }
+            let diagnosis = of_messages(client.target(), error);
+            let diagnosis =
+                output::CAUSES_OF_SILENCE.into_iter().fold(diagnosis, Diagnosis::advise);
+            Diagnosis { excerpt: output::last_lines(client), ..diagnosis }
         }
         _ => of_messages(client.target(), error),
     }
-}
-
-fn last_output(client: &Client) -> String {
-    let log = client.log();
-    let log = log.borrow();
-    let mut lines = std::collections::VecDeque::new();
-    for (_, frame) in log.frames_from(client.first_frame()) {
-        if matches!(frame.kind, Kind::Stderr | Kind::Stray) {
-            lines.drain(..lines.len().saturating_sub(LAST_LINES - 1));
-            lines.push_back(frame.body);
-        }
-    }
-    lines.into_iter().map(case::excerpt).collect::<Vec<_>>().join("\n")
 }
 
 async fn of_url(case: &Case<'_>, error: &Error) -> Diagnosis {

@@ -100,7 +100,7 @@ pub fn refused_origin(case: &Case, answer: &Attempt) -> Option<Diagnosis> {
     let detail = format!("Its own list of allowed origins, apart from CORS, lacks {origin}.");
     let mut diagnosis = Diagnosis::new(Cause::OriginRefused, detail);
     diagnosis.fixes.extend(case.page.map(|_| fixes::bridge(&case.target)));
-    Some(diagnosis.fix(fixes::cors_code(&page, &case.url)))
+    Some(diagnosis.fix(fixes::cors_code(&page, case)))
 }
 
 /// As against a body that only has the word in it, like "it did not reach the origin server".

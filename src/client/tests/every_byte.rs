@@ -224,6 +224,15 @@ impl Conversation {
         }
     }
 
+    /// A long pause between a whole message and its line ending is taken for a mistake.
+    fn must_go_on(&self) -> bool {
+        let is_before_ending = |it: &Output| {
+            it.sent.trim_ascii_end().ends_with(b"}")
+                && matches!(it.unsent.front(), Some(b'\n' | b'\r'))
+        };
+        self.is_correct && self.outputs.iter().any(is_before_ending)
+    }
+
     fn step(&mut self) {
         match self.random.usize(..40) {
             0..4 => {
@@ -237,7 +246,9 @@ impl Conversation {
                 let request = HttpRequest::new("GET", URL);
                 self.stage.begin(async |client| client.fetch(request, Vec::new()).await);
             }
-            7 | 8 => self.stage.wait([0.3, 1.5, 61.0][self.random.usize(..3)]),
+            7 | 8 if !self.must_go_on() => {
+                self.stage.wait([0.3, 1.5, 61.0][self.random.usize(..3)])
+            }
             _ => self.server_step(),
         }
         self.listen();

@@ -83,13 +83,14 @@ fn a_line_that_never_ends_is_refused_at_the_limit() {
 }
 
 #[test]
-fn an_answer_with_no_newline_is_named_when_the_wait_ends() {
+fn half_a_line_is_named_when_the_wait_ends() {
     let stage = Stage::connected(command(), Era::Legacy);
     let (calling, call) = stage.call("a");
-    stage.write(call.stream, call.result(json!({})));
+    let half = call.result(json!({})).replace("}}", "}");
+    stage.write(call.stream, half.as_str());
     stage.wait(60.0);
     assert!(matches!(calling.error(), Error::TimedOut(_)));
-    assert!(stage.has_noted(&format!("no newline after them yet: {}", call.result(json!({})))));
+    assert!(stage.has_noted(&format!("no newline after them yet: {half}")));
 }
 
 #[test]

@@ -8,3 +8,4 @@ mod malformed;
 mod recovery;
 mod stage;
 mod streams;
+mod unreadable;

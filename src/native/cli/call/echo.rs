@@ -9,7 +9,7 @@ use crate::log::frame::{Direction, Frame, FrameId, Kind};
 use crate::log::store::SharedLog;
 use crate::native::cli::output;
 use crate::native::cli::progress::Progress;
-use crate::wire::flaw::Flaw;
+use crate::wire::flaw::{Flaw, Flaws};
 use crate::wire::json::{self, Members};
 
 /// The most of a stray line that is shown.
@@ -21,13 +21,16 @@ pub struct Echo<'a> {
     /// How much of the frame before `next` has been shown. A traceback grows.
     shown: Cell<usize>,
     shows_messages: bool,
+    /// A server that encodes one message wrongly does so with all.
+    warned_of: Cell<Flaws>,
     progress: &'a Progress,
 }
 
 impl<'a> Echo<'a> {
     /// `shows_messages` is for `notifications/message`.
     pub fn new(log: SharedLog, shows_messages: bool, progress: &'a Progress) -> Self {
-        Self { log, next: Cell::new(FrameId(0)), shown: Cell::new(0), shows_messages, progress }
+        let (next, shown, warned_of) = (Cell::new(FrameId(0)), Cell::new(0), Cell::default());
+        Self { log, next, shown, shows_messages, warned_of, progress }
     }
 
     pub async fn during<T>(&self, work: impl Future<Output = T>) -> T {
@@ -54,12 +57,28 @@ impl<'a> Echo<'a> {
         let mut lines =
             Vec::from_iter(added.map(|it| String::from_utf8_lossy(it).trim_end().to_owned()));
         let frames = log.frames_from(self.next.replace(log.next_id()));
-        lines.extend(frames.filter_map(|(_, frame)| self.line(&frame)));
+        lines.extend(
+            frames.flat_map(|(_, frame)| [self.warning(&frame), self.line(&frame)]).flatten(),
+        );
         self.shown.set(before(log.next_id()).map_or(0, |frame| frame.raw.len()));
         if !lines.is_empty() {
             self.progress.clear();
             output::tell(&lines.join("\n"));
         }
+    }
+
+    /// For a mistake that fails no request. Other stray lines may yet turn out to be logs.
+    fn warning(&self, frame: &Frame) -> Option<String> {
+        let is_certain = frame.kind != Kind::Stray
+            || frame.flaws.has(Flaw::ContentLength)
+            || frame.flaws.has(Flaw::NonFiniteNumber) && frame.partner.is_none();
+        if frame.direction != Direction::In || !is_certain {
+            return None;
+        }
+        let warned_of = self.warned_of.get();
+        let (flaw, fix) = frame.flaws.fixes().find(|(flaw, _)| !warned_of.has(*flaw))?;
+        self.warned_of.set(warned_of.union(flaw.into()));
+        Some(format!("warning: The server sent {}. {fix}", flaw.as_sent()))
     }
 
     fn line(&self, frame: &Frame) -> Option<String> {
