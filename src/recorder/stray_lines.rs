@@ -1,5 +1,7 @@
 //! Reads the lines of stdout that are no message, for a message that is framed wrongly.
 
+use std::collections::HashSet;
+
 use super::messages::Source;
 use super::{Consumer, Recorder, Unreadable};
 use crate::log::frame::{Direction, FrameId};
@@ -12,6 +14,7 @@ pub struct StrayLines {
     /// The line with `Content-Length`, until the blank line that shows it to be a header.
     header: Option<FrameId>,
     follows_header: bool,
+    follows_utf16: bool,
     object: Option<Object>,
 }
 
@@ -26,8 +29,13 @@ struct Object {
 impl StrayLines {
     /// Takes a line that has been logged in this frame.
     pub fn add(&mut self, recorder: &Recorder, frame: FrameId, raw: &[u8], consume: Consumer) {
-        if is_utf16(raw) {
+        let follows_utf16 = std::mem::replace(&mut self.follows_utf16, is_utf16(raw));
+        if self.follows_utf16 {
             return recorder.report(Unreadable::certain(Flaw::Utf16, frame), None, consume);
+        }
+        // The second byte of its newline.
+        if follows_utf16 && raw == b"\0" {
+            return recorder.blame(Unreadable::certain(Flaw::Utf16, frame));
         }
         let text = without_bom(raw).trim_ascii();
         let before_header = before_length_header(text);
@@ -68,6 +76,8 @@ impl StrayLines {
         self.header = None;
         let follows_header = std::mem::take(&mut self.follows_header);
         let Some(Object { frames, bytes, .. }) = self.object.take() else { return };
+        // Each report goes over all of the lines.
+        let mut reported = HashSet::new();
         for found in find(&bytes) {
             let flaw = match found.flaw {
                 _ if follows_header && found.is_closed && !found.ends_line => Flaw::ContentLength,
@@ -77,7 +87,9 @@ impl StrayLines {
             };
             let may_be_log = !matches!(flaw, Flaw::ContentLength | Flaw::NonFiniteNumber);
             let answers = recorder.request_of(Source::of(Direction::In), &found);
-            recorder.report(Unreadable { flaw, frames, may_be_log }, answers, consume);
+            if reported.insert((flaw, answers)) {
+                recorder.report(Unreadable { flaw, frames, may_be_log }, answers, consume);
+            }
         }
     }
 

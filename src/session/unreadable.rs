@@ -64,15 +64,16 @@ impl Session {
         }
     }
 
-    /// A time-out shorter than the pause must not pass for silence.
+    /// A time-out shorter than the pause must not pass for silence. It cuts no other request short.
     pub(super) fn end_pauses(&mut self, operation: OperationId) {
-        let is_shared = !matches!(self.channel, Channel::Http);
+        let mut requests = self.pending.iter().filter(|(_, it)| it.request.is_some());
+        let is_alone = requests.all(|(other, _)| *other == operation);
         let paused = self.timers.iter().filter_map(|(_, timer)| match timer {
             Timer::Pause(stream) => Some(*stream),
             _ => None,
         });
         let is_own = |stream: &StreamId| {
-            is_shared
+            is_alone && !matches!(self.channel, Channel::Http)
                 || self.exchanges.get(&stream.0).is_some_and(|it| it.operation == Some(operation))
         };
         for stream in paused.filter(is_own).collect::<Vec<_>>() {

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// Saved logs store these by name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum Flaw {
     NotJsonRpc,
@@ -101,35 +101,35 @@ impl Flaw {
                  message as one line of JSON, and read stdin in the same way."
             }
             Self::SeveralLines => {
-                "Write each message on one line: leave out the `indent` of `json.dumps` or the \
-                 third argument of `JSON.stringify`, and escape newlines in strings."
+                "Write each message on one line: leave out the indent of json.dumps or the \
+                 third argument of JSON.stringify, and escape newlines in strings."
             }
             Self::NoNewline => "End each message with a newline, and then flush stdout.",
-            Self::NoBlankLine => "End each event with a blank line: `data: {…}\\n\\n`.",
+            Self::NoBlankLine => "End each event with a blank line: data: {…}\\n\\n.",
             Self::NoDataField => {
-                "Put `data: ` in front of each line of the JSON, and a blank line after it. A \
-                 POST may also be answered with plain JSON, as `application/json`."
+                "Put \"data: \" in front of each line of the JSON, and a blank line after it. A \
+                 POST may also be answered with plain JSON, as application/json."
             }
             Self::UndeclaredEvents => {
-                "Send `Content-Type: text/event-stream`, or the JSON alone as `application/json`."
+                "Send Content-Type: text/event-stream, or the JSON alone as application/json."
             }
             Self::NotUtf8 | Self::Utf16 => {
                 "Encode messages as UTF-8, whatever the system's own encoding is. For stdout in \
-                 Python, set `PYTHONUTF8=1` or call `sys.stdout.reconfigure(encoding=\"utf-8\")`; \
-                 in Java, pass `-Dstdout.encoding=UTF-8`; in .NET, set `Console.OutputEncoding` \
-                 to `new UTF8Encoding(false)`."
+                 Python, set PYTHONUTF8=1 or call sys.stdout.reconfigure(encoding=\"utf-8\"); \
+                 in Java, pass -Dstdout.encoding=UTF-8; in .NET, set Console.OutputEncoding \
+                 to new UTF8Encoding(false)."
             }
             Self::ByteOrderMark => {
-                "Write UTF-8 without the mark: `utf-8` and not `utf-8-sig` in Python, \
-                 `new UTF8Encoding(false)` in .NET."
+                "Write UTF-8 without the mark: utf-8 and not utf-8-sig in Python, \
+                 new UTF8Encoding(false) in .NET."
             }
             Self::NonFiniteNumber => {
                 "Send null or a string for such a number. In Python, \
-                 `json.dumps(…, allow_nan=False)` raises an error where there is one."
+                 json.dumps(…, allow_nan=False) raises an error where there is one."
             }
             Self::InvalidJson => {
-                "Write each message with a JSON library, such as `json.dumps` or \
-                 `JSON.stringify`. Printing an object, or joining strings, does not give JSON."
+                "Write each message with a JSON library, such as json.dumps or \
+                 JSON.stringify. Printing an object, or joining strings, does not give JSON."
             }
             _ => return None,
         })

@@ -32,7 +32,7 @@ const utf8 = /not valid UTF-8\.[\s\S]*PYTHONUTF8=1/;
 const utf16 = /UTF-16 in place of UTF-8\.[\s\S]*Encode messages as UTF-8/;
 const nonFinite = /NaN or Infinity[\s\S]*allow_nan=False/;
 const noBlankLine = /no blank line after it\.[\s\S]*End each event with a blank line/;
-const noData = /without "data:"[\s\S]*Put `data: ` in front/;
+const noData = /without "data:"[\s\S]*Put "data: " in front/;
 
 const fatal = [
   ["content-length", "stdio", FRAMING, /Content-Length header[\s\S]*has no headers/],
@@ -143,7 +143,7 @@ for line in sys.stdin:
       "-c",
       code,
     ]);
-  const [, fix] = (await list(script)).stderr.match(/not valid UTF-8.*`(sys\.stdout.*?)`/);
+  const [, fix] = (await list(script)).stderr.match(/not valid UTF-8.* call (sys\.stdout.*?);/);
   const { stdout, stderr } = await list(`import sys\n${fix}${script}`);
   assert.deepEqual([JSON.parse(stdout).tools[0].name, stderr], ["订单", ""]);
 });

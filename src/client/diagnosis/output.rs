@@ -35,7 +35,10 @@ pub fn unreadable(client: &Client, flaw: Flaw, first: FrameId) -> Diagnosis {
     let is_header = |id: &FrameId| log.get(*id).is_some_and(|it| it.flaws.has(Flaw::ContentLength));
     let earlier = (0..first.0).rev().take(HEADER_LINES).map(FrameId);
     let start = earlier.take_while(is_header).last().filter(|_| flaw == Flaw::ContentLength);
-    let frames = log.frames_from(start.unwrap_or(first)).map(|(_, it)| it).filter(|it| it.kind != Kind::Stderr);
+    let frames = log
+        .frames_from(start.unwrap_or(first))
+        .map(|(_, it)| it)
+        .filter(|it| it.kind != Kind::Stderr);
     let frames = frames.take_while(|it| it.flaws.has(flaw)).take(LINES);
     let bytes = frames.map(|it| it.raw).collect::<Vec<_>>().concat();
     let excerpt = if flaw == Flaw::Utf16 {

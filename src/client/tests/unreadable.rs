@@ -125,3 +125,24 @@ fn a_modern_server_is_blamed_for_its_nan_and_not_for_refusing_initialize() {
     stage.reply(&greeting, &greeting.error(-32601, Value::Null));
     assert_eq!(flaw_of(connecting.output().unwrap_err()), Flaw::NonFiniteNumber);
 }
+
+#[test]
+fn a_time_out_names_a_missing_newline_only_for_its_own_request() {
+    let stage = Stage::connected(command(), Era::Legacy);
+    let (first, _) = stage.call("a");
+    stage.wait(30.0);
+    let (second, call) = stage.call("b");
+    stage.wait(29.9);
+    stage.write(call.stream, call.result(json!({})));
+    stage.wait(0.2);
+    stage.write(call.stream, "\n");
+    assert!(matches!(first.error(), Error::TimedOut(_)));
+    assert_eq!(second.value(), json!({}));
+
+    stage.hear("notifications/cancelled");
+    let (third, call) = stage.call("c");
+    stage.wait(59.9);
+    stage.write(call.stream, call.result(json!({})));
+    stage.wait(0.2);
+    assert_eq!(flaw_of(third.error()), Flaw::NoNewline);
+}
