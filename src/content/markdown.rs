@@ -63,8 +63,10 @@ pub fn parse(text: &str) -> Option<Vec<Piece>> {
     if text.len() > BYTES {
         return None;
     }
-    let options =
+    let mut options =
         Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
+    // Frontmatter, as of a skill, would otherwise read as a rule and a heading.
+    options.set(Options::ENABLE_YAML_STYLE_METADATA_BLOCKS, text.starts_with("---"));
     let mut pieces = Vec::new();
     let mut open: Vec<Tag> = Vec::new();
     for event in Parser::new_ext(text, options) {
@@ -120,7 +122,7 @@ fn opening(tag: &Tag, parent: Option<&Tag>) -> Piece {
         Tag::Paragraph => Element::Paragraph,
         Tag::Heading { level, .. } => Element::Heading(*level as u8),
         Tag::BlockQuote(_) => Element::Quote,
-        Tag::CodeBlock(_) | Tag::HtmlBlock => Element::CodeBlock,
+        Tag::CodeBlock(_) | Tag::HtmlBlock | Tag::MetadataBlock(_) => Element::CodeBlock,
         Tag::List(None) => Element::Bullets,
         Tag::List(Some(first)) => Element::Numbers(*first as u32),
         Tag::Item => Element::Item,

@@ -28,7 +28,8 @@ const PATH_WORDS: &str = " mcp sse api http stream rpc message messages events .
 const SETTINGS: &str = "port host transport mode level env format timeout debug verbose region profile \
     lang locale tz version toolsets";
 /// The protocol's own, and others that say nothing of the user.
-const PLAIN_HEADERS: &str = "accept accept-language content-type origin user-agent last-event-id \
+const PLAIN_HEADERS: &str = "accept accept-encoding accept-language \
+    content-type origin user-agent last-event-id \
     mcp-protocol-version mcp-method mcp-name";
 
 /// Is given the name and the text of a part that may be secret, and says what takes its place.

@@ -65,6 +65,9 @@ pub fn curl(sharer: &mut Sharer, request: &HttpRequest, body: &[u8]) -> String {
         };
         parts.push(sharer.shell_line(&["-H".into(), line]));
     }
+    if request.headers.get("accept-encoding").is_some() {
+        parts[0] += " --compressed";
+    }
     match str::from_utf8(body) {
         Ok("") => {}
         Ok(text) if !text.contains('\0') => {

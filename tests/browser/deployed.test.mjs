@@ -97,7 +97,7 @@ test("skills are listed, read and verified; a card is checked", async (t) => {
   const documents = {};
   const url = await publishing(t, origin, documents);
   documents["/mcp/server-card"] = cardOf(url, { version: "0.9.0" });
-  const { page, form, send, shows, press } = await openWorkbench(t, [url]);
+  const { page, form, result, send, shows, press } = await openWorkbench(t, [url]);
   await seeText(region(page, "Server card"), /example.tools\/desk.*version is "0.9.0", but the server's is "1.0.0"/s);
   await screenshot(page, "extensions overview");
   await assertAccessible(page);
@@ -110,6 +110,7 @@ test("skills are listed, read and verified; a card is checked", async (t) => {
   write({ "refunds/seal.bin": "abc" });
   await press("Verify all files");
   await seeText(form, /SKILL.md\s+verified.*email.md\s+verified.*seal.bin\s+not verified.*changed since/s);
+  await seeText(result.locator("pre"), "name: refunds");
   await screenshot(page, "extensions skill");
   await assertAccessible(page);
 
@@ -122,7 +123,7 @@ test("skills are listed, read and verified; a card is checked", async (t) => {
 test("a sampling request with tools can be answered with the use of one", async (t) => {
   const { page, question, use, fill, shows, press } = await openWorkbench(t, ["--protocol-era", "legacy", ...skilled(t).argv]);
   await use("plan_refund");
-  await fill({ tool: "find_order", input: '{"id": 7}' }, question);
+  await fill({ tool: "find_order", id: "7" }, question);
   await screenshot(page, "extensions sampling");
   await press("Send", question);
   await shows(/tool_use.*find_order.*id\W+7/s);

@@ -78,6 +78,7 @@ pub fn clause(error: &Error) -> String {
         Error::Exited { exit, .. } => return format!("the server {exit}"),
         Error::TimedOut(time) => return format!("the time-out of {time:?} ran out"),
         Error::SessionExpired => return LOST_SESSION.to_owned(),
+        Error::Unreadable { flaw, .. } => return format!("the server sent {}", flaw.as_sent()),
         // The body may be a whole page.
         Error::Http { head, .. } => return format!("the server answered HTTP {}", head.status),
         other => other.to_string(),

@@ -44,7 +44,13 @@ fn reply_schema(params: &Value) -> Json {
     if !names.is_empty() && mode != "none" {
         let properties = &mut schema["properties"];
         properties["tool"] = json!({ "type": "string", "enum": names, "description": "The tool that the model would use" });
-        properties["input"] = json!({ "type": "object", "description": "Its arguments" });
+        properties["input"] =
+            json!({ "type": "object", "default": {}, "description": "Its arguments" });
+        // The form knows the fields only where there is no choice of tool.
+        let fields = &params["tools"][0]["inputSchema"]["properties"];
+        if names.len() == 1 && fields.is_object() && !fields.to_string().contains("\"$ref\"") {
+            properties["input"]["properties"] = fields.clone();
+        }
         properties["stopReason"] =
             json!({ "type": "string", "description": "toolUse with a tool, and else endTurn" });
         schema["required"] =
