@@ -1,17 +1,19 @@
 //! One message and its answer, sent again only after a refusal that shows it did nothing.
 
+use std::rc::Rc;
+
 use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 
 use super::message::Draft;
 use super::pump::OnUpdate;
 use super::{Client, Error, RequestOutcome};
-use crate::log::frame::FrameId;
-use crate::oauth::Refusal;
+use crate::log::frame::{FrameId, Kind};
+use crate::oauth::{Challenge, Concessions, Refusal};
 use crate::protocol::headers::SESSION_ID;
 use crate::protocol::item::ItemKind;
 use crate::protocol::rpc_error::code;
-use crate::session::{OperationId, Session, Timeouts, UnauthorizedStream};
+use crate::session::{OperationId, Prover, Session, Timeouts, UnauthorizedStream};
 use crate::wire::seam::{Headers, HttpHead, HttpRequest};
 
 /// How often one request may be refused and sent again with new credentials.
@@ -22,6 +24,13 @@ const RATE_LIMITS: u32 = 2;
 pub trait Authorizer {
     /// The value of the `Authorization` header.
     fn authorization(&self) -> Option<String>;
+    /// For tokens that are bound with DPoP.
+    fn prover(&self) -> Option<Rc<dyn Prover>> {
+        None
+    }
+    fn concessions(&self) -> Concessions {
+        Concessions::default()
+    }
     /// True if the request should be sent again.
     fn recover(&self, client: Client, refusal: Refusal) -> LocalBoxFuture<'static, bool>;
 }
@@ -32,6 +41,10 @@ pub struct Fetched {
 }
 
 impl Client {
+    pub fn sign_in_concessions(&self) -> Concessions {
+        self.0.state.borrow().authorizer.as_ref().map(|it| it.concessions()).unwrap_or_default()
+    }
+
     /// Any HTTP request, logged and checked against the policy. No credentials are added, and an
     /// event stream is read to its first event.
     pub async fn fetch(&self, request: HttpRequest, body: Vec<u8>) -> Fetched {
@@ -99,7 +112,27 @@ impl Client {
         if !self.is_auditing() {
             return None;
         }
-        self.0.log.borrow().exchange(outcome.request?)?.head.as_ref()?.retry_after()
+        self.head_for(outcome.request?)?.retry_after()
+    }
+
+    /// The head of the response to the request in this frame. Where that only asked for a DPoP
+    /// nonce, it is the head for the same request as it was sent again.
+    pub fn head_for(&self, request: FrameId) -> Option<HttpHead> {
+        let log = self.0.log.borrow();
+        let (first, body) = (log.exchange(request)?, log.get(request).map(|frame| frame.body));
+        let mut repeats = log.frames_from(request).skip(1).filter_map(|(id, frame)| {
+            let again = log.exchange(id).filter(|_| Some(frame.body) == body)?;
+            let (one, other) = (&first.request, &again.request);
+            (frame.kind == Kind::Http && one.method == other.method && one.url == other.url)
+                .then_some(again)
+        });
+        let mut head = first.head.as_ref()?;
+        while Challenge::wants_nonce(head)
+            && let Some(again) = repeats.next()
+        {
+            head = again.head.as_ref()?;
+        }
+        Some(head.clone())
     }
 
     /// Many servers say so with 400, where the specification has 404.
@@ -143,7 +176,10 @@ impl Client {
         let refusal = Refusal { head, sent, attempt: 0, frame };
         match authorizer {
             Some(authorizer) if authorizer.recover(self.clone(), refusal).await => {
-                self.0.session.borrow_mut().set_authorization(authorizer.authorization());
+                self.0
+                    .session
+                    .borrow_mut()
+                    .set_authorization(authorizer.authorization(), authorizer.prover());
                 self.act(|session| session.retry_stream(refused));
             }
             _ => self.act(|session| session.give_up(&refused)),
@@ -160,7 +196,8 @@ impl Client {
         let (mut attempt, mut waits) = (0, 0);
         loop {
             let sent = authorizer.as_ref().and_then(|authorizer| authorizer.authorization());
-            self.0.session.borrow_mut().set_authorization(sent.clone());
+            let prover = authorizer.as_ref().and_then(|authorizer| authorizer.prover());
+            self.0.session.borrow_mut().set_authorization(sent.clone(), prover);
             let (outcome, _) = self.wait(on_update.clone(), begin).await;
             self.weigh(&outcome);
             if waits < RATE_LIMITS

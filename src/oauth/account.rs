@@ -1,21 +1,25 @@
 //! One server's sign-in: what is held, and what to do when the server refuses a request.
 
 use std::cell::{Cell, RefCell};
+use std::time::Duration;
 
 use futures_util::lock::Mutex;
 use url::Url;
 
 use super::approval::{self, Ask, Turn, UserAgent};
+use super::assertion;
 use super::challenge::Challenge;
 use super::discovery::{Discovery, discover};
+use super::dpop::{self, Proofs};
 use super::flow::{Failure, Flow, Stage, Step, StepOutcome, Web, quote};
-use super::identity::{self, Registration};
+use super::identity::{self, Registration, SIGNED};
 use super::link::Link;
-use super::scopes::{self, Scopes};
+use super::scopes;
 use super::settings::Settings;
-use super::token::{Grant, TokenError};
+use super::survey::Concessions;
+use super::token::{Grant, Keys, TokenError};
 use crate::log::frame::FrameId;
-use crate::wire::seam::HttpHead;
+use crate::wire::seam::{HttpHead, HttpRequest};
 
 /// How often one request may be retried: enough for a refresh, a sign-in and a step-up.
 const ATTEMPTS: u32 = 3;
@@ -37,6 +41,8 @@ pub struct Account {
     pub settings: RefCell<Settings>,
     pub(super) grant: RefCell<Option<Grant>>,
     registration: RefCell<Option<Registration>>,
+    issuer_proofs: Proofs,
+    server_proofs: Proofs,
     /// Whether the access token came from a refresh.
     is_refreshed: Cell<bool>,
     steps: RefCell<Vec<Step>>,
@@ -54,6 +60,8 @@ impl Account {
             settings: settings.into(),
             grant: None.into(),
             registration: None.into(),
+            issuer_proofs: Proofs::default(),
+            server_proofs: Proofs::default(),
             is_refreshed: false.into(),
             steps: Vec::new().into(),
             failure: None.into(),
@@ -68,7 +76,29 @@ impl Account {
     }
 
     pub fn authorization(&self) -> Option<String> {
-        self.grant.borrow().as_ref().map(|grant| format!("Bearer {}", grant.access_token))
+        let scheme = |grant: &Grant| if grant.is_bound { "DPoP" } else { "Bearer" };
+        self.grant.borrow().as_ref().map(|it| format!("{} {}", scheme(it), it.access_token))
+    }
+
+    /// A new DPoP proof, for a request to the server that has a bound token.
+    pub fn proof(&self, request: &HttpRequest, now: Duration) -> Option<String> {
+        let token = request.headers.get("authorization")?.strip_prefix("DPoP ")?;
+        let key = self.settings.borrow().proof_key.clone()?;
+        self.server_proofs.make(&key, request, Some(token), now)
+    }
+
+    /// Takes the nonce from the response to a proof, and says whether only that was lacking.
+    pub fn learn_nonce(&self, head: &HttpHead) -> bool {
+        self.server_proofs.learn(head) && Challenge::wants_nonce(head)
+    }
+
+    pub fn concessions(&self) -> Concessions {
+        let settings = self.settings.borrow();
+        let has_signed = self.grant.borrow().as_ref().is_some_and(|it| it.client.method == SIGNED);
+        Concessions {
+            issuer: settings.issuer.clone(),
+            has_signed_for_endpoint: has_signed && settings.signs_for_endpoint,
+        }
     }
 
     pub fn grant(&self) -> Option<Grant> {
@@ -95,7 +125,7 @@ impl Account {
     /// Tries to get a token that the server will take, and says whether to send the request again.
     pub async fn recover(&self, web: &dyn Web, agent: &dyn UserAgent, refusal: &Refusal) -> bool {
         let challenge = Challenge::of(&refusal.head);
-        if !Challenge::is_in(&refusal.head) || challenge.excludes_bearer() {
+        if !Challenge::is_in(&refusal.head) || challenge.excludes_oauth() {
             return false;
         }
         let flows_before = self.finished_flows.get();
@@ -109,7 +139,13 @@ impl Account {
         if self.finished_flows.get() != flows_before {
             return false;
         }
-        let flow = Flow { web, record: &|step| self.record(step) };
+        let record = |step: Step| {
+            if step.outcome == StepOutcome::Warned {
+                agent.warn(&step.text);
+            }
+            self.record(step);
+        };
+        let flow = Flow { web, record: &record };
         self.failure.take();
         flow.done(Stage::Challenge, challenge.describe(refusal.head.status), refusal.frame);
         let result = self.renew(flow, agent, refusal, &challenge, shared_turn).await;
@@ -130,8 +166,12 @@ impl Account {
         let Some(grant) = self.grant.take() else { return };
         let flow = Flow { web, record: &|step| self.record(step) };
         flow.done(Stage::SignOut, "Forgot the tokens.".to_owned(), None);
-        let signer = self.settings.borrow().signer.clone();
-        grant.revoke(flow, signer.as_ref()).await;
+        let settings = self.settings.borrow().clone();
+        grant.revoke(flow, self.keys(&settings)).await;
+    }
+
+    fn keys<'a>(&'a self, settings: &'a Settings) -> Keys<'a> {
+        Keys { settings, proofs: &self.issuer_proofs }
     }
 
     fn record(&self, step: Step) {
@@ -144,7 +184,10 @@ impl Account {
         (self.on_change)();
     }
 
-    fn finish(&self, flow: Flow, result: Result<Grant, Failure>) -> bool {
+    fn finish(&self, flow: Flow, mut result: Result<Grant, Failure>) -> bool {
+        if let Err(Failure { message, choice: Some(choice), .. }) = &mut result {
+            *message += &format!(" {}", choice.advice());
+        }
         self.finished_flows.set(self.finished_flows.get() + 1);
         self.failure.replace(result.as_ref().err().cloned());
         match result {
@@ -175,6 +218,13 @@ impl Account {
         let (held, is_retry) = (self.grant(), refusal.attempt > 0);
         let is_step_up = challenge.wants_more_scope();
         match &held {
+            Some(held) if held.is_bound && challenge.blames_proof() => {
+                return give_up(format!(
+                    "The server refuses the DPoP proof, which a new token would not change. Check \
+                     the clocks, and that it knows itself as {}.",
+                    self.server.url.origin().ascii_serialization()
+                ));
+            }
             Some(held) if is_step_up && is_retry && held.requested.covers(&challenge.scopes) => {
                 return give_up(format!(
                     "The server wants more scope, though all that it names was asked for. The \
@@ -193,35 +243,36 @@ impl Account {
         drop(shared_turn);
 
         let settings = self.settings.borrow().clone();
-        let discovery = discover(flow, &self.server, &refusal.head, &settings).await?;
-        // A server can name any issuer, and that one would get the secret.
-        if !settings.client_secret.is_empty() && settings.issuer.is_empty() {
-            let message = format!(
-                "The client secret was not sent, since no issuer was given for it. The server names {:?}. \
-                 If the client is registered there, give that as the issuer: in Settings, or with --oauth-issuer.",
-                quote(&discovery.issuer.id)
-            );
-            return Err(Failure::new(Stage::Client, message));
+        if challenge.requires_dpop() && settings.proof_key.is_none() {
+            return Err(dpop::has_no_key());
         }
+        let discovery = discover(flow, &self.server, &refusal.head, &settings).await?;
+        identity::check_recipient(&settings, &discovery.issuer)?;
         let held = held.filter(|held| held.issuer == discovery.issuer.id);
+        // A later challenge, such as a step-up's, may name only Bearer.
+        let is_bound = held.as_ref().is_some_and(|held| held.is_bound)
+            || dpop::is_needed(&discovery, &settings)?;
         if let Some(held) = held.as_ref().filter(|_| is_retry && !is_step_up)
+            && held.is_bound == is_bound
             && !self.is_refreshed.get()
         {
             return give_up(refused_at_once(held, &discovery));
         }
         let scopes = scopes::choose(&settings, challenge, &discovery, held.as_ref());
-        let grant = if settings.client_credentials {
-            self.sign_in_as_client(flow, &settings, &discovery, scopes).await?
+        let grant = if !settings.uses_code() {
+            let client = identity::without_code(flow, &discovery.issuer, &settings)?;
+            let sought = Grant { is_bound, ..Grant::sought(&discovery, client, scopes) };
+            self.sign_in_without_code(flow, agent, &settings, sought).await?
         } else {
             let ask = Ask {
-                site: approval::endpoint(&discovery.issuer)?.url.origin().ascii_serialization(),
+                site: approval::site(flow, &discovery.issuer, &settings)?,
                 scopes,
                 step_up: held
                     .filter(|_| is_step_up)
                     .map(|held| challenge.scopes.filter(&|scope| !held.granted.contains(scope))),
                 is_guess: discovery.issuer.is_assumed,
             };
-            self.sign_in(flow, agent, &settings, &discovery, ask).await?
+            self.sign_in(flow, agent, &settings, &discovery, ask, is_bound).await?
         };
         self.is_refreshed.set(false);
         if !settings.client_id.is_empty() {
@@ -231,12 +282,12 @@ impl Account {
     }
 
     async fn refresh(&self, flow: Flow<'_>, grant: Grant) -> Result<Grant, TokenError> {
-        let (signer, token) = (self.settings.borrow().signer.clone(), grant.refresh_token.clone());
+        let (settings, token) = (self.settings.borrow().clone(), grant.refresh_token.clone());
         let form = [("grant_type", "refresh_token"), ("refresh_token", &token)];
-        let result = grant.obtain(flow, Stage::Refresh, signer.as_ref(), &form).await;
+        let result = grant.obtain(flow, Stage::Refresh, self.keys(&settings), &form).await;
         if self.grant.borrow().is_none() {
             if let Ok(unwanted) = result {
-                unwanted.revoke(flow, signer.as_ref()).await;
+                unwanted.revoke(flow, self.keys(&settings)).await;
             }
             return Err(TokenError::Other(Failure::new(
                 Stage::Refresh,
@@ -253,18 +304,24 @@ impl Account {
         result
     }
 
-    async fn sign_in_as_client(
+    async fn sign_in_without_code(
         &self,
         flow: Flow<'_>,
+        agent: &dyn UserAgent,
         settings: &Settings,
-        discovery: &Discovery,
-        scopes: Scopes,
+        sought: Grant,
     ) -> Result<Grant, Failure> {
-        let missing = || Failure::new(Stage::Client, "Client credentials need a client ID.");
-        let client = identity::given(flow, &discovery.issuer, settings).ok_or_else(missing)?;
-        let form = [("grant_type", "client_credentials"), ("scope", &scopes.to_string())];
-        let grant = Grant::sought(discovery, client, scopes);
-        Ok(grant.obtain(flow, Stage::Token, settings.signer.as_ref(), &form).await?)
+        let keys = self.keys(settings);
+        if let Some(provider) = &settings.identity_provider {
+            let id_jag = assertion::id_jag(flow, agent, keys, provider, &sought).await?;
+            assertion::redeem(flow, keys, sought, &id_jag).await
+        } else if let Some(read) = &settings.workload_token {
+            assertion::redeem(flow, keys, sought, &read()).await
+        } else {
+            let scopes = sought.requested.to_string();
+            let form = [("grant_type", "client_credentials"), ("scope", &scopes)];
+            Ok(sought.obtain(flow, Stage::Token, keys, &form).await?)
+        }
     }
 
     async fn sign_in(
@@ -274,6 +331,7 @@ impl Account {
         settings: &Settings,
         discovery: &Discovery,
         ask: Ask,
+        is_bound: bool,
     ) -> Result<Grant, Failure> {
         let scopes = ask.scopes.clone();
         let mut window = agent.open(ask).await.map_err(|why| Failure::new(Stage::Approval, why))?;
@@ -284,15 +342,10 @@ impl Account {
             identity::choose(flow, settings, discovery, &redirect_uri, &scopes, &mut registration)
                 .await?;
         let approval =
-            approval::approve(flow, &mut *window, discovery, &client.id, &scopes).await?;
-        let form = [
-            ("grant_type", "authorization_code"),
-            ("code", &approval.code),
-            ("code_verifier", &approval.verifier),
-            ("redirect_uri", &redirect_uri),
-        ];
-        let grant = Grant::sought(discovery, client, scopes);
-        let grant = grant.obtain(flow, Stage::Token, settings.signer.as_ref(), &form).await?;
+            approval::approve(flow, &mut *window, settings, discovery, &client.id, &scopes).await?;
+        let sought = Grant { is_bound, ..Grant::sought(discovery, client, scopes) };
+        let grant =
+            sought.obtain(flow, Stage::Token, self.keys(settings), &approval.form()).await?;
         self.registration.replace(registration);
         Ok(grant)
     }

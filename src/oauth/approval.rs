@@ -5,10 +5,13 @@ use futures_util::future::LocalBoxFuture;
 use sha2::{Digest, Sha256};
 use url::form_urlencoded;
 
-use super::discovery::{Discovery, Issuer};
+use super::assertion::JWT_BEARER;
+use super::discovery::Discovery;
 use super::flow::{Failure, Flow, Stage, explained, nonce, quote};
+use super::issuer::Issuer;
 use super::link::Link;
 use super::scopes::{OFFLINE_ACCESS, Scopes};
+use super::settings::{Choice, Settings};
 
 /// What a person is asked before anything is registered or opened.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -25,6 +28,9 @@ pub struct Ask {
 /// Errors are whole sentences.
 pub trait UserAgent {
     fn open(&self, ask: Ask) -> LocalBoxFuture<'_, Result<Box<dyn Window>, String>>;
+
+    /// For an agent that does not show the account's steps.
+    fn warn(&self, _text: &str) {}
 
     /// Where several share stored tokens, only the holder of this uses the refresh token, which
     /// may work just once. The account has the latest stored tokens by then.
@@ -56,41 +62,80 @@ fn parameter(query: &str, name: &str) -> Option<String> {
 }
 
 pub struct Approval {
-    pub code: String,
-    pub verifier: String,
+    code: String,
+    verifier: String,
+    redirect_uri: String,
 }
 
-/// Where to send a person, if this issuer can be trusted with one.
-pub fn endpoint(issuer: &Issuer) -> Result<&Link, Failure> {
-    let lack = match &issuer.authorization {
-        Some(endpoint) if issuer.has_pkce => return Ok(endpoint),
-        Some(_) => "does not list S256 in code_challenge_methods_supported, and MCP requires PKCE",
-        None => "has no authorization_endpoint, so only client credentials can work",
-    };
-    Err(Failure::new(Stage::Issuer, format!("The metadata of {} {lack}.", quote(&issuer.id))))
+impl Approval {
+    /// What redeems it at the token endpoint.
+    pub fn form(&self) -> [(&str, &str); 4] {
+        [
+            ("grant_type", "authorization_code"),
+            ("code", &self.code),
+            ("code_verifier", &self.verifier),
+            ("redirect_uri", &self.redirect_uri),
+        ]
+    }
+}
+
+fn lacks(issuer: &Issuer, lack: &str) -> Failure {
+    let message = format!("The metadata of {} {lack}.", quote(&issuer.id));
+    Failure { frame: issuer.frame, ..Failure::new(Stage::Issuer, message) }
+}
+
+fn endpoint(issuer: &Issuer) -> Result<&Link, Failure> {
+    let offers = |grant: &str| issuer.grant_types.iter().any(|offered| offered == grant);
+    if offers(JWT_BEARER) && !offers("authorization_code") {
+        let lack = "lists the JWT bearer grant and no authorization code. That needs the command \
+                    line: mcp-loupe with --idp-issuer for enterprise-managed authorization, or \
+                    with --workload-token";
+        return Err(lacks(issuer, lack));
+    }
+    let lack = "has no authorization_endpoint, so only client credentials can work";
+    issuer.authorization.as_ref().ok_or_else(|| lacks(issuer, lack))
+}
+
+/// The origin to which a person is sent, if this issuer can be trusted with one.
+pub fn site(flow: Flow, issuer: &Issuer, settings: &Settings) -> Result<String, Failure> {
+    let site = endpoint(issuer)?.url.origin().ascii_serialization();
+    if !issuer.has_pkce {
+        let lack = "does not list S256 in code_challenge_methods_supported, and MCP requires PKCE";
+        let failure = lacks(issuer, lack);
+        if !settings.assumes_pkce {
+            return Err(failure.offering(Some(Choice::AssumePkce)));
+        }
+        let text =
+            format!("{failure} As you chose, Loupe sends S256, and cannot tell if it is checked.");
+        flow.warn(Stage::Issuer, text, issuer.frame);
+    }
+    Ok(site)
 }
 
 pub async fn approve(
     flow: Flow<'_>,
     window: &mut dyn Window,
+    settings: &Settings,
     discovery: &Discovery,
     client_id: &str,
     scopes: &Scopes,
 ) -> Result<Approval, Failure> {
     let (verifier, state) = (nonce(Stage::Approval)?, nonce(Stage::Approval)?);
     let challenge = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(&verifier));
+    let redirect_uri = window.redirect_uri();
+    // OpenID Connect ignores a request for offline access that does not ask for consent.
+    let prompts = scopes.contains(OFFLINE_ACCESS) && !settings.omits_prompt;
     let mut url = endpoint(&discovery.issuer)?.url.clone();
     for (name, value) in [
         ("response_type", "code"),
         ("client_id", client_id),
-        ("redirect_uri", &window.redirect_uri()),
+        ("redirect_uri", &redirect_uri),
         ("state", &state),
         ("code_challenge", &challenge),
         ("code_challenge_method", "S256"),
         ("scope", &scopes.to_string()),
         ("resource", discovery.resource.as_deref().unwrap_or_default()),
-        // OpenID Connect ignores a request for offline access that does not ask for consent.
-        ("prompt", if scopes.contains(OFFLINE_ACCESS) { "consent" } else { "" }),
+        ("prompt", if prompts { "consent" } else { "" }),
     ] {
         if !value.is_empty() {
             url.query_pairs_mut().append_pair(name, value);
@@ -102,12 +147,15 @@ pub async fn approve(
 
     let fail = |message| Failure::new(Stage::Approval, message);
     let query = window.visit(url.into(), state.clone()).await.map_err(fail)?;
-    let code = read_answer(&query, &state, &discovery.issuer).map_err(fail)?;
+    let code = read_answer(&query, &state, &discovery.issuer).map_err(|message| {
+        let is_about_consent = prompts && message.to_lowercase().contains("consent");
+        fail(message).offering(is_about_consent.then_some(Choice::OmitPrompt))
+    })?;
     flow.web.conceal(&verifier);
     flow.web.conceal(&code);
     let checked = if parameter(&query, "iss").is_some() { "state and iss" } else { "state" };
     flow.done(Stage::Approval, format!("A code came back, with the right {checked}."), None);
-    Ok(Approval { code, verifier })
+    Ok(Approval { code, verifier, redirect_uri })
 }
 
 /// Nothing else in the answer is believed, or shown, until `state` and `iss` hold.

@@ -2,6 +2,7 @@
 
 use http_auth::ChallengeParser;
 
+use super::dpop::{INVALID_PROOF, USE_NONCE};
 use super::flow::{explained, quote};
 use super::scopes::Scopes;
 use crate::wire::seam::HttpHead;
@@ -25,14 +26,17 @@ impl Challenge {
             let line = line.replace(|letter: char| !letter.is_ascii(), "?");
             for challenge in ChallengeParser::new(&line).map_while(Result::ok) {
                 found.schemes.push(challenge.scheme.to_ascii_lowercase());
-                if !challenge.scheme.eq_ignore_ascii_case("bearer") {
+                if !["bearer", "dpop"].iter().any(|it| challenge.scheme.eq_ignore_ascii_case(it)) {
                     continue;
                 }
+                let blames_proof = found.blames_proof();
                 for (name, value) in challenge.params {
                     let value = value.to_unescaped();
                     match name.to_ascii_lowercase().as_str() {
                         "resource_metadata" => found.resource_metadata = Some(value),
                         "scope" => found.scopes = Scopes::parse(&value),
+                        // With both schemes, a fault of the proof says more than the other error.
+                        "error" | "error_description" if blames_proof => {}
                         "error" => found.error = Some(value),
                         "error_description" => found.description = Some(value),
                         _ => {}
@@ -52,9 +56,27 @@ impl Challenge {
         self.error.as_deref() == Some("insufficient_scope")
     }
 
-    /// Whether the server offers schemes, and bearer tokens are not among them.
-    pub fn excludes_bearer(&self) -> bool {
-        !self.schemes.is_empty() && !self.schemes.iter().any(|scheme| scheme == "bearer")
+    /// Whether the same request with the response's DPoP nonce would be let in.
+    pub fn wants_nonce(head: &HttpHead) -> bool {
+        head.status == 401 && Self::of(head).error.as_deref() == Some(USE_NONCE)
+    }
+
+    /// Whether it is the DPoP proof that was refused, and not the token.
+    pub fn blames_proof(&self) -> bool {
+        matches!(self.error.as_deref(), Some(USE_NONCE | INVALID_PROOF))
+    }
+
+    /// Whether the server offers schemes, and none of them is OAuth's.
+    pub fn excludes_oauth(&self) -> bool {
+        !self.schemes.is_empty() && !self.offers("bearer") && !self.offers("dpop")
+    }
+
+    pub fn requires_dpop(&self) -> bool {
+        self.offers("dpop") && !self.offers("bearer")
+    }
+
+    fn offers(&self, scheme: &str) -> bool {
+        self.schemes.iter().any(|offered| offered == scheme)
     }
 
     pub fn describe(&self, status: u16) -> String {
@@ -91,9 +113,21 @@ mod tests {
             assert_eq!(challenge.scopes.to_string(), "a b");
             assert_eq!(challenge.error.as_deref(), Some("invalid_token"));
             assert_eq!(challenge.description.as_deref(), Some(r#"?? "x", y"#));
-            assert!(!challenge.excludes_bearer());
+            assert!(!challenge.excludes_oauth());
         }
-        assert!(parse(&[basic]).excludes_bearer());
+        assert!(parse(&[basic]).excludes_oauth());
+    }
+
+    #[test]
+    fn dpop_is_required_only_where_bearer_is_not_offered_too() {
+        let dpop = r#"DPoP error="use_dpop_nonce", resource_metadata="https://mcp.test/m""#;
+        let alone = parse(&[dpop]);
+        assert!(alone.requires_dpop() && !alone.excludes_oauth());
+        assert_eq!(alone.resource_metadata.as_deref(), Some("https://mcp.test/m"));
+        let bearer = r#"Bearer error="invalid_token""#;
+        for both in [parse(&[dpop, bearer]), parse(&[bearer, dpop])] {
+            assert!(!both.requires_dpop() && both.blames_proof());
+        }
     }
 
     #[test]

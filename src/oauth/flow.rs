@@ -6,6 +6,7 @@ use futures_util::future::LocalBoxFuture;
 use serde_json::Value;
 
 use super::link::Link;
+use super::settings::Choice;
 use crate::log::frame::FrameId;
 use crate::wire::json::Json;
 use crate::wire::seam::{HttpHead, HttpRequest, RouteCause, RouteError};
@@ -37,6 +38,7 @@ pub enum Stage {
     Issuer,
     Client,
     Approval,
+    IdentityProvider,
     Token,
     Refresh,
     SignOut,
@@ -54,6 +56,7 @@ impl Stage {
             Self::Issuer => "Authorization server",
             Self::Client => "Client",
             Self::Approval => "Authorization",
+            Self::IdentityProvider => "Identity provider",
             Self::Token => "Token",
             Self::Refresh => "Refresh",
             Self::SignOut => "Sign-out",
@@ -64,6 +67,8 @@ impl Stage {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum StepOutcome {
     Done,
+    /// The flow goes on where the specification would have it stop.
+    Warned,
     /// An attempt that led nowhere, where another may follow.
     Missed,
     /// The flow ended here.
@@ -87,11 +92,16 @@ pub struct Failure {
     pub frame: Option<FrameId>,
     /// A browser withheld the answer, which the bridge would not.
     pub needs_bridge: bool,
+    pub choice: Option<Choice>,
 }
 
 impl Failure {
     pub fn new(stage: Stage, message: impl Into<String>) -> Self {
-        Self { stage, message: message.into(), frame: None, needs_bridge: false }
+        Self { stage, message: message.into(), frame: None, needs_bridge: false, choice: None }
+    }
+
+    pub fn offering(self, choice: Option<Choice>) -> Self {
+        Self { choice, ..self }
     }
 }
 
@@ -153,13 +163,18 @@ pub struct Flow<'a> {
 impl Flow<'_> {
     /// A step without an exchange of its own gets a note, so that the frames show every step.
     pub fn step(&self, stage: Stage, outcome: StepOutcome, text: String, frame: Option<FrameId>) {
-        let is_noted = frame.is_none() || outcome == StepOutcome::Failed;
+        let is_noted =
+            frame.is_none() || matches!(outcome, StepOutcome::Failed | StepOutcome::Warned);
         let note = is_noted.then(|| self.web.note(&format!("OAuth, {}: {text}", stage.title())));
         (self.record)(Step { stage, outcome, text, frame: frame.or(note) });
     }
 
     pub fn done(&self, stage: Stage, text: String, frame: Option<FrameId>) {
         self.step(stage, StepOutcome::Done, text, frame);
+    }
+
+    pub fn warn(&self, stage: Stage, text: String, frame: Option<FrameId>) {
+        self.step(stage, StepOutcome::Warned, text, frame);
     }
 
     pub fn missed(&self, failure: &Failure) {
@@ -188,7 +203,7 @@ impl Flow<'_> {
             } else {
                 format!("{url} gave no answer. {error}")
             };
-            Failure { stage, message, frame, needs_bridge }
+            Failure { stage, message, frame, needs_bridge, choice: None }
         })?;
         let text = (body.len() <= DOCUMENT_BYTES).then(|| String::from_utf8_lossy(&body));
         let json = text.and_then(|text| Json::parse(&text).ok());

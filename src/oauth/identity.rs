@@ -4,8 +4,9 @@
 use serde_json::{Value, json};
 use url::Url;
 
-use super::discovery::{Discovery, Issuer};
+use super::discovery::Discovery;
 use super::flow::{Failure, Flow, Stage, quote};
+use super::issuer::Issuer;
 use super::link::Link;
 use super::scopes::Scopes;
 use super::settings::Settings;
@@ -27,18 +28,31 @@ pub struct Identity {
     pub method: String,
 }
 
+impl Identity {
+    /// An empty secret makes it a public client.
+    pub fn at(issuer: &Issuer, id: &str, secret: &str) -> Self {
+        let method = if secret.is_empty() { PUBLIC } else { secret_method(issuer) };
+        Self { id: id.to_owned(), secret: secret.to_owned(), method: method.to_owned() }
+    }
+}
+
 /// A dynamic registration, which is good for one issuer only.
 #[derive(Clone)]
 pub struct Registration {
     identity: Identity,
     issuer: String,
+    /// Two documents may claim one issuer, and the secret is for the first alone.
+    token_endpoint: Url,
     redirect_uri: String,
     scopes: Scopes,
 }
 
 impl Registration {
     fn serves(&self, issuer: &Issuer, redirect_uri: &str, scopes: &Scopes) -> bool {
-        self.issuer == issuer.id && self.redirect_uri == redirect_uri && self.scopes.covers(scopes)
+        self.issuer == issuer.id
+            && self.token_endpoint == issuer.token.url
+            && self.redirect_uri == redirect_uri
+            && self.scopes.covers(scopes)
     }
 }
 
@@ -80,14 +94,36 @@ pub fn given(flow: Flow, issuer: &Issuer, settings: &Settings) -> Option<Identit
     if settings.client_id.is_empty() {
         return None;
     }
-    let method = match (&settings.signer, settings.client_secret.as_str()) {
-        (Some(_), _) => SIGNED,
-        (None, "") => PUBLIC,
-        (None, _) => secret_method(issuer),
-    };
-    let (id, secret) = (settings.client_id.clone(), settings.client_secret.clone());
+    let mut client = Identity::at(issuer, &settings.client_id, &settings.client_secret);
+    if settings.signer.is_some() {
+        client.method = SIGNED.to_owned();
+    }
+    let Identity { id, method, .. } = &client;
     flow.done(Stage::Client, format!("Using the given client {id} ({method})."), None);
-    Some(Identity { id, secret, method: method.to_owned() })
+    Some(client)
+}
+
+/// The client of a grant that has no redirect URI to register. A workload's token needs none.
+pub fn without_code(flow: Flow, issuer: &Issuer, settings: &Settings) -> Result<Identity, Failure> {
+    match given(flow, issuer, settings) {
+        Some(client) => Ok(client),
+        None if settings.workload_token.is_some() => Ok(Identity::at(issuer, "", "")),
+        None => Err(Failure::new(Stage::Client, "Client credentials need a client ID.")),
+    }
+}
+
+/// A server can name any issuer, and that one would get the credential.
+pub fn check_recipient(settings: &Settings, issuer: &Issuer) -> Result<(), Failure> {
+    let Some(credential) = settings.reusable_credential().filter(|_| settings.issuer.is_empty())
+    else {
+        return Ok(());
+    };
+    let message = format!(
+        "The {credential} was not sent, since no issuer was given for it. The server names {:?}. \
+         If the client is registered there, give that as the issuer: in Settings, or with --oauth-issuer.",
+        quote(&issuer.id)
+    );
+    Err(Failure::new(Stage::Client, message))
 }
 
 /// The document that the user named, or else the one beside a hosted page if it is in order.
@@ -102,7 +138,7 @@ async fn documented(
     }
     let public = |id: &str| {
         flow.done(Stage::Client, format!("Using the client ID metadata document {id}"), None);
-        Ok(Some(Identity { id: id.to_owned(), secret: String::new(), method: PUBLIC.to_owned() }))
+        Ok(Some(Identity::at(issuer, id, "")))
     };
     let named = &settings.client_document;
     if !named.is_empty() {
@@ -203,6 +239,7 @@ async fn register(
     Ok(Registration {
         identity: Identity { id, secret, method: method.to_owned() },
         issuer: issuer.id.clone(),
+        token_endpoint: issuer.token.url.clone(),
         redirect_uri: redirect_uri.to_owned(),
         scopes,
     })

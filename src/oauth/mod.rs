@@ -5,10 +5,14 @@
 
 mod account;
 mod approval;
+mod assertion;
 mod challenge;
 mod discovery;
+mod dpop;
 mod flow;
 mod identity;
+mod issuer;
+pub mod jwt;
 mod link;
 #[cfg(any(target_arch = "wasm32", test))]
 mod saved;
@@ -29,9 +33,11 @@ pub use flow::StepOutcome;
 pub use flow::{Failure, Stage, Web, WebResponse};
 #[cfg(target_arch = "wasm32")]
 pub use identity::{CLIENT_DOCUMENT, site_document};
-pub use settings::Settings;
+#[cfg(any(target_arch = "wasm32", test))]
+pub use settings::Choice;
 #[cfg(not(target_arch = "wasm32"))]
-pub use settings::Signer;
-pub use survey::{Published, Survey, survey};
+pub use settings::{IdentityProvider, ProofKey, TokenSource};
+pub use settings::{Settings, Signer};
+pub use survey::{Concessions, Published, Survey, survey};
 #[cfg(target_arch = "wasm32")]
 pub use {flow::Step, scopes::Scopes, token::Grant};

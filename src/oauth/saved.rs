@@ -28,11 +28,15 @@ impl Account {
             "format": FORMAT,
             "server": self.key(),
             "clientId": settings.client_id,
+            "clientKeyId": settings.client_key_id,
             "issuer": settings.issuer,
             "clientDocument": settings.client_document,
             "scopes": settings.scopes,
             "clientCredentials": settings.client_credentials,
             "resource": settings.resource,
+            "assumePkce": settings.assumes_pkce,
+            "omitPrompt": settings.omits_prompt,
+            "signForEndpoint": settings.signs_for_endpoint,
         });
         if with_secrets {
             let grant = self.grant.borrow().as_ref().map(save_grant);
@@ -56,15 +60,21 @@ impl Account {
             Value::Null => None,
             grant => Some(restore_grant(grant).ok_or(DAMAGED)?),
         });
+        // A key is never stored, so this tab keeps the one that it has.
+        let unstored = self.settings.borrow().clone();
         self.settings.replace(Settings {
             client_id: text(&saved["clientId"]),
             client_secret: text(&secrets["clientSecret"]),
-            signer: None,
+            client_key_id: text(&saved["clientKeyId"]),
             issuer: text(&saved["issuer"]),
             client_document: text(&saved["clientDocument"]),
             scopes: text(&saved["scopes"]),
             client_credentials: saved["clientCredentials"] == true,
             resource: text(&saved["resource"]),
+            assumes_pkce: saved["assumePkce"] == true,
+            omits_prompt: saved["omitPrompt"] == true,
+            signs_for_endpoint: saved["signForEndpoint"] == true,
+            ..unstored
         });
         Ok(secrets.is_object())
     }
@@ -110,6 +120,7 @@ fn restore_grant(saved: &Value) -> Option<Grant> {
         requested: Scopes::parse(&text(&saved["requested"])),
         granted: Scopes::parse(&text(&saved["granted"])),
         access_token: saved["accessToken"].as_str()?.to_owned(),
+        is_bound: false,
         refresh_token: text(&saved["refreshToken"]),
         expires: saved["expires"].as_u64().map(Duration::from_secs),
     })

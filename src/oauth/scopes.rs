@@ -78,7 +78,7 @@ pub fn choose(
     };
     let mut scopes = held.map(|held| held.requested.clone()).unwrap_or_default().union(&needed);
     // Asked for alone, it would replace the issuer's default scopes.
-    let may_add = chosen.is_empty() && !scopes.is_empty() && !settings.client_credentials;
+    let may_add = chosen.is_empty() && !scopes.is_empty() && settings.uses_code();
     if may_add && discovery.issuer.scopes.contains(OFFLINE_ACCESS) {
         scopes.add(OFFLINE_ACCESS);
     }

@@ -7,11 +7,13 @@ use serde_json::{Value, json};
 use url::form_urlencoded;
 
 use super::discovery::Discovery;
+use super::dpop::{NEEDS_COMMAND_LINE, Proofs, USE_NONCE};
 use super::flow::{Document, Failure, Flow, Stage, nonce, quote};
 use super::identity::{BASIC, Identity, POST, SIGNED};
+use super::jwt::signature;
 use super::link::Link;
 use super::scopes::Scopes;
-use super::settings::Signer;
+use super::settings::{Choice, Settings};
 use crate::wire::json::Json;
 
 const ASSERTION_TYPE: &str = "urn:ietf:params:oauth:client-assertion-type:jwt-bearer";
@@ -28,10 +30,19 @@ pub struct Grant {
     pub requested: Scopes,
     pub granted: Scopes,
     pub access_token: String,
+    /// With DPoP.
+    pub is_bound: bool,
     /// Empty when there is none.
     pub refresh_token: String,
     /// Since the Unix epoch.
     pub expires: Option<Duration>,
+}
+
+/// What a request to the token endpoint is signed with.
+#[derive(Clone, Copy)]
+pub struct Keys<'a> {
+    pub settings: &'a Settings,
+    pub proofs: &'a Proofs,
 }
 
 pub enum TokenError {
@@ -59,6 +70,7 @@ impl Grant {
             granted: scopes.clone(),
             requested: scopes,
             access_token: String::new(),
+            is_bound: false,
             refresh_token: String::new(),
             expires: None,
         }
@@ -81,19 +93,14 @@ impl Grant {
         mut self,
         flow: Flow<'_>,
         stage: Stage,
-        signer: Option<&Signer>,
+        keys: Keys<'_>,
         form: &[(&str, &str)],
     ) -> Result<Self, TokenError> {
         let form = [form, &[("resource", self.resource.as_deref().unwrap_or_default())]].concat();
-        let answer = self.post(flow, stage, signer, &self.token_endpoint, &form).await;
-        let answer = answer.map_err(TokenError::Other)?;
-        let fail = |fault: String| answer.failure(stage, format!("The token endpoint {fault}."));
-        if !answer.head.is_success() || answer.text("error").is_some() {
-            let failure = fail(format!("answered {}", answer.complaint()));
-            let is_final = matches!(answer.head.status, 200 | 400 | 401 | 403);
-            return Err(if is_final { TokenError::Rejected } else { TokenError::Other }(failure));
-        }
-        self.access_token = access_token(&answer).map_err(fail).map_err(TokenError::Other)?;
+        let answer = self.ask(flow, stage, keys, &form).await?;
+        self.access_token = access_token(&answer, self.is_bound).map_err(|fault| {
+            TokenError::Other(answer.failure(stage, format!("The token endpoint {fault}.")))
+        })?;
         if let Some(token) = answer.text("refresh_token") {
             self.refresh_token = token.to_owned();
         }
@@ -105,7 +112,8 @@ impl Grant {
         self.expires = seconds.and_then(|s| flow.web.now().checked_add(Duration::from_secs(s)));
         self.conceal(flow.web);
 
-        let mut text = "Got an access token".to_owned();
+        let kind = if self.is_bound { "a DPoP-bound" } else { "an" };
+        let mut text = format!("Got {kind} access token");
         if let Some(seconds) = seconds {
             text += &format!(" for {seconds} s");
         }
@@ -119,13 +127,59 @@ impl Grant {
         Ok(self)
     }
 
+    /// The token endpoint's answer, unless it is a refusal.
+    pub async fn ask(
+        &self,
+        flow: Flow<'_>,
+        stage: Stage,
+        keys: Keys<'_>,
+        form: &[(&str, &str)],
+    ) -> Result<Document, TokenError> {
+        let post = || self.post(flow, stage, keys, &self.token_endpoint, form);
+        let mut answer = post().await.map_err(TokenError::Other)?;
+        if self.is_bound
+            && keys.proofs.learn(&answer.head)
+            && answer.text("error") == Some(USE_NONCE)
+        {
+            let text = "The token endpoint wants its nonce in the DPoP proof.".to_owned();
+            flow.missed(&answer.failure(stage, text));
+            answer = post().await.map_err(TokenError::Other)?;
+            keys.proofs.learn(&answer.head);
+        }
+        for name in ["access_token", "refresh_token", "id_token"] {
+            answer.text(name).inspect(|token| flow.web.conceal(token));
+        }
+        if answer.head.is_success() && answer.text("error").is_none() {
+            return Ok(answer);
+        }
+        let failure = self.refusal(stage, &answer, keys.settings);
+        let is_final = matches!(answer.head.status, 200 | 400 | 401 | 403);
+        Err(if is_final { TokenError::Rejected } else { TokenError::Other }(failure))
+    }
+
+    fn refusal(&self, stage: Stage, answer: &Document, settings: &Settings) -> Failure {
+        let complaint = answer.complaint();
+        let whose = if stage == Stage::IdentityProvider { " identity provider's" } else { "" };
+        let mut message = format!("The{whose} token endpoint answered {complaint}.");
+        if !self.is_bound && whose.is_empty() && complaint.to_lowercase().contains("dpop") {
+            message += &match settings.proof_key {
+                Some(_) => " To send a proof, add --oauth-dpop.".to_owned(),
+                None => format!(" {NEEDS_COMMAND_LINE} with --oauth-dpop."),
+            };
+        }
+        let may_be_audience = self.client.method == SIGNED
+            && !settings.signs_for_endpoint
+            && answer.text("error") == Some("invalid_client");
+        answer.failure(stage, message).offering(may_be_audience.then_some(Choice::SignForEndpoint))
+    }
+
     /// Tells the issuer to forget the tokens, if it has a way to be told.
-    pub async fn revoke(&self, flow: Flow<'_>, signer: Option<&Signer>) {
+    pub async fn revoke(&self, flow: Flow<'_>, keys: Keys<'_>) {
         let Some(endpoint) = &self.revocation_endpoint else { return };
         let tokens = [("refresh_token", &self.refresh_token), ("access_token", &self.access_token)];
         for (kind, token) in tokens.into_iter().filter(|(_, token)| !token.is_empty()) {
             let form = [("token", token.as_str()), ("token_type_hint", kind)];
-            match self.post(flow, Stage::SignOut, signer, endpoint, &form).await {
+            match self.post(flow, Stage::SignOut, keys, endpoint, &form).await {
                 Ok(answer) if answer.head.is_success() => {
                     flow.done(Stage::SignOut, format!("Revoked the {kind}."), answer.frame);
                 }
@@ -143,7 +197,7 @@ impl Grant {
         &self,
         flow: Flow<'_>,
         stage: Stage,
-        signer: Option<&Signer>,
+        keys: Keys<'_>,
         endpoint: &Link,
         fields: &[(&str, &str)],
     ) -> Result<Document, Failure> {
@@ -153,22 +207,17 @@ impl Grant {
             endpoint.request("POST").with("Content-Type", "application/x-www-form-urlencoded");
         let mut fields = fields.to_vec();
         let assertion;
-        match (method.as_str(), signer) {
-            (BASIC, _) => {
+        match method.as_str() {
+            BASIC => {
                 let escape = |text: &str| -> String {
                     form_urlencoded::byte_serialize(text.as_bytes()).collect()
                 };
                 let pair = BASE64_STANDARD.encode(format!("{}:{}", escape(id), escape(secret)));
                 request.headers.set("Authorization", format!("Basic {pair}"));
             }
-            (POST, _) => fields.extend([("client_id", id.as_str()), ("client_secret", secret)]),
-            (SIGNED, Some(sign)) => {
-                let now = flow.web.now().as_secs();
-                let claims = json!({
-                    "iss": id, "sub": id, "aud": self.issuer, "jti": nonce(stage)?,
-                    "iat": now, "exp": now + ASSERTION_SECONDS,
-                });
-                assertion = sign(&claims).map_err(|why| Failure::new(stage, why))?;
+            POST => fields.extend([("client_id", id.as_str()), ("client_secret", secret)]),
+            SIGNED => {
+                assertion = self.client_assertion(flow, stage, keys.settings, endpoint).await?;
                 fields.extend([
                     ("client_id", id.as_str()),
                     ("client_assertion_type", ASSERTION_TYPE),
@@ -177,18 +226,49 @@ impl Grant {
             }
             _ => fields.push(("client_id", id)),
         }
+        if let Some(key) = keys.settings.proof_key.as_ref().filter(|_| self.is_bound) {
+            let proof = keys.proofs.make(key, &request, None, flow.web.now());
+            let proof =
+                proof.ok_or_else(|| Failure::new(stage, "No DPoP proof could be signed."))?;
+            flow.web.conceal(signature(&proof));
+            request.headers.set("DPoP", proof);
+        }
         fields.retain(|(_, value)| !value.is_empty());
         let body = form_urlencoded::Serializer::new(String::new()).extend_pairs(fields).finish();
         flow.send(stage, request, body.into_bytes()).await
     }
+
+    async fn client_assertion(
+        &self,
+        flow: Flow<'_>,
+        stage: Stage,
+        settings: &Settings,
+        endpoint: &Link,
+    ) -> Result<String, Failure> {
+        let gone = "The client signs with a key, which is never stored. Give it again in Settings.";
+        let sign = settings.signer.as_ref().ok_or_else(|| Failure::new(stage, gone))?;
+        // Never another endpoint than the one that gets it, which could pass it on.
+        let audience =
+            if settings.signs_for_endpoint { endpoint.url.as_str() } else { &self.issuer };
+        let (id, now) = (&self.client.id, flow.web.now().as_secs());
+        let claims = json!({
+            "iss": id, "sub": id, "aud": audience, "jti": nonce(stage)?,
+            "iat": now, "exp": now + ASSERTION_SECONDS,
+        });
+        let assertion = sign(claims).await.map_err(|why| Failure::new(stage, why))?;
+        flow.web.conceal(signature(&assertion));
+        Ok(assertion)
+    }
 }
 
-fn access_token(answer: &Document) -> Result<String, String> {
+fn access_token(answer: &Document, is_bound: bool) -> Result<String, String> {
     let token = answer.text("access_token").ok_or("sent no JSON with an access_token")?;
     if !token.bytes().all(|byte| byte.is_ascii_graphic()) {
         return Err("sent an access token that cannot go in a header".to_owned());
     }
     match answer.text("token_type") {
+        Some(kind) if is_bound && kind.eq_ignore_ascii_case("dpop") => Ok(token.to_owned()),
+        _ if is_bound => Err("did not bind the token: its token_type is not DPoP".to_owned()),
         Some(kind) if !kind.eq_ignore_ascii_case("bearer") => {
             Err(format!("sent a token of the type {:?}, and MCP uses Bearer", quote(kind)))
         }

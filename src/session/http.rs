@@ -1,5 +1,7 @@
 //! HTTP requests: their headers, who may see credentials, and redirects.
 
+use std::time::Duration;
+
 use url::Url;
 
 use super::event_stream::Resume;
@@ -14,6 +16,17 @@ use crate::wire::limits;
 use crate::wire::seam::{Command, Headers, HttpHead, HttpRequest, StreamId};
 
 pub const LAST_EVENT_ID: &str = "Last-Event-ID";
+const DPOP: &str = "DPoP";
+/// How often one request is sent again with a server's nonce, which may change once meanwhile.
+const NONCES: u8 = 2;
+
+/// Makes DPoP proofs. Each is good for one request, so it is added only as that leaves.
+pub trait Prover {
+    /// `None` for a request that has no bound token.
+    fn proof(&self, request: &HttpRequest, now: Duration) -> Option<String>;
+    /// Sees each response to a proof. True if it refuses only for lack of the nonce that it gives.
+    fn learn_nonce(&self, head: &HttpHead) -> bool;
+}
 
 pub struct HttpStream {
     pub id: StreamId,
@@ -27,6 +40,8 @@ pub struct HttpStream {
     /// Kept until the response's head shows that it need not be sent elsewhere.
     pub sent: Vec<u8>,
     redirects: u8,
+    /// `None` if the request has no proof of ours.
+    nonces_left: Option<u8>,
 }
 
 impl Session {
@@ -105,9 +120,13 @@ impl Session {
         kind: ExchangeKind,
         operation: Option<OperationId>,
         opener: FrameId,
-        request: HttpRequest,
+        mut request: HttpRequest,
         body: Vec<u8>,
     ) -> &mut HttpStream {
+        let proof = self.prover.as_ref().and_then(|prover| prover.proof(&request, self.now));
+        if let Some(proof) = &proof {
+            request.headers.set(DPOP, proof);
+        }
         let id = self.new_stream();
         // After a redirect or a resumption, the message is in an earlier frame than the opener.
         let awaited = operation.and_then(|it| self.pending.get(&it)?.frame);
@@ -129,6 +148,7 @@ impl Session {
             is_close_due: false,
             sent: body,
             redirects: 0,
+            nonces_left: proof.map(|_| NONCES),
         })
     }
 
@@ -145,6 +165,22 @@ impl Session {
             self.aborted.pop_first();
         }
         self.aborted.insert(stream.0, recording);
+    }
+
+    /// Keeps the response's nonce, and says whether to [`Self::prove_again`].
+    pub(super) fn lacks_nonce(&self, stream: &HttpStream, head: &HttpHead) -> bool {
+        let (Some(prover), Some(left)) = (&self.prover, stream.nonces_left) else { return false };
+        prover.learn_nonce(head) && left > 0
+    }
+
+    /// Sends a refused request once more, as a new exchange with a new proof.
+    pub(super) fn prove_again(&mut self, stream: HttpStream) {
+        let request = stream.recording.request().clone();
+        self.abort(stream.id, stream.recording);
+        let opener = self.recorder.record_http_request(&request, &stream.sent);
+        let next = self.open_exchange(stream.kind, stream.operation, opener, request, stream.sent);
+        next.nonces_left = stream.nonces_left.map(|left| left.saturating_sub(1));
+        (next.redirects, next.resume) = (stream.redirects, stream.resume);
     }
 
     /// Sends the request on to `to`, as a new exchange.

@@ -22,6 +22,7 @@ mod process;
 mod response;
 
 use std::collections::{BTreeMap, VecDeque};
+use std::rc::Rc;
 use std::time::Duration;
 
 use url::Url;
@@ -31,6 +32,7 @@ pub use self::error::Error;
 use self::event_stream::Resume;
 pub use self::event_stream::{StreamState, UnauthorizedStream};
 use self::http::HttpStream;
+pub use self::http::Prover;
 use self::pending::Pending;
 pub use self::pending::{OperationId, Timeouts};
 pub use self::policy::Policy;
@@ -146,6 +148,7 @@ pub struct Session {
     audit_policy: Policy,
     revision: Option<Revision>,
     authorization: Option<String>,
+    prover: Option<Rc<dyn Prover>>,
     commands: VecDeque<Command>,
     events: VecDeque<SessionEvent>,
     recorder: Recorder,
@@ -171,6 +174,7 @@ impl Session {
             audit_policy: Policy::Open,
             revision: None,
             authorization: None,
+            prover: None,
             commands: VecDeque::new(),
             events: VecDeque::new(),
             recorder: Recorder::new(log),
@@ -220,8 +224,8 @@ impl Session {
     }
 
     /// The `Authorization` header from a sign-in. It replaces the user's own.
-    pub fn set_authorization(&mut self, authorization: Option<String>) {
-        self.authorization = authorization;
+    pub fn set_authorization(&mut self, header: Option<String>, prover: Option<Rc<dyn Prover>>) {
+        (self.authorization, self.prover) = (header, prover);
     }
 
     pub fn has_session_id(&self) -> bool {

@@ -33,7 +33,8 @@ fn main() -> ExitCode {
 
         let mut outcome = try_everything(&client, &context).await;
         // The suite gives a secret with no issuer. Like a user, confirm the one that Loupe quotes.
-        if let Some(failure) = account.failure().filter(|it| it.message.contains("--oauth-issuer"))
+        if let Some(failure) =
+            account.failure().filter(|it| it.message.contains("no issuer was given"))
         {
             let issuer = failure.message.split('"').nth(1).expect("a quoted issuer");
             account.settings.borrow_mut().issuer = issuer.to_owned();
@@ -52,6 +53,10 @@ fn main() -> ExitCode {
 fn settings(context: &Value) -> Settings {
     let text = |name: &str| context[name].as_str().unwrap_or_default().to_owned();
     let key = context["private_key_pem"].as_str();
+    let token = |name: &str| {
+        let token = context[name].as_str()?.to_owned();
+        Some(Rc::new(move || token.clone()) as TokenSource)
+    };
     Settings {
         client_id: text("client_id"),
         client_secret: text("client_secret"),
@@ -60,6 +65,14 @@ fn settings(context: &Value) -> Settings {
         client_document: CLIENT_DOCUMENT.to_owned(),
         // The suite has no other way to say what a user says with --client-credentials.
         client_credentials: text("name").contains("client-credentials"),
+        proof_key: new_proof_key(),
+        workload_token: token("valid_jwt"),
+        identity_provider: context["idp_issuer"].as_str().map(|issuer| IdentityProvider {
+            issuer: issuer.to_owned(),
+            client_id: text("idp_client_id"),
+            client_secret: String::new(),
+            id_token: token("idp_id_token"),
+        }),
         ..Settings::default()
     }
 }

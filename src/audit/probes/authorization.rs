@@ -57,7 +57,8 @@ async fn ask_anonymously(prober: &mut Prober<'_>) -> Result<(), Stop> {
     if !matches!(reply.head.status, 401 | 403) || prober.is_other_era {
         return Ok(());
     }
-    match prober.within(prober.longest_wait(), survey(client, url, &reply.head)).await? {
+    let surveying = survey(client, url, &reply.head, client.sign_in_concessions());
+    match prober.within(prober.longest_wait(), surveying).await? {
         None => prober.miss(AREA, "The authorization metadata did not come in time.".into()),
         // A browser reports a missing CORS header and a dead host alike.
         Some(Survey::Unanswered(why)) if client.route() == Route::Direct => {

@@ -1,5 +1,7 @@
 //! Sends a person's browser to sign in, and listens on loopback for its return.
 
+use std::cell::RefCell;
+use std::collections::HashSet;
 use std::convert::Infallible;
 use std::future::ready;
 use std::io::Write;
@@ -18,6 +20,7 @@ use hyper_util::rt::TokioIo;
 use tokio::net::{TcpListener, TcpStream};
 use url::{Host, Url};
 
+use crate::native::cli::output;
 use crate::oauth::{Ask, UserAgent, Window, is_answer_to};
 
 const TIMEOUT: Duration = Duration::from_secs(300);
@@ -25,6 +28,8 @@ const TIMEOUT: Duration = Duration::from_secs(300);
 pub struct Browser {
     pub callback: Url,
     pub opens: bool,
+    /// A step-up reads the same metadata again.
+    pub warned: RefCell<HashSet<String>>,
 }
 
 struct Listener {
@@ -35,6 +40,12 @@ struct Listener {
 }
 
 impl UserAgent for Browser {
+    fn warn(&self, text: &str) {
+        if self.warned.borrow_mut().insert(text.to_owned()) {
+            output::tell(&format!("warning: {text}"));
+        }
+    }
+
     fn open(&self, ask: Ask) -> LocalBoxFuture<'_, Result<Box<dyn Window>, String>> {
         Box::pin(async move {
             let mut url = self.callback.clone();

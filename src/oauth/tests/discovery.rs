@@ -56,7 +56,7 @@ fn faulty_metadata_stops_the_flow_before_anyone_is_asked() {
         (RESOURCE_URL, "resource", "https://other.test/v1/mcp", "not this server"),
         (RESOURCE_URL, "resource", "https://mcp.test/v", "not this server"),
         (RESOURCE_URL, "authorization_servers", "", "lists no authorization_servers"),
-        (ISSUER_URL, "issuer", "https://id.test/", "down to the final slash"),
+        (ISSUER_URL, "issuer", "https://id.test//", "must be identical"),
         (ISSUER_URL, "code_challenge_methods_supported", "", "requires PKCE"),
         (ISSUER_URL, "authorization_endpoint", "javascript:alert(1)", "must use https"),
         (
@@ -113,7 +113,8 @@ fn a_given_client_is_bound_to_its_first_issuer() {
     world.serve_issuer("https://new.test");
     world.amend(RESOURCE_URL, "authorization_servers", json!(["https://new.test"]));
     assert!(world.failed_sign_in().message.contains(r#"belongs to "https://id.test""#));
-    assert!(!world.urls().iter().any(|url| url.contains("new.test")));
+    let is_public = |url: &String| !url.contains("new.test") || url.contains("/.well-known/");
+    assert!(world.urls().iter().all(is_public));
 }
 
 #[test]

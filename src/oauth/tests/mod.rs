@@ -1,4 +1,6 @@
 mod discovery;
+mod extensions;
 mod grants;
+mod providers;
 mod saved;
 mod world;

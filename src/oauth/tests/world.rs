@@ -181,6 +181,17 @@ impl World {
         failure
     }
 
+    /// Does what the page's button does.
+    pub fn choose(&self, expected: Choice) {
+        assert_eq!(self.failed_sign_in().choice.as_ref(), Some(&expected));
+        expected.apply(&mut self.account.settings.borrow_mut());
+    }
+
+    pub fn warnings(&self) -> String {
+        let steps = self.account.steps().into_iter();
+        steps.filter(|step| step.outcome == StepOutcome::Warned).map(|step| step.text).collect()
+    }
+
     pub fn urls(&self) -> Vec<String> {
         self.sent.borrow().iter().map(|(request, _)| request.url.clone()).collect()
     }

@@ -1,5 +1,6 @@
 //! Rules on a server that takes credentials.
 
+mod auth_assertion;
 mod auth_challenge;
 mod auth_metadata;
 mod auth_pkce;
@@ -15,6 +16,7 @@ pub const RULES: &[super::Rule] = &[
     auth_metadata::RULE,
     auth_pkce::RULE,
     auth_registration::RULE,
+    auth_assertion::RULE,
 ];
 
 const NO_CREDENTIAL: &str = "No credential was sent in a header.";
@@ -37,7 +39,7 @@ fn publishing(change: fn(&mut Published)) -> super::fixture::Evidence {
         has_authorization_endpoint: true,
         has_pkce: true,
         registers_clients: true,
-        frame: None,
+        ..Published::default()
     };
     change(&mut published);
     super::fixture::legacy().with(|it| it.authorization = Some(Survey::Published(published)))
