@@ -30,6 +30,9 @@ impl Session {
                 if let Some(to) = redirect_target(&stream, &head) {
                     return self.redirect(stream, &head, to);
                 }
+                if self.lacks_nonce(&stream, &head) {
+                    return self.prove_again(stream);
+                }
                 self.on_head(&mut stream, &head);
             }
             Event::Data { bytes, .. } => self.on_data(&mut stream, &bytes),

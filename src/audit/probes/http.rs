@@ -163,7 +163,7 @@ async fn send_once(
     let head_in_log = async {
         loop {
             client.runtime().sleep(LOOK_AGAIN).await;
-            let head = client.log().borrow().exchange(id).and_then(|it| it.head.clone());
+            let head = client.head_for(id);
             if !is_post && let Some(head) = head {
                 return head;
             }

@@ -61,8 +61,8 @@ pub async fn read(prober: &mut Prober<'_>) {
             || *id > traffic.session && log.get(*id).is_some_and(|it| it.kind == Kind::Notification)
     });
     traffic.openers.retain(|&(id, purpose)| {
-        let Some(head) = log.exchange(id).and_then(|it| it.head.as_ref()) else { return true };
-        let head = Ok(judged_part(head));
+        let Some(head) = prober.client.head_for(id) else { return true };
+        let head = Ok(judged_part(&head));
         if !evidence.http.iter().any(|kept| kept.purpose == purpose && kept.head == head) {
             let method = log.get(id).map(|frame| frame.method.to_owned()).unwrap_or_default();
             evidence.http.push(HttpProbe { purpose, method, frame: Some(id), head, error: None });

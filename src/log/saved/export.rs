@@ -107,7 +107,9 @@ fn learn_exchange(secrets: &mut Secrets, exchange: &Exchange) {
     secrets.learn(url.as_bytes());
     for (name, value) in exchange.headers() {
         let is_cors = name.to_ascii_lowercase().starts_with("access-control-");
-        if name.eq_ignore_ascii_case(SESSION_ID) || hints_at_credential(name) && !is_cors {
+        if [SESSION_ID, "DPoP"].iter().any(|it| name.eq_ignore_ascii_case(it))
+            || hints_at_credential(name) && !is_cors
+        {
             secrets.add_given(name, value);
         }
         secrets.learn(value.as_bytes());

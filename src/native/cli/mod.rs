@@ -6,7 +6,7 @@ mod call;
 mod connection;
 mod failure;
 mod official;
-mod output;
+pub(super) mod output;
 mod plan_args;
 mod progress;
 mod rules;
