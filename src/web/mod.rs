@@ -1,6 +1,7 @@
 //! The browser's side of the seam: fetch, the bridge's socket, storage and the worker.
 
 pub mod host;
+pub mod key;
 pub mod popup;
 pub mod probe;
 pub mod storage;

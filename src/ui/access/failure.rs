@@ -6,6 +6,7 @@ use super::pair::{PairBridge, pairing_command};
 use super::state::Access;
 use super::steps::{mark, steps};
 use crate::client::diagnosis::{Diagnosis, FRAMEWORKS, Fix, Rung, RungStatus};
+use crate::oauth::Choice;
 use crate::ui::state::{Connection, Modal, RouteChoice, use_connection};
 use crate::ui::widgets::{CopyButton, Segmented, Tone};
 use crate::web::host::Bridge;
@@ -37,7 +38,9 @@ fn explanation(connection: Connection, access: Access, diagnosis: Diagnosis) -> 
     let evidence = frame.map(|frame| {
         view! { <button on:click=move |_| show_frame.run(frame)>"Show the frame"</button> }
     });
-    let has_broken = access.account().is_some_and(|account| account.failure().is_some());
+    let broken = access.account().and_then(|account| account.failure());
+    let has_broken = broken.is_some();
+    let choice = broken.and_then(|failure| failure.choice).map(|it| choose(connection, access, it));
     let excerpt = (!excerpt.is_empty() && !has_broken)
         .then(|| view! { <pre class="code excerpt" tabindex="0">{excerpt}</pre> });
     view! {
@@ -50,6 +53,7 @@ fn explanation(connection: Connection, access: Access, diagnosis: Diagnosis) -> 
                 </div>
                 {excerpt}
                 {doubt.map(|text| view! { <p class="muted">{text}</p> })}
+                {choice}
                 <div class="row wrap">
                     <button on:click=move |_| connection.restart_as_edited()>"Try again"</button>
                     <button on:click=move |_| connection.app.modal.set(Some(Modal::Settings))>
@@ -85,8 +89,29 @@ fn fix(connection: Connection, fix: Fix) -> AnyView {
     }
 }
 
+fn choose(connection: Connection, access: Access, choice: Choice) -> AnyView {
+    let label = match &choice {
+        Choice::TrustIssuer(issuer) => format!("Trust the issuer {issuer}"),
+        Choice::AssumePkce => "Assume PKCE and go on".to_owned(),
+        Choice::OmitPrompt => "Leave out prompt=consent".to_owned(),
+        Choice::SignForEndpoint => "Sign with the token endpoint as aud".to_owned(),
+    };
+    let go_on = move || {
+        let Some(login) = access.login.get_untracked() else { return };
+        login.change_settings(&|settings| choice.apply(settings));
+        connection.restart();
+    };
+    way_out(label, Box::new(go_on))
+}
+
 fn way_out(label: String, action: Box<dyn Fn()>) -> AnyView {
-    view! { <button class="primary retry" on:click=move |_| action()>{label}</button> }.into_any()
+    // The second half of a double click could land on the next failure's button.
+    let click = move |event: leptos::ev::MouseEvent| {
+        if event.detail() < 2 {
+            action();
+        }
+    };
+    view! { <button class="primary retry" on:click=click>{label}</button> }.into_any()
 }
 
 fn bridge(connection: Connection, command: String) -> AnyView {

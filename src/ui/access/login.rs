@@ -9,6 +9,7 @@ use url::Url;
 
 use crate::oauth::{Account, Settings, Turn};
 use crate::ui::widgets::or_toast;
+use crate::web::key;
 use crate::web::storage::Stored;
 use crate::web::tab_lock::TabLock;
 
@@ -68,7 +69,11 @@ impl Login {
     }
 
     pub fn change_settings(&self, change: &dyn Fn(&mut Settings)) {
-        change(&mut self.account.settings.borrow_mut());
+        let mut settings = self.account.settings.borrow_mut();
+        change(&mut settings);
+        let pem = Some(settings.client_key.clone()).filter(|pem| !pem.is_empty());
+        settings.signer = pem.map(|pem| key::signer(pem, settings.client_key_id.clone()));
+        drop(settings);
         self.publish();
     }
 

@@ -7,7 +7,7 @@ use futures_util::future::{Either, LocalBoxFuture, select};
 use leptos::prelude::*;
 
 use super::state::Access;
-use super::steps::{scope_badges, steps};
+use super::steps::{scope_badges, steps, warnings};
 use crate::oauth::{Ask, Turn, UserAgent, Window};
 use crate::ui::state::{Connection, Details};
 use crate::ui::widgets::{Dialog, anew, or_toast};
@@ -148,6 +148,7 @@ fn dialog(connection: Connection, access: Access, ask: Ask) -> AnyView {
                 <dd>{scope_badges(&ask.scopes)}</dd>
             </dl>
             {guess}
+            {warnings(access)}
             {token}
             <details>
                 <summary class="muted">"Steps so far"</summary>

@@ -12,15 +12,26 @@ use crate::web::popup;
 
 type Held = StoredValue<Rc<Login>, LocalStorage>;
 type Part = fn(&mut Settings) -> &mut String;
+type Switch = fn(&mut Settings) -> &mut bool;
 
 #[rustfmt::skip]
-const FIELDS: [(&str, &str, &str, Part); 6] = [
+const FIELDS: [(&str, &str, &str, Part); 8] = [
     ("Client ID", "Registered on request", "mono", |it| &mut it.client_id),
     ("Client secret", "None", "mono secret", |it| &mut it.client_secret),
+    ("Client key", "PEM, which is never stored", "mono secret", |it| &mut it.client_key),
+    ("Key ID", "None", "mono", |it| &mut it.client_key_id),
     ("Scopes", "As advertised", "mono", |it| &mut it.scopes),
     ("Resource", "As published; none omits it", "mono", |it| &mut it.resource),
     ("Issuer", "As the server names it; a secret needs it", "mono", |it| &mut it.issuer),
     ("Client document URL", "This site's, if it has one", "mono", |it| &mut it.client_document),
+];
+
+#[rustfmt::skip]
+const SWITCHES: [(&str, Switch); 4] = [
+    ("Use client credentials: the client signs in as itself", |it| &mut it.client_credentials),
+    ("Assume PKCE where S256 is not listed (Entra ID, Cognito)", |it| &mut it.assumes_pkce),
+    ("Leave out prompt=consent (Entra ID)", |it| &mut it.omits_prompt),
+    ("Sign with the token endpoint as aud (Okta)", |it| &mut it.signs_for_endpoint),
 ];
 
 #[component]
@@ -78,15 +89,11 @@ fn fields(login: Rc<Login>) -> AnyView {
             .into_any()
         };
     let inputs = Vec::from(FIELDS.map(field));
-    let as_client = check(
-        "Use client credentials: the client signs in as itself",
-        Signal::stored(settings.client_credentials),
-        Box::new(move |is_on| {
-            held.get_value().change_settings(&|it| it.client_credentials = is_on)
-        }),
-    );
-    view! { <div class="sign-in-fields">{inputs}</div> {as_client} {keep_secrets(login)} }
-        .into_any()
+    let switches = Vec::from(SWITCHES.map(|(label, switch)| {
+        let changed = move |is_on| held.get_value().change_settings(&|it| *switch(it) = is_on);
+        check(label, Signal::stored(*switch(&mut settings)), Box::new(changed))
+    }));
+    view! { <div class="sign-in-fields">{inputs}</div> {switches} {keep_secrets(login)} }.into_any()
 }
 
 pub fn keep_secrets(login: Rc<Login>) -> AnyView {
