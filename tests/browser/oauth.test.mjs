@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { test } from "node:test";
 import { copiedBy } from "../servers/desk-support.mjs";
-import { approve, startProtected } from "../servers/oauth.mjs";
+import { approve, signingClient, startProtected } from "../servers/oauth.mjs";
 import {
   assertAccessible,
   button,
@@ -139,7 +139,11 @@ test("a command that is copied after a sign-in takes the token from a variable",
   await seeText(dialog(page), '"Authorization: Bearer ${TOKEN:?}"');
   await dialog(page).getByLabel("Keep TOKEN").check();
   const line = await copiedBy(page, "Copy command", dialog(page));
-  const { stdout } = await runProcess(["sh", "-c", line.replace("mcp-loupe", program("mcp-loupe"))]);
+  const { stdout } = await runProcess([
+    "sh",
+    "-c",
+    line.replace("mcp-loupe", program("mcp-loupe")),
+  ]);
   assert.match(stdout, /whoami/);
 });
 
@@ -195,7 +199,9 @@ test("an audit begins no sign-in", async (t) => {
   await signIn(page);
   await openTab(page, "Tools");
   await choose(page, "whoami");
-  await page.route("**/token", (route) => route.fulfill({ status: 400, json: { error: "invalid_grant" } }));
+  await page.route("**/token", (route) =>
+    route.fulfill({ status: 400, json: { error: "invalid_grant" } }),
+  );
   expire();
   await openTab(page, "Audit");
   await button(page.getByRole("tabpanel"), "Run audit").first().click();
@@ -267,4 +273,89 @@ test("a blocked pop-up leaves a link, and a refusal there is shown", async (t) =
   await page.getByRole("link", { name: "Open it in a tab" }).click();
   await (await opened).getByRole("link", { name: "Cancel" }).click();
   await seeText(region(page, "Diagnosis"), "answered access_denied");
+});
+
+test("another issuer, unlisted PKCE and a refused consent each take one click, which is kept", async (t) => {
+  const { page, url, issuer, seen } = await openSite(t, {
+    listed: (issuer) => `${issuer}/tenant`,
+    amend: { code_challenge_methods_supported: undefined },
+    forbidsConsent: true,
+  });
+  const diagnosis = region(page, "Diagnosis");
+  await seeText(diagnosis, "must be identical");
+  await assertAccessible(page);
+  await screenshot(page, "sign-in other issuer");
+  await button(diagnosis, `Trust the issuer ${issuer}`).click();
+  await button(diagnosis, "Assume PKCE and go on").dblclick();
+  await seeText(dialog(page, "Sign in"), /another issuer[\s\S]*cannot tell if it is checked/);
+  await assertAccessible(page);
+  await screenshot(page, "sign-in warnings");
+  assert.ok(seen.issuerRequests.every(({ path }) => path.startsWith("/.well-known/")));
+  await accept(page);
+  await button(diagnosis, "Leave out prompt=consent").click();
+  await signIn(page);
+  await connected(page);
+
+  await page.goto(page.url().split(/[?#]/)[0]);
+  await connect(page, url);
+  await button(dialog(page, "Sign in"), "Cancel").click();
+  await button(diagnosis, "Change settings").click();
+  assert.equal(await page.getByLabel("Issuer", { exact: true }).inputValue(), issuer);
+  assert.ok(await page.getByLabel("Leave out prompt=consent").isChecked());
+  await page.getByLabel("Assume PKCE").uncheck();
+  await page.keyboard.press("Escape");
+  await button(page, "Try again").click();
+  await seeText(diagnosis, "MCP requires PKCE");
+});
+
+test("a final slash is noted, a key signs for the token endpoint, and DPoP is left to the command line", async (t) => {
+  const keys = [signingClient("rsa"), signingClient("ec")];
+  const { page, seen } = await openSite(t, {
+    listed: (issuer) => `${issuer}/`,
+    clients: keys.map((it) => it.client),
+    needsEndpointAudience: true,
+  });
+  await seeText(dialog(page, "Sign in"), "strict hosts refuse");
+  await button(dialog(page, "Sign in"), "Cancel").click();
+  const diagnosis = region(page, "Diagnosis");
+  const tryWith = async (id, key) => {
+    await page.getByLabel("Client ID").fill(id);
+    await page.getByLabel("Client key").fill(key);
+    await page.getByLabel("Key ID").fill(id);
+    await page.keyboard.press("Escape");
+    await button(page, "Try again").click();
+  };
+  await button(diagnosis, "Change settings").click();
+  await page.getByText("OAuth sign-in").click();
+  await page.getByLabel("Use client credentials").check();
+  await page.getByLabel("Keep tokens").check();
+  await tryWith("ec", "not a key");
+  await seeText(diagnosis, "The client key must be P-256 or RSA");
+  await button(diagnosis, "Change settings").click();
+  await tryWith("ec", keys[1].pem);
+  await seeText(diagnosis, /invalid_client[\s\S]*as for Okta/);
+  await button(diagnosis, "Change settings").click();
+  await page.getByLabel("token endpoint as aud").check();
+  await assertAccessible(page);
+  await screenshot(page, "sign-in key");
+  await tryWith("ec", keys[1].pem);
+  await connected(page);
+
+  await button(page, "Signed in").click();
+  await button(dialog(page, "Authorization"), "Sign out").click();
+  await until(() => seen.revocations === 1);
+  await button(dialog(page, "Authorization"), "Close").click();
+  await button(page, "Settings").click();
+  await page.getByLabel("Client ID").fill("rsa");
+  await page.getByLabel("Client key").fill(keys[0].pem);
+  await page.getByLabel("Key ID").fill("rsa");
+  await page.keyboard.press("Escape");
+  await button(page, "Connect").click();
+  await connected(page);
+  await run(page, "whoami");
+  await seeText(region(page, "Result"), "You are rsa");
+  assert.doesNotMatch(await stored(page), /PRIVATE KEY/);
+
+  await connect(page, (await startProtected(t, { dpop: "plain" })).url);
+  await seeText(diagnosis, /DPoP[\s\S]*needs the command line/);
 });

@@ -1,9 +1,12 @@
 // Each rule against a real process that has its fault, and only that one.
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { describe, test } from "node:test";
+import { signingClient } from "../servers/oauth.mjs";
 import { faults } from "../servers/planted/faults.mjs";
 import { audit, patient, planted } from "../servers/planted/support.mjs";
-import { loupe, startServer } from "../support/index.mjs";
+import { loupe, startServer, tempDir } from "../support/index.mjs";
 import { canned, json, tool } from "./servers.mjs";
 
 const overHttp = /^(http-|origin-|browser-|session-|auth-|request-)/;
@@ -21,13 +24,20 @@ const also = { "tool-name": ["host-compatibility"] };
 const failed = (report) => [...new Set(report.findings.map((finding) => finding.rule))];
 const grave = (report) => failed({ findings: report.findings.filter((it) => it.severity !== "info") });
 
+function signingForEndpoint(t) {
+  const key = join(tempDir(t), "key.pem");
+  writeFileSync(key, signingClient("ec").pem);
+  return ["--client-credentials", "--client-id=ec", "--client-key", key, "--client-key-audience=token-endpoint"];
+}
+
 async function auditPlanted(t, { rule, era, http }) {
   const command = planted(rule ? [rule] : [], ...(era === "modern" ? ["--modern"] : []));
   const server = http ? (await startServer(t, [...command, "--http", "--token"])).url : command;
   const times = rule === "slow-response" ? ["--slow", "0.25", "--timeout", "600"] : patient;
   const expect = rule === "duplicate-name" ? [] : ["--expect", "tools=4"];
   const hosts = rule === "host-requirement" ? ["--for", "claude"] : [];
-  const token = http ? ["--header", "Authorization: Bearer planted-0123456789"] : [];
+  const header = http ? ["--header", "Authorization: Bearer planted-0123456789"] : [];
+  const token = rule === "auth-assertion" ? signingForEndpoint(t) : header;
   const env = http ? [] : ["-e", "DEPOT_TOKEN=planted-0123456789"];
   return audit(server, "--call-read-only", ...expect, ...times, ...hosts, ...token, ...env);
 }

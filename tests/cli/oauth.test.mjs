@@ -45,7 +45,9 @@ test("client credentials call, step up and audit, and no secret is printed", asy
   const asClient = ["--client-credentials", "--oauth-issuer", issuer];
   const called = await loupe([...call(url, "add_note"), ...asClient], { env });
   assert.match(called.stdout, /Added with notes:read and notes:write/, called.stderr);
-  const audited = await loupe(["audit", url, ...asClient, "--call", "whoami", "--format", "html"], { env });
+  const audited = await loupe(["audit", url, ...asClient, "--call", "whoami", "--format", "html"], {
+    env,
+  });
   assert.equal(audited.code, 0, audited.stderr);
   assert.match(audited.stdout, /mcp-loupe call .*--client-credentials .*--oauth-issuer=/);
   const printed = JSON.stringify([called, audited]);
@@ -82,7 +84,10 @@ test("credentials for another issuer are not sent", async (t) => {
   const [{ url, seen }, other] = [await startProtected(t), await startProtected(t)];
   const args = [...call(url, "whoami"), "--client-credentials", "--oauth-issuer", other.issuer];
   assert.match((await loupe(args, { env })).stderr, /credentials were not sent/);
-  assert.deepEqual([seen.issuerRequests, other.seen.issuerRequests], [[], []]);
+  const isMetadata = ({ path, authorization }) =>
+    path.startsWith("/.well-known/") && !authorization;
+  assert.ok(seen.issuerRequests.every(isMetadata));
+  assert.deepEqual(other.seen.issuerRequests, []);
 });
 
 for (const [kind, options, type] of [

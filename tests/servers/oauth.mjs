@@ -1,6 +1,6 @@
 // An official-SDK server behind oidc-provider, both in this process and on loopback.
 
-import { generateKeyPairSync } from "node:crypto";
+import { generateKeyPairSync, randomBytes } from "node:crypto";
 import {
   createMcpExpressApp,
   getOAuthProtectedResourceMetadataUrl,
@@ -18,6 +18,7 @@ import {
 import cors from "cors";
 import Provider, { errors } from "oidc-provider";
 import { serve } from "../support/index.mjs";
+import { requireProofs } from "./dpop.mjs";
 
 const SCOPES = ["notes:read", "notes:write"];
 const HOUR = 3600;
@@ -40,7 +41,8 @@ function notes() {
   return server;
 }
 
-function makeProvider(issuer, resource, { tokenCors, clients, registration }) {
+export function makeProvider(issuer, resource, options) {
+  const { tokenCors = true, clients = [], registration = true, dpop } = options;
   const { privateKey } = generateKeyPairSync("ec", { namedCurve: "P-256" });
   const machine = { grant_types: ["client_credentials"], response_types: [], redirect_uris: [] };
   return new Provider(issuer, {
@@ -54,14 +56,19 @@ function makeProvider(issuer, resource, { tokenCors, clients, registration }) {
     scopes: ["openid", "offline_access", ...SCOPES],
     clientBasedCORS: () => tokenCors,
     issueRefreshToken: (_, client) => client.grantTypeAllowed("refresh_token"),
+    assertJwtClientAuthClaimsAndHeader(context, { aud }) {
+      if (options.needsEndpointAudience && aud !== context.href)
+        throw new errors.InvalidClientAuth();
+    },
     findAccount: (_, accountId) => ({ accountId, claims: () => ({ sub: accountId }) }),
     ttl: Object.fromEntries(
-      ["AccessToken", "ClientCredentials", "Grant", "Interaction", "RefreshToken", "Session"].map(
-        (kind) => [kind, HOUR],
-      ),
+      "AccessToken ClientCredentials Grant IdToken Interaction RefreshToken Session"
+        .split(" ")
+        .map((kind) => [kind, HOUR]),
     ),
     features: {
       registration: { enabled: registration },
+      dPoP: dpop === "nonce" ? { nonceSecret: randomBytes(32), requireNonce: () => true } : {},
       clientCredentials: { enabled: true },
       revocation: { enabled: true, allowedPolicy: () => true },
       resourceIndicators: {
@@ -77,17 +84,37 @@ function makeProvider(issuer, resource, { tokenCors, clients, registration }) {
 /**
  * `amend` changes the issuer's metadata. `grants` lists the grant types that gave tokens, `secrets`
  * every token issued, and `expire()` ends the life of all access tokens so far.
+ *
+ * To stand in for a real provider: `listed(issuer)` gives the name that the server lists,
+ * `needsEndpointAudience` is Okta's rule for assertions, and `forbidsConsent` refuses
+ * `prompt=consent`. `dpop` is "optional", "plain" or "nonce", `extend` may add grants to the
+ * provider, and `intercept` may answer in the server's place.
  */
 export async function startProtected(t, options = {}) {
-  const { tokenCors = true, clients = [], registration = true, amend = {} } = options;
+  const { tokenCors = true, amend = {}, listed = (issuer) => issuer } = options;
   const handlers = {};
   const issuer = await serve(t, (request, response) => handlers.issuer(request, response));
   const url = `${await serve(t, (request, response) => handlers.server(request, response))}/mcp`;
-  const seen = { grants: [], secrets: [], revocations: 0, issuerRequests: [], authorizations: [] };
+  const seen = {
+    grants: [],
+    secrets: [],
+    revocations: 0,
+    issuerRequests: [],
+    authorizations: [],
+    proofs: [],
+  };
   const expired = new Set();
 
-  const provider = makeProvider(issuer, url, { tokenCors, clients, registration });
+  const provider = makeProvider(issuer, url, options);
+  options.extend?.(provider, url);
   provider.use(async (context, next) => {
+    const { prompt, redirect_uri, state } = context.query;
+    if (options.forbidsConsent && prompt === "consent") {
+      const answer = new URLSearchParams({ error: "consent_required", state, iss: issuer });
+      return context.redirect(`${redirect_uri}?${answer}`);
+    }
+    // Every tenant has the same metadata.
+    if (context.path.includes("/.well-known/")) context.path = "/.well-known/openid-configuration";
     await next();
     seen.issuerRequests.push({ path: context.path, authorization: context.get("authorization") });
     // Cuts a pop-up off from its opener, as large identity providers do.
@@ -123,12 +150,13 @@ export async function startProtected(t, options = {}) {
   };
   const resourceServerUrl = new URL(url);
   const oauthMetadata = await (await fetch(`${issuer}/.well-known/openid-configuration`)).json();
+  oauthMetadata.issuer = await listed(issuer);
   const resourceMetadataUrl = getOAuthProtectedResourceMetadataUrl(resourceServerUrl);
   const mcp = toNodeHandler(createMcpHandler(notes));
   handlers.server = createMcpExpressApp()
-    .use((request, _, next) => {
+    .use((request, response, next) => {
       seen.authorizations.push(request.headers.authorization);
-      next();
+      if (!options.intercept?.(request, response, expire)) next();
     })
     .use(
       cors({
@@ -138,6 +166,7 @@ export async function startProtected(t, options = {}) {
     .use(mcpAuthMetadataRouter({ oauthMetadata, resourceServerUrl, scopesSupported: [SCOPES[0]] }))
     .all(
       "/mcp",
+      options.dpop ? requireProofs({ provider, url, seen, expired, dpop: options.dpop }) : [],
       requireBearerAuth({ verifier, requiredScopes: [SCOPES[0]], resourceMetadataUrl }),
       (request, response) => mcp(request, response, request.body),
     );
@@ -163,4 +192,37 @@ export async function approve(page, name = "ada") {
   await consent.click().catch((error) => {
     if (!page.isClosed()) throw error;
   });
+}
+
+/** The same without a browser, up to and including the redirect to the client. */
+export async function approveByFetch(address) {
+  const cookies = new Map();
+  for (let url = address, body; ; ) {
+    const headers = { cookie: [...cookies.values()].join("; ") };
+    const response = await fetch(url, {
+      method: body ? "POST" : "GET",
+      body,
+      headers,
+      redirect: "manual",
+    });
+    for (const line of response.headers.getSetCookie())
+      cookies.set(line.split("=")[0], line.split(";")[0]);
+    const prompt = (await response.text()).match(/name="prompt" value="(\w+)"/)?.[1];
+    const location = response.headers.get("location");
+    if (!prompt && !location) return;
+    body =
+      prompt && !location
+        ? new URLSearchParams({ prompt, login: "ada", password: "any" })
+        : undefined;
+    url = new URL(location ?? url, url);
+  }
+}
+
+/** A client that signs with a new key, and that key in PEM. */
+export function signingClient(kind = "rsa") {
+  const size = kind === "rsa" ? { modulusLength: 2048 } : { namedCurve: "P-256" };
+  const { publicKey, privateKey } = generateKeyPairSync(kind, size);
+  const jwks = { keys: [{ ...publicKey.export({ format: "jwk" }), kid: kind }] };
+  const client = { client_id: kind, token_endpoint_auth_method: "private_key_jwt", jwks };
+  return { client, pem: privateKey.export({ format: "pem", type: "pkcs8" }) };
 }

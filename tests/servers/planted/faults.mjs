@@ -62,6 +62,7 @@ export const faults = {
   "auth-metadata": (s) => assign(s.auth, { path: "/other" }),
   "auth-pkce": (s) => delete s.auth.issuer.code_challenge_methods_supported,
   "auth-registration": (s) => delete s.auth.issuer.client_id_metadata_document_supported,
+  "auth-assertion": (s) => assign(s.auth, { token: { access_token: "planted-0123456789" } }),
 
   "tool-name": (s) => assign(s.tools[1], { name: "drop order" }),
   "tool-description": (s) => assign(s.order, { description: "Gets the order." }),

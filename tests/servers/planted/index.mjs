@@ -48,6 +48,7 @@ function guard(request, end) {
       token_endpoint: `${origin}/token`,
       ...auth.issuer,
     },
+    "/token": auth.token,
   };
   const document = documents[request.url];
   if (document) return end(200, { "content-type": "application/json" }, JSON.stringify(document));
