@@ -2,6 +2,7 @@
 
 pub mod certificates;
 pub mod host;
+pub mod key;
 pub mod popup;
 pub mod probe;
 pub mod storage;

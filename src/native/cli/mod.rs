@@ -7,7 +7,7 @@ mod card;
 mod connection;
 mod failure;
 mod official;
-mod output;
+pub(super) mod output;
 mod plan_args;
 mod progress;
 mod rules;
