@@ -9,7 +9,7 @@ use super::link::Link;
 use super::settings::Choice;
 use crate::log::frame::FrameId;
 use crate::wire::json::Json;
-use crate::wire::seam::{HttpHead, HttpRequest, RouteCause, RouteError};
+use crate::wire::seam::{Certificate, HttpHead, HttpRequest, RouteCause, RouteError};
 
 /// Metadata and token responses are a few kilobytes. Anything past this is not parsed.
 const DOCUMENT_BYTES: usize = 1 << 20;
@@ -93,11 +93,20 @@ pub struct Failure {
     /// A browser withheld the answer, which the bridge would not.
     pub needs_bridge: bool,
     pub choice: Option<Choice>,
+    /// The one that was not accepted.
+    pub certificate: Option<Box<Certificate>>,
 }
 
 impl Failure {
     pub fn new(stage: Stage, message: impl Into<String>) -> Self {
-        Self { stage, message: message.into(), frame: None, needs_bridge: false, choice: None }
+        Self {
+            stage,
+            message: message.into(),
+            frame: None,
+            needs_bridge: false,
+            choice: None,
+            certificate: None,
+        }
     }
 
     pub fn offering(self, choice: Option<Choice>) -> Self {
@@ -203,7 +212,14 @@ impl Flow<'_> {
             } else {
                 format!("{url} gave no answer. {error}")
             };
-            Failure { stage, message, frame, needs_bridge, choice: None }
+            Failure {
+                stage,
+                message,
+                frame,
+                needs_bridge,
+                choice: None,
+                certificate: error.certificate,
+            }
         })?;
         let text = (body.len() <= DOCUMENT_BYTES).then(|| String::from_utf8_lossy(&body));
         let json = text.and_then(|text| Json::parse(&text).ok());

@@ -146,6 +146,9 @@ fn refused_credentials(case: &Case, answer: &Attempt) -> Diagnosis {
         return with_cors_fixes(diagnosis.advise(advice), case, page);
     }
     let diagnosis = Diagnosis::new(Cause::Unauthorized, detail);
+    if let Some(certificate) = case.sign_in.and_then(|failure| failure.certificate.as_deref()) {
+        return diagnosis.fix(Fix::Trust(certificate.clone()));
+    }
     match case.sign_in {
         Some(failure) if failure.needs_bridge => diagnosis.fix(fixes::bridge(&case.target)),
         Some(failure) if !found_no_issuer && failure.stage != Stage::Approval => diagnosis,

@@ -68,7 +68,13 @@ pub fn public_https(case: &Case) -> Seen {
 /// A server that asks for a token must lead to an authorization server that has PKCE.
 pub fn oauth(case: &Case, takes_fixed_key: bool) -> Seen {
     let place = match &case.evidence.authorization {
-        Some(Survey::Published(found)) if found.has_pkce && found.other_issuer.is_none() => None,
+        Some(Survey::Published(found)) if found.has_pkce && found.other_issuer.is_none() => {
+            if found.two_spellings.is_some() {
+                let reason = "It is unknown whether this host takes an issuer that differs by a final slash.";
+                return Seen::Gap(Gap::missed(Area::Authorization, reason));
+            }
+            None
+        }
         Some(Survey::Published(found)) => Some(Place::from(found.frame)),
         Some(Survey::Faulty(_, frame)) => Some(Place::from(*frame)),
         Some(Survey::NothingPublished) if !takes_fixed_key => Some(Place::from(None)),

@@ -23,6 +23,10 @@ fn check(case: &Case, tally: &mut Tally) {
     for requirement in tally.each(chosen) {
         let places = match (requirement.check)(case) {
             Seen::Places(places) => places,
+            Seen::Gap(gap) if gap.in_scope => {
+                tally.undecided(gap.reason);
+                continue;
+            }
             Seen::Gap(gap) => {
                 tally.note_gap(&gap);
                 continue;
