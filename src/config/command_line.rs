@@ -96,6 +96,7 @@ pub fn to_arguments(target: &Target) -> Vec<String> {
             if let Some(folder) = &launch.cwd {
                 flag("--cwd", folder);
             }
+            arguments.extend(launch.clean_env.then(|| "--clean-env".to_owned()));
             arguments.push("--".to_owned());
             arguments.extend(launch.argv.iter().cloned());
         }

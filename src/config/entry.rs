@@ -1,9 +1,11 @@
 //! A server as a configuration file describes it, and the placeholders that it leaves open.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 
 use super::command_line::{checked_header, parse_url};
-use super::placeholder::{Given, Placeholder, substitute};
+use super::placeholder::{Given, Placeholder, substitute, variable_name};
 use super::target::{Address, Target};
 
 /// An entry notes only one more than this, which is enough to refuse it.
@@ -32,6 +34,14 @@ pub struct Entry {
     pub disabled: bool,
     /// Settings that matter and were not carried over.
     pub notes: Vec<String>,
+    /// The path of a file with more variables, as written. Whoever can read it adds them.
+    pub env_file: Option<String>,
+    /// Its client starts it in the workspace, or in a folder relative to that.
+    pub starts_in_workspace: bool,
+    /// Variables that it inherits even in a clean environment.
+    pub passed_on: Vec<String>,
+    /// Variables of its own that its client fills in all the same, if they are set outside.
+    pub filled_if_set: BTreeSet<String>,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -63,7 +73,45 @@ impl Entry {
                 None
             });
         }
-        Self { name, target, placeholders, disabled: false, notes: Vec::new() }
+        Self {
+            name,
+            target,
+            placeholders,
+            disabled: false,
+            notes: Vec::new(),
+            env_file: None,
+            starts_in_workspace: false,
+            passed_on: Vec::new(),
+            filled_if_set: BTreeSet::new(),
+        }
+    }
+
+    /// Stops asking for the variables that the program expands itself, and returns them.
+    pub fn leave_own_variables(&mut self) -> BTreeSet<String> {
+        let own = self.target.address.own_variables();
+        self.placeholders.retain(|placeholder| !own.contains(&placeholder.name));
+        own
+    }
+
+    /// Adds to a command's environment. What the entry sets wins, and then the last of a name.
+    pub fn add_variables(&mut self, variables: Vec<(String, String)>) {
+        let Address::Command(launch) = &mut self.target.address else { return };
+        let mut taken: BTreeSet<_> = launch.env.iter().map(|(name, _)| name.clone()).collect();
+        let mut added = Vec::new();
+        for (name, mut value) in variables.into_iter().rev() {
+            if !taken.insert(name.clone()) {
+                continue;
+            }
+            // As the value of a placeholder, it is never read as holding one.
+            if value.contains("${") {
+                let holder = variable_name(&format!("value of {name}"));
+                let value = std::mem::replace(&mut value, format!("${{{holder}}}"));
+                self.target.values.insert(holder, Given { value, is_secret: false });
+            }
+            added.push((name, value));
+        }
+        launch.env.splice(..0, added.into_iter().rev());
+        self.leave_own_variables();
     }
 
     /// The target with a value for each placeholder: the one given, or else its default.

@@ -3,6 +3,7 @@
 pub mod call;
 pub mod command_line;
 pub mod entry;
+pub mod env_file;
 pub mod export;
 pub mod import;
 pub mod placeholder;

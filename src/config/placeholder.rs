@@ -23,6 +23,8 @@ pub struct Given {
 pub struct Reference<'a> {
     pub name: &'a str,
     pub default: Option<&'a str>,
+    /// It is written `${NAME}`, with no prefix and no default.
+    pub is_bare: bool,
 }
 
 impl Reference<'_> {
@@ -41,12 +43,25 @@ pub fn substitute(text: &str, value: &mut dyn FnMut(&Reference) -> Option<String
         let name = name.strip_prefix("env:").or(name.strip_prefix("input:")).unwrap_or(name);
         let is_name = name.starts_with(|c: char| c.is_alphabetic() || c == '_')
             && name.chars().all(|c| c.is_alphanumeric() || "_-.".contains(c));
-        let value = if is_name { value(&Reference { name, default }) } else { None };
+        let is_bare = name == inside;
+        let value = if is_name { value(&Reference { name, default, is_bare }) } else { None };
         filled += before;
         filled += &value.unwrap_or_else(|| format!("${{{inside}}}"));
         rest = after;
     }
     filled + rest
+}
+
+/// Whether an editor fills it by itself, with a part of a path.
+pub fn is_predefined(name: &str) -> bool {
+    matches!(
+        name,
+        "workspaceFolder"
+            | "workspaceRoot"
+            | "workspaceFolderBasename"
+            | "userHome"
+            | "pathSeparator"
+    )
 }
 
 /// A name that a shell can export: `API_KEY` for `api-key`.

@@ -1,6 +1,6 @@
 //! Which server to connect to, and how.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -90,6 +90,24 @@ impl Address {
             Self::Url(endpoint) => &mut endpoint.headers.0,
             Self::Command(launch) => &mut launch.env,
         }
+    }
+
+    /// The variables that a command sets and names only as `${NAME}` among its arguments. A program
+    /// such as mcp-remote expands those itself, which keeps them out of process lists.
+    pub fn own_variables(&self) -> BTreeSet<String> {
+        let Self::Command(launch) = self else { return BTreeSet::new() };
+        let (mut own, mut others) = (BTreeSet::new(), BTreeSet::new());
+        let arguments = launch.argv.iter().enumerate().map(|(at, word)| (word, at > 0));
+        let rest = launch.cwd.iter().chain(launch.env.iter().map(|(_, value)| value));
+        for (text, is_argument) in arguments.chain(rest.map(|text| (text, false))) {
+            substitute(text, &mut |found| {
+                let names = if is_argument && found.is_bare { &mut own } else { &mut others };
+                names.insert(found.name.to_owned());
+                None
+            });
+        }
+        let set = launch.env.iter().map(|(name, _)| name);
+        set.filter(|name| own.contains(*name) && !others.contains(*name)).cloned().collect()
     }
 
     /// Each text that may hold placeholders.

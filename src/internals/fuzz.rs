@@ -118,11 +118,14 @@ pub fn config(data: &[u8]) {
         let given: Vec<_> = text.split('\n').map(str::to_owned).collect();
         assert_eq!(words::split(&words::join(&given)), Ok(given));
     }
-    for entry in import::read(data).unwrap_or_default().entries {
+    _ = crate::config::env_file::read(data);
+    for entry in import::read(data, "").unwrap_or_default().entries {
         let Ok(target) = entry.fill(&|_| Some("value".to_owned())) else { continue };
         assert_ne!(command_line::to_text(&target.filled().address), "");
-        let file = export::mcp_servers(&[(entry.name, target.filled())]);
-        assert!(import::read(file.as_bytes()).is_ok(), "{file}");
+        for client in export::Client::ALL {
+            let file = client.file(&[(entry.name.clone(), target.filled())]);
+            assert!(import::read(file.as_bytes(), "").is_ok(), "{file}");
+        }
     }
 }
 

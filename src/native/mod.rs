@@ -3,5 +3,6 @@
 pub mod bridge;
 pub mod cli;
 pub(crate) mod host;
+mod paths;
 mod server_args;
 pub(crate) mod sign_in;

@@ -154,8 +154,14 @@ impl Secrets {
                 self.add_part(name, value)
             });
         }
-        harmless::rewrite(&mut target.filled().address, &mut |name, value| {
-            self.add_part(name, value)
+        let mut address = target.filled().address;
+        let own = Vec::from_iter(address.own_variables().iter().map(|name| format!("${{{name}}}")));
+        harmless::rewrite(&mut address, &mut |name, value| {
+            if own.iter().any(|it| it == value) {
+                value.to_owned()
+            } else {
+                self.add_part(name, value)
+            }
         });
     }
 

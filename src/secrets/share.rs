@@ -79,6 +79,8 @@ pub struct Sharer<'a> {
     names: HashMap<(String, String), String>,
     /// How many values have wanted each name.
     numbers: HashMap<String, usize>,
+    /// Whether a `${NAME}` that the program expands itself stays as it is.
+    pub spares_own_variables: bool,
 }
 
 impl<'a> Sharer<'a> {
@@ -92,6 +94,7 @@ impl<'a> Sharer<'a> {
             variables: HashMap::new(),
             names: HashMap::new(),
             numbers: HashMap::new(),
+            spares_own_variables: true,
         }
     }
 
@@ -103,15 +106,25 @@ impl<'a> Sharer<'a> {
     /// still go through [`Self::write`] or [`Self::shell_line`].
     pub fn target(&mut self, target: &Target, declared: &[Placeholder]) -> Target {
         let mut address = target.address.clone();
+        let own = address.own_variables();
         for text in address.texts() {
             *text = placeholder::substitute(&unmarked(text), &mut |it| {
-                self.placeholder(it, target, declared)
+                let is_own = self.spares_own_variables && own.contains(it.name);
+                self.placeholder(it, target, declared).or_else(|| is_own.then(|| self.spare(it)))
             });
         }
         harmless::rewrite(&mut address, &mut |name, value| self.withhold(name, value));
         // Even a script's path may hold a credential.
         address.texts().for_each(|text| *text = self.replace(text, MaskLevel::Credentials));
         Target { protocol: target.protocol, ..address.into() }
+    }
+
+    fn spare(&mut self, written: &Reference) -> String {
+        // A placeholder of the same name would be filled in here too.
+        if self.syntax == Syntax::Placeholder {
+            self.variables.entry(variable_name(written.name)).or_insert_with(|| written.bare());
+        }
+        self.slot(Slot::Text(written.bare()))
     }
 
     fn placeholder(
@@ -132,7 +145,7 @@ impl<'a> Sharer<'a> {
         };
         let mut is_harmless = !is_secret;
         harmless::rewrite_value(name, value, &mut |_, _| {
-            is_harmless &= matches!(name, "workspaceFolder" | "userHome");
+            is_harmless &= placeholder::is_predefined(name);
             String::new()
         });
         let slot = if !is_harmless && !self.part(name, value, is_secret) {

@@ -90,7 +90,7 @@ impl HttpHead {
     }
 }
 
-/// A program to start. `env` adds to the host's own environment.
+/// A program to start. `env` adds to what it inherits from the host.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Launch {
     pub argv: Vec<String>,

@@ -14,6 +14,7 @@ pub type Pairs = Vec<(String, String)>;
 #[derive(Clone, Default, PartialEq)]
 pub struct Details {
     pub env: Pairs,
+    pub clean_env: bool,
     pub cwd: String,
     pub headers: Pairs,
     pub bearer: String,
@@ -35,6 +36,7 @@ impl Details {
         match &target.address {
             Address::Command(launch) => {
                 details.env = launch.env.clone();
+                details.clean_env = launch.clean_env;
                 details.cwd = launch.cwd.clone().unwrap_or_default();
             }
             Address::Url(endpoint) => {
@@ -86,6 +88,7 @@ impl Details {
                 (ask.is_some() || was_given) && !target.values.contains_key(&it.name)
             });
             (setup.asks, setup.kept) = (left, loaded.kept.clone());
+            setup.found = loaded.found.filter(|_| loaded.text() == text.trim());
         }
         Ok(setup)
     }
@@ -104,6 +107,7 @@ impl Details {
                     launch.env.retain(|(earlier, _)| earlier != name);
                     launch.env.push((name.to_owned(), value.clone()));
                 }
+                launch.clean_env = self.clean_env;
                 launch.cwd = Some(self.cwd.trim().to_owned()).filter(|cwd| !cwd.is_empty());
             }
             Address::Url(endpoint) => {

@@ -7,7 +7,7 @@ use url::Url;
 
 use super::setup::{Setup, Source};
 use crate::config::target::Address;
-use crate::secrets::{Part, is_wordy, recipient};
+use crate::secrets::{Keep, Part, Sharer, Syntax, is_wordy, recipient};
 
 /// Names a server in storage. Both are digests, because a path or an argument may be secret.
 #[derive(Clone, Debug, PartialEq)]
@@ -38,12 +38,13 @@ impl Setup {
         // Anything random may be a key, whatever its name.
         let lasts =
             |it: &Part| !it.is_credential && (is_wordy(&it.value) || it.value.starts_with('/'));
-        let (lasting, passing): (Vec<_>, Vec<_>) = self.parts().into_iter().partition(lasts);
+        let (lasting, passing): (Vec<_>, Vec<_>) =
+            self.shared_for_key(BTreeSet::new()).1.into_iter().partition(lasts);
         let lasting = lasting.into_iter().map(|part| part.value).collect();
         let passing = BTreeSet::from_iter(passing.into_iter().map(|part| part.value));
         let values = digest(Vec::from_iter(passing.iter().cloned()).join("\0"));
         let holder = format!("{}{}", &digest(self.name.clone())[..8], &values[..2]);
-        let Some(mut address) = self.shared_keeping(&lasting).address() else {
+        let Some(mut address) = self.shared_for_key(lasting).0.address() else {
             let current = digest(self.text());
             return StorageKey { former: current.clone(), current, holder };
         };
@@ -60,8 +61,20 @@ impl Setup {
         };
         identity.extend(pairs.iter().map(|(name, value)| format!("\0{name}={value}")));
         identity.extend(BTreeSet::from_iter(passing.iter().filter_map(|it| place_of(it))));
+        if matches!(&address, Address::Command(launch) if launch.clean_env) {
+            identity += "\0clean-env";
+        }
         let former = self.address().as_ref().map(plain).unwrap_or_default();
         StorageKey { current: digest(identity), former: digest(former), holder }
+    }
+
+    /// With its parts. Keys in storage were made with every `${NAME}` in an argument as one.
+    fn shared_for_key(&self, kept: BTreeSet<String>) -> (Self, Vec<Part>) {
+        let secrets = self.secrets();
+        let mut sharer = Sharer::new(&secrets, Syntax::Placeholder, Keep::Only(kept));
+        sharer.spares_own_variables = false;
+        let shared = self.shared(&mut sharer);
+        (shared, sharer.parts().iter().filter(|part| !part.value.is_empty()).cloned().collect())
     }
 
     /// Whether connecting with `other` restarts this server instead of opening a second. Another
@@ -99,6 +112,7 @@ impl Setup {
                 let cwd = launch.cwd.as_deref().unwrap_or_default().trim_end_matches(['/', '\\']);
                 found.push(cwd.rsplit(['/', '\\']).next().unwrap_or_default().to_owned());
                 found.extend(launch.argv.iter().rev().cloned());
+                found.extend(launch.clean_env.then(|| "clean environment".to_owned()));
             }
         }
         found.extend(address.pairs().iter().map(|(name, value)| format!("{name}={value}")));

@@ -38,7 +38,10 @@ impl Link {
             (None, Some(url)) if transport != "stdio" || command.is_none() => {
                 endpoint(url.trim(), &transport).map(server)
             }
-            _ => launch(command?, &get("serverArgs").unwrap_or_default()).map(server),
+            _ => {
+                let clean_env = get("cleanEnv").is_some_and(|value| value == "true");
+                launch(command?, &get("serverArgs").unwrap_or_default(), clean_env).map(server)
+            }
         };
         let item = ItemKind::ALL.into_iter().rev().find_map(|kind| Some((kind, get(kind.noun())?)));
         Some(setup.map(|setup| Self {
@@ -75,6 +78,9 @@ impl Link {
                 Address::Command(launch) => {
                     add("serverCommand", &launch.argv[0]);
                     add("serverArgs", &words::join(&launch.argv[1..]));
+                    if launch.clean_env {
+                        add("cleanEnv", "true");
+                    }
                 }
             },
         }
@@ -107,7 +113,7 @@ fn endpoint(url: &str, transport: &str) -> Result<Address, AddressError> {
     Ok(Address::Url(Endpoint { url, transport, ..Endpoint::default() }))
 }
 
-fn launch(program: String, arguments: &str) -> Result<Address, AddressError> {
+fn launch(program: String, arguments: &str, clean_env: bool) -> Result<Address, AddressError> {
     let argv = [vec![program], words::split(arguments)?].concat();
-    Ok(Address::Command(Launch { argv, ..Launch::default() }))
+    Ok(Address::Command(Launch { argv, clean_env, ..Launch::default() }))
 }

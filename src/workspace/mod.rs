@@ -5,6 +5,8 @@ pub mod commands;
 pub mod composed;
 pub mod details;
 pub mod identity;
+#[cfg(test)]
+mod launch_tests;
 pub mod link;
 pub mod locks;
 pub mod setup;

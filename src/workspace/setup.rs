@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::config::command_line;
 use crate::config::entry::{Entry, FillError};
 use crate::config::placeholder::Placeholder;
-use crate::config::target::{Address, Target};
+use crate::config::target::{Address, Target, TransportChoice};
 use crate::secrets::{self, Keep, Secrets, Sharer, Syntax};
 
 /// Part of the stored formats `servers` and `place`.
@@ -24,6 +24,9 @@ pub struct Setup {
     /// The parts of the target that the user chose to save, other than credentials.
     #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
     pub kept: BTreeSet<String>,
+    /// The transport that it was found to speak, for exports. Connecting still detects it anew.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub found: Option<TransportChoice>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,6 +69,7 @@ impl From<Source> for Setup {
             timeout: None,
             asks: vec![],
             kept: BTreeSet::new(),
+            found: None,
         }
     }
 }
@@ -137,6 +141,17 @@ impl Setup {
         let kept = sharer.parts().iter().filter(|part| part.is_kept && !part.is_credential);
         let kept = kept.map(|part| part.value.clone()).collect();
         Self { source: Source::Server(target), asks, kept, ..self.clone() }
+    }
+
+    /// Its name and target for another client's file.
+    pub fn exported(&self, sharer: &mut Sharer) -> Option<(String, Target)> {
+        let mut target = self.shared(sharer).target()?.clone();
+        if let Address::Url(endpoint) = &mut target.address
+            && endpoint.transport == TransportChoice::Auto
+        {
+            endpoint.transport = self.found.unwrap_or_default();
+        }
+        Some((self.label(), target))
     }
 
     /// As [`Self::shared`], keeping these parts.

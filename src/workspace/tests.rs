@@ -19,7 +19,7 @@ fn typed(text: &str) -> Setup {
 }
 
 fn imported(file: &Value) -> Setup {
-    import::read(file.to_string().as_bytes()).unwrap().entries.remove(0).into()
+    import::read(file.to_string().as_bytes(), "").unwrap().entries.remove(0).into()
 }
 
 fn sharer(secrets: &Secrets, syntax: Syntax) -> Sharer<'_> {
@@ -112,7 +112,7 @@ fn a_secret_anywhere_in_a_server_reaches_no_link_command_entry_or_storage() {
             link.query(&mut sharer(&secrets, Syntax::Placeholder)),
             server.audit_line(&mut sharer(&secrets, Syntax::Shell), &[]),
             serde_json::to_string(&stored).unwrap(),
-            export::mcp_servers(&[(setup.label(), stored[1].target().unwrap().clone())]),
+            export::Client::default().file(&[(setup.label(), stored[1].target().unwrap().clone())]),
             setup.address_label(),
             // A server that repeats all that it was started with.
             secrets.mask(

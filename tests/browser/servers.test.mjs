@@ -55,7 +55,11 @@ test("values are stored only when the user asks, and never exported", async (t) 
   await page.goto(site);
   assert.deepEqual(JSON.parse(await copiedBy(page, "Copy whole as an mcpServers entry")), {
     mcpServers: {
-      whole: { url: `${server.url}?region=eu&api_key=\${API_KEY}`, headers: { Authorization: "Bearer ${TOKEN}" } },
+      whole: {
+        type: "http",
+        url: `${server.url}?region=eu&api_key=\${API_KEY}`,
+        headers: { Authorization: "Bearer ${TOKEN}" },
+      },
     },
   });
   const lastSent = () => {

@@ -131,6 +131,7 @@ test("a hosted page starts only the named command, and is not told its environme
     { argv: ["true"] },
     { argv: [...argv, "more"] },
     { cwd: tempDir(t) },
+    { clean_env: true },
     { env: [...named.env, ["ENV", "x"]] },
     { env: [["KEY", "sesame"]] },
   ]) {

@@ -2,50 +2,61 @@
 
 use serde_json::{Map, Value};
 
-use super::{Found, elements, scalar};
+use super::dialect::{Dialect, with_named_separator};
+use super::{Found, elements, scalar, unused};
 use crate::config::entry::Entry;
 use crate::config::target::{Address, Endpoint, ProtocolChoice, Target, TransportChoice};
 use crate::config::words;
 use crate::protocol::revision::{Era, UnknownRevision};
 use crate::wire::seam::{Headers, Launch};
 
-/// Where clients keep their table of servers, as JSON pointers.
-const TABLES: [&str; 7] = [
-    "/mcpServers",
-    "/servers",
-    "/context_servers",
-    "/mcp_servers",
-    "/mcp/servers",
-    "/mcp.servers",
-    "/amp.mcpServers",
+/// Where clients keep their table of servers, as JSON pointers. Several share the first.
+const TABLES: [(&str, Option<Dialect>); 7] = [
+    ("/mcpServers", None),
+    ("/servers", Some(Dialect::VsCode)),
+    ("/context_servers", Some(Dialect::Other)),
+    ("/mcp_servers", Some(Dialect::Other)),
+    ("/mcp/servers", Some(Dialect::VsCode)),
+    ("/mcp.servers", Some(Dialect::VsCode)),
+    ("/amp.mcpServers", Some(Dialect::Other)),
 ];
 const URL_MEMBERS: [&str; 3] = ["httpUrl", "url", "serverUrl"];
 
-pub fn entries(document: &Value) -> Vec<Found> {
+pub fn entries(document: &Value, path: &str) -> Vec<Found> {
     let inputs = elements(document.pointer("/mcp/inputs").unwrap_or(&document["inputs"]));
-    let read = |(name, server): (String, &Value)| {
-        let entry = entry(&name, server).map(|entry| described(entry, inputs));
-        (name, entry)
-    };
-    servers(document).into_iter().map(read).collect()
+    let mut found = Vec::new();
+    for (dialect, servers) in tables(document) {
+        let dialect = dialect.unwrap_or_else(|| Dialect::of_shared_layout(path, &servers));
+        for (name, server) in servers {
+            let entry = entry(&name, server, dialect).map(|entry| described(entry, inputs));
+            found.push((name, entry));
+        }
+    }
+    found
 }
 
-fn servers(document: &Value) -> Vec<(String, &Value)> {
+/// Servers by name, and whose they are if their place in the file tells.
+type Table<'a> = (Option<Dialect>, Vec<(String, &'a Value)>);
+
+fn tables(document: &Value) -> Vec<Table<'_>> {
     if names_a_server(document) {
-        return vec![(name_of(document), document)];
+        return vec![(None, vec![(name_of(document), document)])];
     }
-    let tables = TABLES.iter().filter_map(|pointer| document.pointer(pointer));
-    let mut servers: Vec<_> = tables.flat_map(members).collect();
+    let table = |(pointer, dialect)| Some((dialect, members(document.pointer(pointer)?)));
+    let mut tables: Vec<_> = TABLES.into_iter().filter_map(table).collect();
     // Claude Code keeps a table for each project, beside its own.
     for (project, settings) in members(&document["projects"]) {
         let of_project = members(&settings["mcpServers"]).into_iter();
-        servers.extend(of_project.map(|(name, server)| (format!("{name} ({project})"), server)));
+        let named = of_project.map(|(name, server)| (format!("{name} ({project})"), server));
+        tables.push((Some(Dialect::ClaudeCode), named.collect()));
     }
-    if servers.is_empty() {
-        servers = members(document.get("mcp").filter(|it| !names_a_server(it)).unwrap_or(document));
+    if tables.iter().all(|(_, servers)| servers.is_empty()) {
+        let holder = document.get("mcp").filter(|it| !names_a_server(it)).unwrap_or(document);
+        let mut servers = members(holder);
         servers.retain(|(_, server)| names_a_server(server));
+        tables.push((None, servers));
     }
-    servers
+    tables
 }
 
 fn members(table: &Value) -> Vec<(String, &Value)> {
@@ -82,10 +93,10 @@ fn name_of(server: &Value) -> String {
     text(&server["name"]).or(host).or(program).unwrap_or("server").to_owned()
 }
 
-fn entry(name: &str, server: &Value) -> Result<Entry, String> {
+fn entry(name: &str, server: &Value, dialect: Dialect) -> Result<Entry, String> {
     let kind = ["type", "transport", "transportType"].iter().find_map(|key| text(&server[key]));
     let kind = kind.map(|kind| kind.to_ascii_lowercase().replace(['-', '_'], ""));
-    let address = match (kind.as_deref(), command_of(server), url_of(server)) {
+    let mut address = match (kind.as_deref(), command_of(server), url_of(server)) {
         (_, None, None) => return Err("no command or URL".to_owned()),
         (None | Some("stdio" | "local"), Some(command), _) | (_, Some(command), None) => {
             Address::Command(launch(server, command)?)
@@ -101,11 +112,24 @@ fn entry(name: &str, server: &Value) -> Result<Entry, String> {
             Address::Url(Endpoint { url: url.to_owned(), transport, headers: headers(server)? })
         }
     };
+    let notes = [dialect.translate(&mut address), unused::notes(server, &address)].concat();
+    let is_command = matches!(address, Address::Command(_));
     let mut entry =
         Entry::new(name.to_owned(), Target { protocol: protocol(server)?, ..address.into() });
     entry.disabled = server["disabled"] == true || server["enabled"] == false;
-    if let Some(file) = text(&server["envFile"]) {
-        entry.notes.push(format!("its envFile, {file}, is not read"));
+    entry.notes = notes;
+    if is_command {
+        entry.env_file = match &server["envFile"] {
+            file @ (Value::Null | Value::String(_)) => text(file).map(with_named_separator),
+            _ => return Err("envFile must be one path".to_owned()),
+        };
+        entry.starts_in_workspace = dialect == Dialect::VsCode;
+        let passed_on = elements(&server["env_vars"]).iter();
+        entry.passed_on = passed_on.filter_map(|it| scalar(it.get("name").unwrap_or(it))).collect();
+        let own = entry.leave_own_variables();
+        if matches!(dialect, Dialect::ClaudeCode | Dialect::Gemini) {
+            entry.filled_if_set = own;
+        }
     }
     Ok(entry)
 }
@@ -122,13 +146,7 @@ fn launch(server: &Value, command: &str) -> Result<Launch, String> {
         _ => vec![command.to_owned()],
     };
     argv.extend(strings(&holder["args"], "args")?);
-    let mut env = [pairs(holder, "env")?, pairs(holder, "environment")?].concat();
-    for (_, value) in &mut env {
-        // Gemini CLI writes a variable without braces.
-        if let Some(name) = value.strip_prefix('$').filter(|name| is_variable(name)) {
-            *value = format!("${{{name}}}");
-        }
-    }
+    let env = [pairs(holder, "env")?, pairs(holder, "environment")?].concat();
     let cwd = text(&server["cwd"]).map(str::to_owned);
     let is_broken_path = |path: &&String| {
         path.get(1..2) == Some(":") && path.contains(['\t', '\n', '\r', '\u{8}', '\u{c}'])
@@ -136,12 +154,7 @@ fn launch(server: &Value, command: &str) -> Result<Launch, String> {
     if let Some(path) = argv.iter().chain(&cwd).find(is_broken_path) {
         return Err(format!(r"{path:?} holds a control character; write each backslash as \\"));
     }
-    Ok(Launch { argv, env, cwd, ..Launch::default() })
-}
-
-fn is_variable(name: &str) -> bool {
-    name.starts_with(|c: char| c.is_ascii_uppercase())
-        && name.chars().all(|c| c.is_ascii_uppercase() || c.is_ascii_digit() || c == '_')
+    Ok(Launch { argv, env, cwd, clean_env: server["cleanEnv"] == true })
 }
 
 fn headers(server: &Value) -> Result<Headers, String> {
@@ -193,6 +206,9 @@ fn described(mut entry: Entry, inputs: &[Value]) -> Entry {
             placeholder.description = scalar(&input["description"]);
             placeholder.default = scalar(&input["default"]);
             placeholder.secret = input["password"] == true;
+        } else if placeholder.name == "pathSeparator" {
+            // For the page, which cannot know the system. Windows takes this one too.
+            placeholder.default = Some("/".to_owned());
         }
     }
     entry

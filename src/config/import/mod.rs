@@ -1,9 +1,12 @@
 //! Other clients' configuration files and registry descriptions. Reading one starts nothing.
 
 mod clients;
+mod dialect;
 mod registry;
+mod runner;
 #[cfg(test)]
 mod tests;
+mod unused;
 
 use jsonc_parser::errors::ParseErrorKind;
 use jsonc_parser::{CollectOptions, ParseOptions};
@@ -28,8 +31,9 @@ pub enum ImportError {
     NoServers,
 }
 
-/// Reads JSON, with or without comments, or TOML.
-pub fn read(bytes: &[u8]) -> Result<Imported, ImportError> {
+/// Reads JSON, with or without comments, or TOML. `path` is as much of the file's as is known, and
+/// helps to tell whose it is.
+pub fn read(bytes: &[u8], path: &str) -> Result<Imported, ImportError> {
     if bytes.len() > MAX_BYTES {
         return Err(ImportError::TooLarge);
     }
@@ -39,7 +43,7 @@ pub fn read(bytes: &[u8]) -> Result<Imported, ImportError> {
     let document = parse(unfenced(text.trim_start_matches('\u{feff}')))?;
     let mut imported = Imported::default();
     let described = registry::entries(&document);
-    let found = if described.is_empty() { clients::entries(&document) } else { described };
+    let found = if described.is_empty() { clients::entries(&document, path) } else { described };
     for (name, entry) in found {
         match entry.and_then(usable) {
             Ok(entry) => imported.entries.push(entry),

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::runner::{Package, Runner};
 use super::{Found, elements, scalar};
 use crate::config::entry::Entry;
 use crate::config::placeholder::Placeholder;
@@ -48,9 +49,33 @@ fn member<'a>(object: &'a Value, name: &str) -> &'a Value {
     object.get(name).unwrap_or_else(older)
 }
 
-/// The values that a description leaves to the user.
+/// Members that show a named argument to take a value.
+const SIGNS_OF_A_VALUE: [&str; 5] = ["default", "valueHint", "placeholder", "choices", "variables"];
+
+/// Whether a named argument is a flag with no value. The schema has no word for one, so this goes
+/// by what the description does not say.
+fn is_switch(argument: &Value) -> bool {
+    if let Some(value) = scalar(&argument["value"]) {
+        return value.is_empty();
+    }
+    let required = member(argument, "isRequired");
+    let has_sign = member(argument, "isSecret") == true
+        || SIGNS_OF_A_VALUE.iter().any(|name| !member(argument, name).is_null());
+    match argument["format"].as_str() {
+        _ if has_sign => false,
+        Some(format) => format == "boolean" && required == true,
+        // A description of something required is there to ask the user for it.
+        None if required == true => argument["description"].is_null(),
+        None => required != false,
+    }
+}
+
+/// The values that a description leaves to the user, and what the user should know of it.
 #[derive(Default)]
-struct Inputs(Vec<Placeholder>);
+struct Inputs {
+    asked: Vec<Placeholder>,
+    notes: Vec<String>,
+}
 
 impl Inputs {
     fn remote(&mut self, remote: &Value, kind: &str) -> Result<Address, String> {
@@ -75,21 +100,15 @@ impl Inputs {
         let identifier = package["identifier"].as_str().filter(|name| !name.starts_with('-'));
         let identifier = identifier.ok_or("the package has no usable identifier")?;
         let version = package["version"].as_str().filter(|version| *version != "latest");
-        let pinned = |joint| version.map_or(identifier.to_owned(), |v| [identifier, v].join(joint));
-        let has_tag = identifier.rsplit('/').next().is_some_and(|image| image.contains(':'));
-        let (runner, own_arguments, reference): (_, &[&str], _) = match kind {
-            "npm" => ("npx", &["-y"], pinned("@")),
-            "pypi" => ("uvx", &[], pinned("@")),
-            "nuget" => ("dnx", &["--yes"], pinned("@")),
-            "oci" if has_tag => ("docker", &["run", "-i", "--rm"], identifier.to_owned()),
-            "oci" => ("docker", &["run", "-i", "--rm"], pinned(":")),
-            other => return Err(format!("{other} packages have to be installed by hand")),
-        };
-        let env = self.pairs(member(package, "environmentVariables"));
-        let mut argv: Vec<_> =
-            [&[runner], own_arguments].concat().into_iter().map(String::from).collect();
-        let for_runner = self.arguments(member(package, "runtimeArguments"));
-        argv.extend(for_runner.into_iter().filter(|word| !own_arguments.contains(&word.as_str())));
+        let given = |name| member(package, name).as_str().filter(|text| !text.is_empty());
+        let (registry, hint) = (given("registryBaseUrl"), given("runtimeHint"));
+        let Runner { words: mut argv, mut env, reference, note } =
+            Package { kind, identifier, version, registry, hint }.runner()?;
+        self.notes.extend(note);
+        env.extend(self.pairs(member(package, "environmentVariables")));
+        let mut for_runner = self.arguments(member(package, "runtimeArguments"));
+        for_runner.retain(|word| !argv[1..].contains(word));
+        argv.extend(for_runner);
         if kind == "oci" {
             argv.extend(env.iter().flat_map(|(name, _)| ["-e".to_owned(), name.clone()]));
         }
@@ -108,12 +127,13 @@ impl Inputs {
             let flag = argument["name"].as_str().filter(|_| argument["type"] != "positional");
             let hint = member(argument, "valueHint").as_str();
             let name = hint.or(flag).unwrap_or("argument").trim_start_matches('-');
-            let says_nothing_of_a_value = argument
-                .as_object()
-                .is_some_and(|members| members.keys().all(|key| key == "type" || key == "name"));
-            let value = self.value(name, argument);
-            if value.is_some() || says_nothing_of_a_value {
-                words.extend(flag.map(str::to_owned).into_iter().chain(value));
+            if let Some(flag) = flag.filter(|_| is_switch(argument)) {
+                words.push(flag.to_owned());
+            } else if let Some(value) = self.value(name, argument) {
+                words.extend(flag.map(str::to_owned).into_iter().chain([value]));
+            } else {
+                let name = flag.unwrap_or(name);
+                self.notes.push(format!("the optional argument {name} is left out"));
             }
         }
         words
@@ -159,7 +179,7 @@ impl Inputs {
             name.insert(0, '_');
         }
         let written = format!("${{{name}}}");
-        self.0.push(Placeholder {
+        self.asked.push(Placeholder {
             name,
             description: scalar(&input["description"]),
             default: scalar(&input["default"]),
@@ -169,9 +189,9 @@ impl Inputs {
     }
 
     fn into_entry(self, name: String, address: Address) -> Entry {
-        let mut entry = Entry::new(name, address.into());
+        let mut entry = Entry { notes: self.notes, ..Entry::new(name, address.into()) };
         for placeholder in &mut entry.placeholders {
-            if let Some(declared) = self.0.iter().find(|input| input.name == placeholder.name) {
+            if let Some(declared) = self.asked.iter().find(|input| input.name == placeholder.name) {
                 *placeholder = declared.clone();
             }
         }

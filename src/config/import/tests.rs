@@ -1,6 +1,12 @@
+use serde_json::json;
+
 use super::*;
 use crate::config::command_line::to_arguments;
 use crate::config::words::join;
+
+fn read(bytes: &[u8]) -> Result<Imported, ImportError> {
+    super::read(bytes, "")
+}
 
 macro_rules! fixture {
     ($name:literal) => {
@@ -42,9 +48,7 @@ const LAYOUTS: [(&str, &[&str]); 10] = [
     ),
     (
         fixture!("vscode.json"),
-        &[
-            "loans: --transport sse --header 'Authorization: Bearer <card>' http://localhost:7001/sse",
-        ],
+        &["loans: --header 'Authorization: Bearer <card>' http://localhost:7001/sse"],
     ),
     (
         fixture!("gemini.json"),
@@ -70,7 +74,7 @@ const LAYOUTS: [(&str, &[&str]); 10] = [
         &[
             "shelf-streamable-http: --transport http --header 'Authorization: Bearer <token>' \
              https://shelf.example/north/mcp",
-            "shelf-npm: -e SHELF_KEY=<SHELF_KEY> -- npx -y @example/shelf@1.4.0 <folder> --rows 20",
+            "shelf-npm: -e SHELF_KEY=<SHELF_KEY> -- npx -y @example/shelf@1.4.0 <folder> --rows 20 --read-only",
             "shelf-pypi: -- uvx shelf@1.4.0 --quiet",
             "shelf-oci: -e MODE=read -- docker run -i --rm -e MODE example/shelf:1.4.0",
             "shelf-mcpb! mcpb packages have to be installed by hand",
@@ -149,4 +153,116 @@ fn an_entry_with_endless_placeholders_is_skipped() {
     let words: String = (0..20_000).map(|number| format!("${{V{number}}}")).collect();
     let file = format!(r#"{{"name": "s", "command": "s", "args": ["{words}"]}}"#);
     assert_eq!(described(&file), ["s! it has over 200 placeholders"]);
+}
+
+fn only(file: &Value, path: &str) -> Entry {
+    super::read(file.to_string().as_bytes(), path).unwrap().entries.remove(0)
+}
+
+#[test]
+fn a_variable_of_the_entry_itself_is_left_for_its_program() {
+    let file = |value| json!({ "name": "s", "command": "r", "args": ["A:${A}", "${B}"], "env": { "A": value } });
+    assert_eq!(described(&file("${C}").to_string()), ["s: -e A=<C> -- r A:${A} <B>"]);
+    assert_eq!(described(&file("${A}").to_string()), ["s: -e A=<A> -- r A:<A> <B>"]);
+}
+
+#[test]
+fn only_gemini_expands_a_variable_without_braces() {
+    let args = ["--key=$KEY/x", "$1 $ $$", "$low", "${P:-$Q}"];
+    let file = json!({ "mcpServers": { "s": { "command": "s", "args": args } } });
+    let words = |path| {
+        let entry = only(&file, path);
+        let target = entry.fill(&|name| (name == "KEY").then(|| "k".to_owned())).unwrap();
+        to_arguments(&target.filled())[2..].join("|")
+    };
+    assert_eq!(words("/p/.gemini/settings.json"), "--key=k/x|$1 $ $$|$low|$Q");
+    assert_eq!(words("/p/.mcp.json"), "--key=$KEY/x|$1 $ $$|$low|$Q");
+
+    let remote = |member: &str| json!({ member: "http://h", "headers": { "A": "Bearer $TOKEN" } });
+    assert_eq!(only(&remote("httpUrl"), "").placeholders[0].name, "TOKEN");
+    let unknown = only(&remote("url"), "");
+    assert!(unknown.placeholders.is_empty() && unknown.notes[0].contains("without braces"));
+}
+
+#[test]
+fn every_setting_that_is_not_used_is_named_without_its_value() {
+    for (members, expected) in [
+        (
+            json!({ "oauth": { "clientId": "sesame" } }),
+            "oauth.clientId is not used; in its place, use --sign-in --client-id",
+        ),
+        (json!({ "auth": { "CLIENT_SECRET": "sesame" } }), "--client-secret"),
+        (json!({ "oauth": { "callback_port": 1 } }), "--callback-url"),
+        (
+            json!({ "headersHelper": "sesame" }),
+            "headersHelper is not used; in its place, use --header",
+        ),
+        (json!({ "startup_timeout_sec": 9 }), "--connect-timeout"),
+        (json!({ "envFile": "sesame" }), "envFile is not used"),
+        (json!({ "ofTomorrow": { "a": "sesame" } }), "ofTomorrow is not used"),
+        (json!({ "command": "s", "url": "", "sandboxEnabled": true }), "no sandbox"),
+        (json!({ "command": "s", "url": "", "env": { "A": null } }), "--clean-env"),
+        (json!({ "command": "${config:python}", "url": "" }), "only the editor"),
+    ] {
+        let mut server =
+            json!({ "url": "http://h", "description": "d", "autoApprove": ["a"], "cwd": "" });
+        server.as_object_mut().unwrap().extend(members.as_object().cloned().unwrap());
+        let notes = only(&server, "").notes;
+        assert!(notes.len() == 1 && notes[0].contains(expected), "{server}: {notes:?}");
+        assert!(!notes[0].contains("sesame"));
+    }
+}
+
+fn package(members: Value) -> String {
+    let mut package = json!({ "registryType": "npm", "identifier": "p", "version": "1" });
+    package.as_object_mut().unwrap().extend(members.as_object().cloned().unwrap());
+    json!({ "name": "a/s", "packages": [package] }).to_string()
+}
+
+#[test]
+fn a_package_comes_from_its_own_registry_by_the_runner_that_it_names() {
+    for (kind, hint, registry, expected) in [
+        ("npm", "", "https://r.test/npm/", "s: -- npx -y --registry=https://r.test/npm p@1"),
+        ("npm", "bunx", "https://r.test", "s: -e BUN_CONFIG_REGISTRY=https://r.test -- bunx p@1"),
+        ("npm", "pnpm", "", "s: -- pnpm dlx p@1"),
+        ("npm", "yarn", "https://r.test", "s: -- npx -y --registry=https://r.test p@1"),
+        ("npm", "rm", "", "s: -- npx -y p@1"),
+        ("pypi", "uvx", "https://r.test", "s: -- uvx --index-url=https://r.test/simple p@1"),
+        ("pypi", "pipx", "https://r.test/i/", "s: -- pipx run --index-url=https://r.test/i/ p==1"),
+        (
+            "nuget",
+            "",
+            "https://r.test",
+            "s: -- dnx --yes --source=https://r.test/v3/index.json p@1",
+        ),
+        ("oci", "podman", "https://r.test:5000", "s: -- podman run -i --rm r.test:5000/p:1"),
+        ("npm", "", "--call=x", "s! its registryBaseUrl is not an http or https URL"),
+    ] {
+        let file = package(
+            json!({ "registryType": kind, "runtimeHint": hint, "registryBaseUrl": registry }),
+        );
+        assert_eq!(described(&file), [expected]);
+        for entry in read(file.as_bytes()).unwrap().entries {
+            assert_eq!(entry.notes.is_empty(), !["yarn", "rm"].contains(&hint), "{file}");
+        }
+    }
+}
+
+#[test]
+fn a_flag_with_no_value_is_passed_or_named_as_left_out() {
+    for (mut argument, expected) in [
+        (json!({ "description": "d" }), " --f"),
+        (json!({ "isRequired": true }), " --f"),
+        (json!({ "value": "" }), " --f"),
+        (json!({ "isRequired": true, "format": "boolean", "description": "d" }), " --f"),
+        (json!({ "isRequired": true, "description": "d" }), " --f <f>"),
+        (json!({ "isRequired": false }), ""),
+        (json!({ "valueHint": "port" }), ""),
+    ] {
+        (argument["type"], argument["name"]) = ("named".into(), "--f".into());
+        let file = package(json!({ "packageArguments": [argument] }));
+        assert_eq!(described(&file), [format!("s: -- npx -y p@1{expected}")]);
+        let notes = read(file.as_bytes()).unwrap().entries.remove(0).notes;
+        assert_eq!(notes == ["the optional argument --f is left out"], expected.is_empty());
+    }
 }

@@ -60,7 +60,7 @@ impl Grant<'_> {
             }
             // Only stand-ins count as a match: real values would let a page test its guesses.
             let masked = named.env.iter().map(|(key, _)| (key.clone(), stand_in(index)));
-            if masked.eq(launch.env.iter().cloned()) {
+            if masked.eq(launch.env.iter().cloned()) && named.clean_env == launch.clean_env {
                 launch.clone_from(named);
                 return Ok(());
             }

@@ -15,6 +15,7 @@ use tokio::time::{sleep, timeout};
 
 use super::group::{Group, Pipes};
 use super::{CHUNK_BYTES, Outlet, runtime};
+use crate::native::paths::from_home;
 use crate::secrets::Secrets;
 use crate::wire::limits::MESSAGE_BYTES;
 use crate::wire::seam::{Ending, Event, Launch, RouteCause, RouteError};
@@ -80,6 +81,21 @@ pub fn inherited_credentials() -> Vec<(String, String)> {
         .collect()
 }
 
+/// All that the official TypeScript and Python clients pass on to a server.
+const CLEAN_ENV: &str = if cfg!(windows) {
+    "APPDATA COMSPEC HOMEDRIVE HOMEPATH LOCALAPPDATA PATH PATHEXT PROCESSOR_ARCHITECTURE \
+     PROGRAMDATA PROGRAMFILES PROGRAMFILES(X86) PROGRAMW6432 SYSTEMDRIVE SYSTEMROOT TEMP USERNAME \
+     USERPROFILE WINDIR"
+} else {
+    "HOME LOGNAME PATH SHELL TERM USER"
+};
+
+fn clean_env() -> impl Iterator<Item = (&'static str, OsString)> {
+    let set = CLEAN_ENV.split(' ').filter_map(|name| Some((name, std::env::var_os(name)?)));
+    // They too leave out a function that a shell has exported.
+    set.filter(|(_, value)| !value.as_encoded_bytes().starts_with(b"()"))
+}
+
 fn spawn(launch: &Launch) -> Result<(Group, Pipes), RouteError> {
     let failed = |message: String| RouteError::new(RouteCause::StartFailed, message);
     let Some((name, arguments)) = launch.argv.split_first() else {
@@ -90,6 +106,9 @@ fn spawn(launch: &Launch) -> Result<(Group, Pipes), RouteError> {
         return Err(failed(format!("The working folder {folder} does not exist.")));
     };
     let mut command = Command::new(locate(name, launch, &cwd)?);
+    if launch.clean_env {
+        command.env_clear().envs(clean_env());
+    }
     command
         .env_remove(OWN_SECRET)
         .args(arguments)
@@ -103,14 +122,6 @@ fn spawn(launch: &Launch) -> Result<(Group, Pipes), RouteError> {
             _ => format!("{name} could not be started: {error}."),
         })
     })
-}
-
-/// No shell stands between the user and the program, so nothing else would expand a `~`.
-fn from_home(path: &str) -> PathBuf {
-    match (Path::new(path).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => path.into(),
-    }
 }
 
 /// Searches the PATH that the process will have; on Windows, with each ending in PATHEXT.

@@ -1,5 +1,6 @@
 //! The flags that name a server, shared by both programs.
 
+mod file;
 mod order;
 #[cfg(test)]
 mod tests;
@@ -12,9 +13,8 @@ use std::process::ExitCode;
 use clap::ValueEnum;
 
 use crate::config::command_line::{self, parse_header, parse_pair, parse_url};
-use crate::config::entry::{Entry, FillError, Imported, Skipped};
+use crate::config::entry::{Imported, Skipped};
 use crate::config::import;
-use crate::config::placeholder::variable_name;
 use crate::config::target::{Address, Endpoint, ProtocolChoice, Target, TransportChoice};
 use crate::protocol::revision::{Era, Revision};
 use crate::secrets::Sharer;
@@ -49,6 +49,9 @@ pub struct ServerArgs {
     /// Add to the command's environment
     #[arg(short = 'e', value_name = "KEY=VALUE", value_parser = parse_variable)]
     env: Vec<(String, String)>,
+    /// Pass on only PATH, HOME and the few other variables that the official SDK clients do
+    #[arg(long)]
+    clean_env: bool,
     /// The command's working folder
     #[arg(long, value_name = "DIR", value_hint = clap::ValueHint::DirPath)]
     cwd: Option<String>,
@@ -134,6 +137,7 @@ impl ServerArgs {
             ]);
         }
         words.extend(self.cwd.iter().map(|folder| format!("--cwd={folder}")));
+        words.extend(self.clean_env.then(|| "--clean-env".to_owned()));
         words
     }
 
@@ -162,18 +166,21 @@ impl ServerArgs {
     fn servers_in(&self, path: &Path) -> Result<Servers, String> {
         let in_file = |cause: &dyn std::fmt::Display| format!("{}: {cause}", path.display());
         let bytes = read_past(path, import::MAX_BYTES).map_err(|error| in_file(&error))?;
-        let mut imported = import::read(&bytes).map_err(|error| in_file(&error))?;
+        let whole_path = std::path::absolute(path).map_err(|error| in_file(&error))?;
+        let mut imported =
+            import::read(&bytes, &whole_path.to_string_lossy()).map_err(|error| in_file(&error))?;
         if let Some(name) = &self.server {
             keep_only(&mut imported, name).map_err(|cause| in_file(&cause))?;
         }
         let mut servers = Servers { skipped: imported.skipped, ..Servers::default() };
-        for entry in imported.entries {
+        for mut entry in imported.entries {
             if entry.disabled && self.server.is_none() {
                 servers.notes.push(format!("{} is disabled in the file", entry.name));
                 continue;
             }
+            let completed = file::completed(&mut entry, &whole_path, self.clean_env);
             servers.notes.extend(entry.notes.iter().map(|note| format!("{}: {note}", entry.name)));
-            match filled(&entry, path) {
+            match completed {
                 Ok(target) => {
                     let target = self.with_flags(target)?;
                     servers.named.push(NamedTarget { name: Some(entry.name), target });
@@ -196,6 +203,7 @@ impl ServerArgs {
         use TransportFlag::{Http, Sse, Stdio};
         let (flag, suits) = match address {
             Address::Url(_) if !self.env.is_empty() => ("-e", "command"),
+            Address::Url(_) if self.clean_env => ("--clean-env", "command"),
             Address::Url(_) if self.cwd.is_some() => ("--cwd", "command"),
             Address::Url(_) if self.transport == Some(Stdio) => ("--transport stdio", "command"),
             Address::Command(_) if !self.headers.is_empty() => ("--header", "URL"),
@@ -214,6 +222,7 @@ impl ServerArgs {
                 launch.env.retain(|(name, _)| self.env.iter().all(|(given, _)| given != name));
                 launch.env.extend(self.env.iter().cloned());
                 launch.cwd = self.cwd.clone().or(launch.cwd.take());
+                launch.clean_env |= self.clean_env;
             }
             Address::Url(endpoint) => {
                 // Parsed here because clap would echo a bad value, which may be a secret.
@@ -258,30 +267,4 @@ fn keep_only(imported: &mut Imported, name: &str) -> Result<(), String> {
         return Err(format!("no server is called {name}; it has: {names}"));
     }
     Ok(())
-}
-
-fn filled(entry: &Entry, file: &Path) -> Result<Target, String> {
-    let value_of = |name: &str| {
-        let folder = match name {
-            "workspaceFolder" => workspace_of(file),
-            "userHome" => std::env::home_dir(),
-            _ => return std::env::var(name).or_else(|_| std::env::var(variable_name(name))).ok(),
-        };
-        Some(folder?.to_string_lossy().into_owned())
-    };
-    entry.fill(&value_of).map_err(|error| match error {
-        FillError::Missing(names) => {
-            let variables: Vec<_> = names.iter().map(|name| variable_name(name)).collect();
-            format!("set {} in the environment", variables.join(", "))
-        }
-        FillError::Invalid(reason) => reason,
-    })
-}
-
-/// Editors keep the file in a folder such as `.vscode`, inside the workspace.
-fn workspace_of(file: &Path) -> Option<PathBuf> {
-    let file = std::path::absolute(file).ok()?;
-    let folder = file.parent()?;
-    let is_hidden = folder.file_name().is_some_and(|name| name.to_string_lossy().starts_with('.'));
-    Some(if is_hidden { folder.parent()? } else { folder }.to_owned())
 }

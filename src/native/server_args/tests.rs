@@ -37,6 +37,8 @@ fn our_flags_may_come_anywhere_before_a_double_dash() {
         ("-- docker run -e A --cwd d -- x", "-- docker run -e A --cwd d -- x"),
         ("node s.js -e A=1 -- --cwd d", "-e A=1 -- node s.js --cwd d"),
         ("--transport stdio 'my dir/s' 'a b'", "-- 'my dir/s' 'a b'"),
+        ("node s.js --clean-env", "--clean-env -- node s.js"),
+        ("--clean-env node s.js", "--clean-env -- node s.js"),
         ("http://h/sse --transport sse", "--transport sse http://h/sse"),
         (
             "--header 'A: 1' 'B: 2' localhost:1",
@@ -70,6 +72,7 @@ fn mistakes_are_named() {
         ("python s.py --confgi=b.json", "put -- before its command"),
         ("node s.js --header 'A: 1'", "--header goes with a URL"),
         ("http://h -e A=1", "-e goes with a command"),
+        ("http://h --clean-env", "--clean-env goes with a command"),
         ("node --server-url http://h", "name the server once"),
         ("s --protocol-version 2025-01-01", "not a published revision"),
         ("s --protocol-version 2025-06-18 --protocol-era modern", "not of the era"),

@@ -5,7 +5,7 @@ use leptos::prelude::*;
 use wasm_bindgen::JsCast;
 use web_sys::{Element, HtmlElement};
 
-use super::{header, link, save, start};
+use super::{export, header, link, start};
 use crate::protocol::item::ItemKind;
 use crate::ui::state::{App, Connection, Modal, Setup, Source, Status, Tab};
 use crate::ui::widgets::{Glyph, Tone, toast};
@@ -51,7 +51,7 @@ static OTHERS: [Action; 17] = [
     on_server("Refresh the lists", None, |it| it.reread(ItemKind::ALL.into())),
     on_server("Disconnect", None, |it| it.disconnect()),
     anywhere("Close this server", None, |app| _ = app.active.get().map(|it| app.close(it))),
-    on_server("Copy as an mcpServers entry", None, |it| save::copy_entry(it.app, it.setup.get())),
+    on_server("Copy as an mcpServers entry", None, |it| export::copy_entry(it.app, it.setup.get())),
     anywhere("Import servers", None, |app| app.modal.set(Some(Modal::Import(None)))),
     anywhere("Try the demo server", None, |app| start::open_demo(app, false)),
     anywhere("Try the flawed demo server", None, |app| start::open_demo(app, true)),

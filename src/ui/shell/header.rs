@@ -125,7 +125,8 @@ pub fn preview(app: App, setup: &Setup) -> AnyView {
         Some(Address::Command(launch)) => {
             let folder = launch.cwd.as_ref().map(|folder| format!("In {folder}."));
             let bridge = (!has_bridge).then(|| "A command needs stdio-bridge.".to_owned());
-            ("Starts", launch.argv.clone(), vec![folder, names("Sets", &launch.env), bridge])
+            let clean = launch.clean_env.then(|| "With a clean environment.".to_owned());
+            ("Starts", launch.argv.clone(), vec![folder, clean, names("Sets", &launch.env), bridge])
         }
         Some(Address::Url(endpoint)) => {
             let route = match (setup.route, has_bridge) {

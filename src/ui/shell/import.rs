@@ -12,6 +12,8 @@ use super::early_input::is_configuration;
 use super::save::KeepValues;
 use super::share::Parts;
 use crate::config::entry::{Entry, Imported};
+use crate::config::env_file;
+use crate::config::target::Address;
 use crate::ui::state::{App, Modal, Setup, use_app};
 use crate::ui::widgets::{Badge, Dialog, FileButton, Tone, or_toast, read_file, toast};
 use crate::ui::{format, frames};
@@ -22,8 +24,8 @@ use crate::worker::config::Job;
 pub const TEAM_FILE: &str = "servers.json";
 
 /// The error names the line and the cause.
-async fn read_servers(bytes: Vec<u8>) -> Result<Imported, String> {
-    worker::ask(Job(bytes)).await.map_err(|error| error.to_string())?
+async fn read_servers(bytes: Vec<u8>, name: &str) -> Result<Imported, String> {
+    worker::ask(Job(bytes, name.to_owned())).await.map_err(|error| error.to_string())?
 }
 
 pub fn on_file(app: App) -> Callback<(String, Vec<u8>)> {
@@ -32,12 +34,17 @@ pub fn on_file(app: App) -> Callback<(String, Vec<u8>)> {
 
 pub fn open_team_file(app: App, bytes: Vec<u8>) {
     spawn_local(async move {
-        let found = read_servers(bytes).await;
+        let found = read_servers(bytes, TEAM_FILE).await;
         let found = found.map_err(|cause| format!("Cannot read this site's {TEAM_FILE}: {cause}"));
         let Some(found) = or_toast(found) else { return };
         for skipped in found.skipped {
             let text = format!("{TEAM_FILE}: {} is left out: {}", skipped.name, skipped.reason);
             toast(Tone::Warning, text);
+        }
+        for entry in found.entries.iter().filter(|it| !it.disabled) {
+            for note in entry.notes.iter().cloned().chain(unread_env_file(entry)) {
+                toast(Tone::Warning, format!("{TEAM_FILE}: {}: {note}", entry.name));
+            }
         }
         app.team.set(found.entries.into_iter().filter(|it| !it.disabled).map(Into::into).collect());
     });
@@ -50,9 +57,9 @@ fn open_file(app: App, name: String, bytes: Vec<u8>) {
                 app.modal.set(None);
                 app.open_log(name.clone(), log, bytes);
             }),
-            None => {
-                read_servers(bytes).await.map(|it| app.modal.set(Some(Modal::Import(Some(it)))))
-            }
+            None => read_servers(bytes, &name)
+                .await
+                .map(|it| app.modal.set(Some(Modal::Import(Some(it))))),
         };
         or_toast(opened.map_err(|cause| format!("Cannot open {name}: {cause}")));
     });
@@ -117,7 +124,7 @@ fn paste(app: App) -> AnyView {
         event.prevent_default();
         let bytes = text.get_untracked().into_bytes();
         spawn_local(async move {
-            match read_servers(bytes).await {
+            match read_servers(bytes, "").await {
                 Ok(found) => app.modal.set(Some(Modal::Import(Some(found)))),
                 Err(cause) => _ = problem.try_set(Some(format!("Cannot read this: {cause}"))),
             }
@@ -153,13 +160,18 @@ fn choose(app: App, found: Imported) -> AnyView {
     let mut choices = Vec::new();
     let (mut rows, kept) = (Vec::new(), RwSignal::new(BTreeSet::new()));
     let saved = taken.clone();
-    for entry in found.entries {
+    let whole = StoredValue::new(found.clone());
+    for (index, entry) in found.entries.iter().enumerate() {
         let is_chosen = RwSignal::new(!entry.disabled);
+        let on_env_file = Callback::new(move |(name, bytes): (String, Vec<u8>)| {
+            let added = with_env_file(whole.get_value(), index, &name, &bytes);
+            or_toast(added).into_iter().for_each(|it| app.modal.set(Some(Modal::Import(Some(it)))));
+        });
         let setup = with_free_name(entry.clone().into(), &taken);
         // Importing a file again must not erase what the user chose to store of it.
         let replaced = saved.iter().filter(|old| old.name == setup.name);
         kept.write().extend(replaced.flat_map(Setup::values));
-        rows.push(entry_row(&entry, &setup, is_chosen, kept));
+        rows.push(entry_row(entry, &setup, is_chosen, kept, on_env_file));
         taken.push(setup.clone());
         choices.push((setup, is_chosen));
     }
@@ -182,11 +194,16 @@ fn choose(app: App, found: Imported) -> AnyView {
         app.modal.set(None);
         app.activate(None);
     };
+    let names_flags = found.entries.iter().flat_map(|it| &it.notes).any(|it| it.contains("use --"));
+    let flags_hint = names_flags.then(|| {
+        view! { <p class="hint">"Those flags are for the command line. Here, use the server's Settings."</p> }
+    });
     let skipped = found.skipped.into_iter().map(|skipped| {
         view! { <p class="notice warning">{format!("{} is left out: {}", skipped.name, skipped.reason)}</p> }
     });
     view! {
         <ul class="import-list">{rows}</ul>
+        {flags_hint}
         {skipped.collect_view()}
         {has_values.then(|| view! { <KeepValues keep /> })}
         <div class="dialog-actions">
@@ -197,6 +214,28 @@ fn choose(app: App, found: Imported) -> AnyView {
         </div>
     }
     .into_any()
+}
+
+/// A page reads only a file that the user hands to it, and the bridge reads none for a page.
+fn unread_env_file(entry: &Entry) -> Option<String> {
+    Some(format!("the page cannot read its envFile, {}, by itself", entry.env_file.as_ref()?))
+}
+
+/// Gives the file's variables to an entry, and to each other that names the same file.
+fn with_env_file(
+    mut found: Imported,
+    index: usize,
+    name: &str,
+    bytes: &[u8],
+) -> Result<Imported, String> {
+    let file = env_file::read(bytes).map_err(|cause| format!("Cannot read {name}: {cause}"))?;
+    let path = found.entries.get(index).and_then(|entry| entry.env_file.clone());
+    for entry in found.entries.iter_mut().filter(|entry| entry.env_file == path) {
+        entry.env_file = None;
+        entry.notes.extend(file.note().map(|note| format!("{name}: {note}")));
+        entry.add_variables(file.variables.clone());
+    }
+    Ok(found)
 }
 
 /// An import never replaces a saved server that differs from it.
@@ -215,7 +254,7 @@ fn with_free_name(mut setup: Setup, taken: &[Setup]) -> Setup {
 
 fn is_stored_form(stored: &Setup, setup: &Setup) -> bool {
     let again = setup.shared_keeping(&stored.values());
-    Setup { kept: stored.kept.clone(), ..again } == *stored
+    Setup { kept: stored.kept.clone(), found: stored.found, ..again } == *stored
 }
 
 fn entry_row(
@@ -223,11 +262,21 @@ fn entry_row(
     setup: &Setup,
     is_chosen: RwSignal<bool>,
     kept: RwSignal<BTreeSet<String>>,
+    on_env_file: Callback<(String, Vec<u8>)>,
 ) -> AnyView {
     let own = setup.clone();
     let asks = entry.placeholders.iter().map(|ask| format!("asks for {}", ask.name));
     let badges = asks.chain(entry.disabled.then(|| "disabled in the file".to_owned()));
-    let notes = entry.notes.iter().map(|note| view! { <p class="hint">{note.clone()}</p> });
+    let has_folder =
+        matches!(&entry.target.address, Address::Command(launch) if launch.cwd.is_some());
+    let folder = (entry.starts_in_workspace && !has_folder).then_some(
+        "VS Code starts it in the workspace: start the bridge there, or set the working folder",
+    );
+    let notes = entry.notes.iter().map(String::as_str).chain(folder);
+    let notes = notes.map(|note| view! { <p class="hint">{note.to_owned()}</p> });
+    let env_file = unread_env_file(entry).map(|note| {
+        view! { <p class="hint">{note}" " <FileButton label="Choose the file…" on_file=on_env_file /></p> }
+    });
     view! {
         <li>
             <label class="check wrap">
@@ -242,6 +291,7 @@ fn entry_row(
             <p class="mono muted prose">{move || own.shared_keeping(&kept.read()).text()}</p>
             <Parts parts=setup.parts() kept />
             {notes.collect_view()}
+            {env_file}
         </li>
     }
     .into_any()

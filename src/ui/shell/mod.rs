@@ -3,6 +3,7 @@
 mod actions;
 mod changes;
 mod early_input;
+mod export;
 mod header;
 mod import;
 mod link;

@@ -1,46 +1,17 @@
-//! Saving a server, exporting it, and asking for the values that it was saved without.
+//! Saving a server, and asking for the values that it was saved without.
 
 use leptos::ev::SubmitEvent;
 use leptos::prelude::*;
 
 use super::close_modal;
+use super::export::{client_choice, entries, with_found_transport};
 use super::share::Parts;
-use crate::config::export;
-use crate::secrets::{Keep, Secrets, Sharer, Syntax, hints_at_credential};
+use crate::config::export::Client;
+use crate::secrets::{Keep, Sharer, Syntax, hints_at_credential};
 use crate::ui::content::visible;
 use crate::ui::format;
-use crate::ui::state::{App, Details, Setup, Share, use_app};
-use crate::ui::widgets::{Dialog, Tone, copy, download, offer_undo, toast};
-
-fn entries(setups: &[Setup], sharer: &mut Sharer) -> String {
-    let entry = |setup: &Setup| Some((setup.label(), setup.shared(sharer).target()?.clone()));
-    export::mcp_servers(&setups.iter().filter_map(entry).collect::<Vec<_>>())
-}
-
-fn share_entries(setups: Vec<Setup>) -> Share {
-    let mut secrets = Secrets::default();
-    setups.iter().filter_map(Setup::target).for_each(|target| secrets.add_target(target));
-    Share {
-        title: "Copy entry",
-        hint: "These may be secret, so each is a placeholder, which a client fills from the environment.",
-        syntax: Syntax::Placeholder,
-        secrets,
-        kept: setups.iter().flat_map(|setup| setup.kept.clone()).collect(),
-        write: Box::new(move |sharer| entries(&setups, sharer)),
-        deliver: Box::new(|text, _| copy(text)),
-    }
-}
-
-pub fn copy_entry(app: App, setup: Setup) {
-    share_entries(vec![setup]).start(app);
-}
-
-pub fn download_entries(app: App, setups: Vec<Setup>) {
-    let deliver =
-        |text: &str, _: &mut Sharer| download("mcp.json", "application/json", text.as_bytes());
-    Share { title: "Export servers", deliver: Box::new(deliver), ..share_entries(setups) }
-        .start(app);
-}
+use crate::ui::state::{App, Details, Setup, use_app};
+use crate::ui::widgets::{Dialog, Tone, copy, offer_undo, toast};
 
 /// The user's choice to keep every value in the browser.
 #[component]
@@ -83,6 +54,8 @@ pub fn save(app: App, setup: Setup, seen: Option<&Setup>) {
 #[component]
 pub fn SaveDialog(setup: Setup) -> impl IntoView {
     let app = use_app();
+    let setup = with_found_transport(app, setup);
+    let client = RwSignal::new(Client::default());
     let name = RwSignal::new(setup.label());
     let keep = RwSignal::new(false);
     let (parts, kept) = (setup.parts(), RwSignal::new(setup.kept.clone()));
@@ -90,7 +63,11 @@ pub fn SaveDialog(setup: Setup) -> impl IntoView {
     let named = move || Setup { name: name.get().trim().to_owned(), ..setup.get_value() };
     let exported = move || {
         let secrets = setup.read_value().secrets();
-        entries(&[named()], &mut Sharer::new(&secrets, Syntax::Placeholder, Keep::Only(kept.get())))
+        entries(
+            client.get(),
+            &[named()],
+            &mut Sharer::new(&secrets, Syntax::Placeholder, Keep::Only(kept.get())),
+        )
     };
     let address = move || visible(&setup.read_value().shared_keeping(&kept.read()).text());
     let choices = (!parts.is_empty()).then(|| {
@@ -150,7 +127,10 @@ pub fn SaveDialog(setup: Setup) -> impl IntoView {
                 {dropped}
                 <details>
                     <summary>"As an entry for other clients"</summary>
-                    <pre class="code">{exported}</pre>
+                    <div class="stack">
+                        {client_choice(client.into(), vec![setup.get_value()])}
+                        <pre class="code">{exported}</pre>
+                    </div>
                 </details>
                 <div class="dialog-actions">
                     <button type="button" on:click=move |_| copy(&untrack(exported))>"Copy entry"</button>

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 
-use super::save;
+use super::export;
 use crate::ui::access::other_port_hint;
 use crate::ui::state::{App, Modal, Setup, use_app};
 use crate::ui::widgets::{Badge, Glyph, IconButton, confirm};
@@ -20,7 +20,7 @@ pub fn ServerLists() -> impl IntoView {
 }
 
 fn list(app: App, title: &'static str, setups: Vec<Setup>, is_own: bool) -> Option<AnyView> {
-    let export_all = move |_| save::download_entries(app, app.saved.get_untracked());
+    let export_all = move |_| export::download_entries(app, app.saved.get_untracked());
     let view = |setups: Vec<Setup>| {
         view! {
             <section class="server-list" aria-label=title>
@@ -71,7 +71,7 @@ fn row(app: App, setup: Setup, is_own: bool) -> AnyView {
             <IconButton
                 glyph=Glyph::COPY
                 label=format!("Copy {name} as an mcpServers entry")
-                on_click=move |_| save::copy_entry(app, setup.get_value())
+                on_click=move |_| export::copy_entry(app, setup.get_value())
             />
             {own}
         </li>

@@ -102,6 +102,17 @@ fn command_settings(editor: Editor, argv: Vec<String>) -> AnyView {
     view! {
         {(!argv.is_empty()).then(|| arguments(editor, argv))}
         {pairs(editor, "Environment", "Variable", '=', |it| &mut it.env)}
+        <div class="field">
+            <label class="check">
+                <input
+                    type="checkbox"
+                    prop:checked=move || editor.details.read().clean_env
+                    on:change=move |event| editor.details.write().clean_env = event_target_checked(&event)
+                />
+                "Clean environment"
+            </label>
+            <small>"Inherit only PATH, HOME and the few others that the official SDK clients pass on."</small>
+        </div>
         {text_field(editor, "Working folder", "Where the bridge was started", "mono", |it| &mut it.cwd)}
     }
     .into_any()
@@ -191,7 +202,7 @@ fn choice<T: Copy + PartialEq + Send + Sync + 'static>(
     select(label, names, Box::new(changed))
 }
 
-fn select(
+pub fn select(
     label: &'static str,
     names: Vec<(&'static str, bool)>,
     changed: Box<dyn Fn(usize)>,

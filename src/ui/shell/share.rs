@@ -22,6 +22,8 @@ pub fn ShareDialog(share: Arc<Share>) -> impl IntoView {
     let mut sharer = share.sharer(BTreeSet::new());
     (share.write)(&mut sharer);
     let parts = sharer.parts().to_vec();
+    let hint = parts.iter().any(|part| !part.value.is_empty()).then_some(hint);
+    let choices = share.choices.as_ref().map(ViewFn::run);
     let share = StoredValue::new(share);
     let text = Memo::new(move |_| share.with_value(|it| (it.write)(&mut it.sharer(kept.get()))));
     let deliver = move |_| {
@@ -31,8 +33,9 @@ pub fn ShareDialog(share: Arc<Share>) -> impl IntoView {
     };
     view! {
         <Dialog title on_close=close_modal() wide=true>
+            {choices}
             <pre class="code shared" tabindex="0">{move || visible(&clipped(&text.read(), SHOWN_BYTES))}</pre>
-            <p class="hint">{hint}</p>
+            {hint.map(|hint| view! { <p class="hint">{hint}</p> })}
             <Parts parts kept />
             <div class="dialog-actions">
                 <button class="primary" autofocus on:click=deliver>{title}</button>

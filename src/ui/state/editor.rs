@@ -37,8 +37,9 @@ impl Editor {
         if let Some(left) = self.scope.get_value().filter(|used| Some(used) != scope.as_ref()) {
             self.scope.set_value(None);
             let details = self.details.get_untracked();
-            // The folder is no credential, and the user may only be correcting a name.
-            self.details.set(Details { cwd: details.cwd.clone(), ..Details::default() });
+            // These are no credentials, and the user may only be correcting a name.
+            let (cwd, clean_env) = (details.cwd.clone(), details.clean_env);
+            self.details.set(Details { cwd, clean_env, ..Details::default() });
             self.set_aside.set(Some((left, details)));
         }
         let is_back =

@@ -21,6 +21,8 @@ pub struct Share {
     pub syntax: Syntax,
     pub secrets: Secrets,
     pub kept: BTreeSet<String>,
+    /// Fields that change what is written.
+    pub choices: Option<ViewFn>,
     pub write: Write,
     pub deliver: Deliver,
 }
@@ -30,11 +32,11 @@ impl Share {
         Sharer::new(&self.secrets, self.syntax, Keep::Only(kept))
     }
 
-    /// Shows the result first, if anything is left out of it.
+    /// Shows the result first, if anything is left out of it or there is more to choose.
     pub fn start(self, app: App) {
         let mut sharer = self.sharer(self.kept.clone());
-        let text = (self.write)(&mut sharer);
-        if sharer.parts().iter().all(|part| part.value.is_empty()) {
+        let text = untrack(|| (self.write)(&mut sharer));
+        if self.choices.is_none() && sharer.parts().iter().all(|part| part.value.is_empty()) {
             (self.deliver)(&text, &mut self.sharer(self.kept.clone()));
         } else {
             app.modal.set(Some(Modal::Share(Arc::new(self))));
@@ -58,6 +60,7 @@ impl Connection {
             syntax: Syntax::Shell,
             secrets: self.secrets(),
             kept: self.setup.read_untracked().kept.clone(),
+            choices: None,
             write: Box::new(write),
             deliver: Box::new(|text, _| copy(text)),
         }
