@@ -4,6 +4,7 @@ mod actions;
 mod card;
 mod changes;
 mod early_input;
+mod export;
 mod header;
 mod import;
 mod link;
