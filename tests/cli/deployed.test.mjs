@@ -8,7 +8,7 @@ import { join } from "node:path";
 import { test } from "node:test";
 import zlib from "node:zlib";
 import { before, deploy } from "../servers/deployment.mjs";
-import { defer, freePort, makeCertificate, root, serve, startEverything, startModern, tempDir, until } from "../support/index.mjs";
+import { defer, freePort, makeCertificate, openSocket, root, serve, startBridge, startEverything, startModern, tempDir, until } from "../support/index.mjs";
 import { exits, json } from "./servers.mjs";
 
 const LIST = ["call", "--method", "tools/list"];
@@ -131,6 +131,19 @@ test("a certificate is checked, its fault is named, and --ca-cert accepts no oth
     writeFileSync(file, content);
     assert.match((await exits(1, [...LIST, "--ca-cert", file, url])).stderr, cause);
   }
+});
+
+test("a hosted page's own trust does not get it the bridge's credentials", async (t) => {
+  const [certificate, heard, site] = [makeCertificate(t), [], "https://tools.example"];
+  const port = await serveTls(t, certificate, (request, response) => response.end(String(heard.push(request.headers["x-key"]))));
+  const url = `https://127.0.0.1:${port}/mcp`;
+  const socket = await openSocket(t, await startBridge(t, ["--allow-origin", site, "--header", "X-Key: sesame", url]), { origin: site });
+  const ask = (headers, trusted_fingerprint) => socket.http(url, { headers, trusted_fingerprint }).ended();
+  assert.equal(await ask([["X-Key", "own"]], certificate.fingerprint), "Complete");
+  assert.equal((await ask([], makeCertificate(t).fingerprint)).Failed.cause, "Tls");
+  const { headers } = socket.welcome.servers[0].target.address.url;
+  assert.equal((await ask(headers, certificate.fingerprint)).Failed.cause, "Tls");
+  assert.deepEqual(heard, ["own"]);
 });
 
 test("a sign-in works where only the proxy can resolve names", async (t) => {

@@ -48,6 +48,8 @@ test("an issuer that differs by a final slash signs in with a note, and the audi
   const audited = await signedIn(t, audit(url));
   assert.deepEqual([verdicts(audited), audited.code], [["warning auth-metadata"], 0]);
   assert.match(findings(audited)[0].message, /Strict hosts refuse/);
+  const required = await signedIn(t, [...audit(url), "--for", "claude"]);
+  assert.match(JSON.parse(required.stdout).incomplete.join(), /unknown whether this host/);
 });
 
 for (const part of ["path", "host"]) {

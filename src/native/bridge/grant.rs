@@ -88,7 +88,12 @@ impl Grant<'_> {
             if let Address::Url(named) = &server.target.filled().address
                 && origin(&named.url).is_some_and(|named| Some(named) == origin(&request.url))
             {
+                let shown = request.headers.clone();
                 restore(&mut request.headers.0, &named.headers.0, index);
+                // The page could name the certificate of somebody who stands in between.
+                if request.headers != shown {
+                    request.trusted_fingerprint = None;
+                }
             }
         }
         Ok(())

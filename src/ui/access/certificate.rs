@@ -11,7 +11,13 @@ use crate::wire::seam::Certificate;
 
 pub(super) fn offer(connection: Connection, certificate: Certificate) -> AnyView {
     let Certificate { origin, fingerprint } = certificate.clone();
-    let replaced = certificates::trusted_for(&origin).map(|_| {
+    let trusted = certificates::trusted_for(&origin);
+    if trusted.as_ref() == Some(&fingerprint) {
+        let text = "You trust this certificate here, but a bridge sends the credentials of its own \
+                    command line only where it trusts the certificate too. Start it with --ca-cert.";
+        return view! { <p class="notice accent">{text}</p> }.into_any();
+    }
+    let replaced = trusted.map(|_| {
         view! { <p class="notice warning">"This is not the certificate that you trusted here before."</p> }
     });
     let trust = move |_| {
