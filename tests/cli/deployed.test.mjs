@@ -137,7 +137,7 @@ test("a hosted page's own trust does not get it the bridge's credentials", async
   const [certificate, heard, site] = [makeCertificate(t), [], "https://tools.example"];
   const port = await serveTls(t, certificate, (request, response) => response.end(String(heard.push(request.headers["x-key"]))));
   const url = `https://127.0.0.1:${port}/mcp`;
-  const socket = await openSocket(t, await startBridge(t, ["--allow-origin", site, "--header", "X-Key: sesame", url]), { origin: site });
+  const socket = await openSocket(t, await startBridge(t, ["--allow-origin", site, "--header", "X-Key: sesame", url]), site);
   const ask = (headers, trusted_fingerprint) => socket.http(url, { headers, trusted_fingerprint }).ended();
   assert.equal(await ask([["X-Key", "own"]], certificate.fingerprint), "Complete");
   assert.equal((await ask([], makeCertificate(t).fingerprint)).Failed.cause, "Tls");
