@@ -18,6 +18,7 @@ use crate::protocol::rpc_error::RpcError;
 use crate::protocol::server::Server;
 use crate::secrets::Secrets;
 use crate::wire::flaw::Flaws;
+use crate::wire::host::CertificateCheck;
 use crate::wire::json::{Json, Members};
 use crate::wire::seam::HttpHead;
 
@@ -31,8 +32,7 @@ pub struct Evidence {
     pub is_loopback: bool,
     /// `None` for a server that only this machine or its network can reach.
     pub is_https: Option<bool>,
-    /// No certificate was checked.
-    pub is_insecure: bool,
+    pub certificate_check: CertificateCheck,
     /// When the audit began and ended, since the Unix epoch.
     pub span: Range<Duration>,
     /// The lists that were asked for. See `Evidence::list`.

@@ -10,6 +10,3 @@ pub fn nearest_name(name: &str, known: impl IntoIterator<Item = impl AsRef<str>>
     let nearest = known.into_iter().min_by_key(|it| strsim::levenshtein(it.as_ref(), name));
     nearest.map(|it| format!("; the nearest name is {}", it.as_ref())).unwrap_or_default()
 }
-
-/// It follows the grounds of a verdict.
-pub const INSECURE: &str = " No certificate was checked (--insecure).";

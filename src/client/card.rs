@@ -70,6 +70,9 @@ impl Client {
         let request = HttpRequest { no_redirect: true, no_cookies: true, ..request };
         let fetched = self.fetch(request, Vec::new()).await;
         let (head, body) = fetched.response?;
+        if head.status >= 500 && head.status != 501 {
+            return Err(Error::Http { head, body: String::new() });
+        }
         let text = String::from_utf8_lossy(&body);
         Ok((head.status == 200).then(|| Document {
             json: Json::parse(text.trim_start_matches('\u{feff}')).unwrap_or_else(|_| Json::null()),

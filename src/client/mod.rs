@@ -51,7 +51,7 @@ pub use crate::session::{
     Error, Notification, Policy, RequestOutcome, ServerRequest, StreamState, Update,
 };
 use crate::session::{OperationId, Remote, Session, Timeouts};
-use crate::wire::host::{Io, Route, Runtime};
+use crate::wire::host::{CertificateCheck, Io, Route, Runtime};
 use crate::wire::json::Json;
 
 /// Enough for a host to go from closing stdin to killing a process.
@@ -258,9 +258,11 @@ impl Client {
         self.0.io.route()
     }
 
-    /// The server is at a URL, and no certificate is checked.
-    pub fn is_insecure(&self) -> bool {
-        self.0.io.is_insecure() && matches!(self.0.target.address, Address::Url(_))
+    pub fn certificate_check(&self) -> CertificateCheck {
+        match &self.0.target.address {
+            Address::Url(endpoint) => self.0.io.certificate_check(&endpoint.url),
+            Address::Command(_) => CertificateCheck::Usual,
+        }
     }
 
     pub fn log(&self) -> SharedLog {

@@ -1,6 +1,7 @@
 //! Whether the server is still there, and getting it back. Only requests that change nothing are
 //! sent from here.
 
+use std::collections::BTreeSet;
 use std::time::Duration;
 
 use futures_util::FutureExt;
@@ -17,7 +18,8 @@ use crate::session::back_off;
 
 /// The longest that a sign of life may take.
 const CHECK_TIME: Duration = Duration::from_secs(10);
-const NEW_SESSION: Duration = Duration::from_secs(2);
+const MOST_LOST_SESSIONS: usize = 3;
+const NEW_SESSION: Duration = Duration::from_secs(3);
 const FRAMES_OF_NEW_SESSION: usize = 50;
 /// What the official SDKs of the handshake era answer to a request that their transport refuses.
 const SDK_TRANSPORT_ERROR: i64 = -32000;
@@ -46,22 +48,6 @@ impl Client {
     /// Why the latest request did not reach the server, and its frame.
     pub fn lost(&self) -> Option<(Error, FrameId)> {
         self.0.state.borrow().contact.lost.clone()
-    }
-
-    /// The latest request that was turned away, if each of the last two sessions was lost as soon
-    /// as it was given out. An expiry or one restart does not do that.
-    pub fn loses_new_sessions(&self) -> Option<FrameId> {
-        let (log, state) = (self.0.log.borrow(), self.0.state.borrow());
-        let opening = |lost: &FrameId| {
-            let time = log.get(*lost)?.time;
-            let earlier = (0..lost.0).rev().take(FRAMES_OF_NEW_SESSION).map(FrameId);
-            let mut recent = earlier.filter_map(|id| Some((id, log.get(id)?)));
-            let (id, frame) = recent.find(|(_, frame)| frame.method == "initialize")?;
-            (time.saturating_sub(frame.time) < NEW_SESSION).then_some(id)
-        };
-        let mut openings = state.lost_sessions.iter().rev().map_while(opening);
-        let latest = openings.next()?;
-        openings.any(|earlier| earlier != latest).then(|| state.lost_sessions.last().copied())?
     }
 
     pub fn stream(&self) -> StreamState {
@@ -190,6 +176,11 @@ impl Client {
         if self.0.state.borrow().handshakes != handshakes {
             return true;
         }
+        // Each new session would bring new requests, and those another session.
+        if !self.is_auditing() && self.loses_new_sessions() {
+            self.act(|session| session.close_with_error(Error::SessionExpired));
+            return false;
+        }
         let first = self.0.log.borrow().next_id();
         if self.0.session.borrow().has_session_id() {
             self.note("The server no longer knows the session, so a new one is started");
@@ -210,6 +201,21 @@ impl Client {
                 false
             }
         }
+    }
+
+    /// Whether each of the last sessions was lost as soon as it was given out. Neither an expiry
+    /// nor a restart does that.
+    fn loses_new_sessions(&self) -> bool {
+        let (log, state) = (self.0.log.borrow(), self.0.state.borrow());
+        let opening = |lost: &FrameId| {
+            let time = log.get(*lost)?.time;
+            let earlier = (0..lost.0).rev().take(FRAMES_OF_NEW_SESSION).map(FrameId);
+            let mut recent = earlier.filter_map(|id| Some((id, log.get(id)?)));
+            let (id, frame) = recent.find(|(_, frame)| frame.method == "initialize")?;
+            (time.saturating_sub(frame.time) < NEW_SESSION).then_some(id)
+        };
+        let openings = state.lost_sessions.iter().rev().map_while(opening);
+        openings.collect::<BTreeSet<_>>().len() >= MOST_LOST_SESSIONS
     }
 
     /// `first` is where its handshake began. Returns whether it may be another program.

@@ -4,10 +4,12 @@ mod frontmatter;
 #[cfg(test)]
 mod tests;
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use sha2::{Digest, Sha256};
@@ -60,10 +62,10 @@ impl<'a> Skill<'a> {
             .collect()
     }
 
-    /// From the skill's directory. A URI outside it stays whole.
-    pub fn path(self, uri: &str) -> &str {
+    /// From the skill's directory, as a file system has it. A URI outside it stays whole.
+    pub fn path(self, uri: &str) -> Cow<'_, str> {
         let directory = self.uri().strip_suffix(MAIN_FILE);
-        directory.and_then(|directory| uri.strip_prefix(directory)).unwrap_or(uri)
+        directory.and_then(|directory| uri.strip_prefix(directory)).map_or(uri.into(), decoded)
     }
 
     /// What makes a host refuse the entry before it reads anything.
@@ -122,7 +124,8 @@ impl<'a> Skill<'a> {
         for (index, file) in self.resources().iter().enumerate() {
             let uri = file["uri"].as_str().unwrap_or_default();
             let path = self.path(uri);
-            let is_outside = path == uri || path.split('/').any(|it| matches!(it, "" | "." | ".."));
+            let is_outside =
+                path == uri || path.split(['/', '\\']).any(|it| matches!(it, "" | "." | ".."));
             let fault = match () {
                 () if !seen.insert(uri) => "is listed twice",
                 () if is_outside && uri != self.uri() => "is not inside the skill's directory",
@@ -152,6 +155,13 @@ impl<'a> Skill<'a> {
             }
             _ => None,
         }
+    }
+
+    /// A sentence on how the `skill` of `skills/get` differs from this entry.
+    pub fn differs_from(self, got: &Value) -> Option<String> {
+        let member =
+            ["uri", "frontmatter", "resources"].into_iter().find(|it| got[it] != self.0[it])?;
+        Some(format!("skills/get gives another `{member}` than skills/list."))
     }
 
     /// `result` is that of `resources/read` for `uri`.
@@ -190,19 +200,24 @@ impl<'a> Skill<'a> {
 
 /// The file in a result of `resources/read`. The error follows the file's name.
 pub fn bytes_of(uri: &str, result: &Value) -> Result<Vec<u8>, &'static str> {
-    let contents = result["contents"].as_array().map_or(&[][..], Vec::as_slice);
-    let content = match contents {
-        [only] => only,
-        _ => contents
-            .iter()
-            .find(|it| it["uri"] == uri)
-            .ok_or("is not in the result of reading it")?,
+    // Whatever else came would be shown beside the file, and no digest covers it.
+    let Some([content]) = result["contents"].as_array().map(Vec::as_slice) else {
+        return Err("does not come as exactly one item of contents");
     };
-    match (content["text"].as_str(), content["blob"].as_str()) {
-        (Some(text), _) => Ok(text.into()),
-        (_, Some(blob)) => STANDARD.decode(blob).map_err(|_| "comes in a blob that is not base64"),
-        _ => Err("comes with neither text nor blob"),
+    if content["uri"].as_str().is_some_and(|own| decoded(own) != decoded(uri)) {
+        return Err("is answered with another resource");
     }
+    match (content["text"].as_str(), content["blob"].as_str()) {
+        (Some(text), None) => Ok(text.into()),
+        (None, Some(blob)) => {
+            STANDARD.decode(blob).map_err(|_| "comes in a blob that is not base64")
+        }
+        _ => Err("must come with either text or blob"),
+    }
+}
+
+fn decoded(uri: &str) -> Cow<'_, str> {
+    percent_decode_str(uri).decode_utf8_lossy()
 }
 
 fn is_name(name: &str) -> bool {

@@ -109,7 +109,7 @@ impl Exchange {
     /// The content coding that its response's frames were decoded from.
     #[cfg(target_arch = "wasm32")]
     pub fn decoded_from(&self) -> Option<String> {
-        self.head.as_ref().filter(|head| head.is_decoded)?.content_coding()
+        Some(self.head.as_ref().filter(|head| head.is_decoded)?.content_codings().join(", "))
     }
 
     /// Those of the request, then those of the response.

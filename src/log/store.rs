@@ -3,14 +3,16 @@
 //! Frames are kept in segments. Over the memory limit the oldest segments become one gap frame,
 //! except the one that holds the handshake.
 
+mod segment;
+
 use std::cell::RefCell;
-use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::time::Duration;
 
-use super::frame::{Direction, Exchange, Frame, FrameId, Kind};
+use self::segment::{Record, Segment};
+use super::frame::{Exchange, Frame, FrameId, Kind};
 use crate::secrets::Secrets;
-use crate::wire::flaw::{Flaw, Flaws};
+use crate::wire::flaw::Flaw;
 use crate::wire::limits;
 use crate::wire::seam::Headers;
 
@@ -20,40 +22,8 @@ pub type SharedLog = Rc<RefCell<Log>>;
 const SEGMENT_BYTES: usize = 1 << 20;
 /// Labels are for rows of a list. The body has the whole value.
 pub(super) const LABEL_BYTES: usize = 250;
-const NO_FRAME: u32 = u32::MAX;
-
-struct Record {
-    micros: u64,
-    labels_start: u32,
-    raw_start: u32,
-    raw_len: u32,
-    body_start: u32,
-    body_len: u32,
-    partner: u32,
-    exchange: u32,
-    flaws: Flaws,
-    label_lens: [u8; 3],
-    direction: Direction,
-    kind: Kind,
-    failed: bool,
-}
 
 const OVER_LIMIT: &str = "were dropped here to stay within the log's memory limit";
-
-#[derive(Default)]
-struct Segment {
-    first: u32,
-    /// The row of its first frame. It differs from `first` once there is a gap.
-    first_row: usize,
-    records: Vec<Record>,
-    bytes: Vec<u8>,
-    /// Apart from the bytes, so that reading a frame need not check any text again.
-    labels: String,
-    exchanges: BTreeMap<FrameId, Exchange>,
-    exchange_bytes: usize,
-    /// How many frames this segment's one gap frame stands for.
-    dropped: u32,
-}
 
 pub struct Log {
     /// What exports and reports of this log must not hold.
@@ -240,6 +210,8 @@ impl Log {
     /// Adds or replaces the exchange that a frame opened.
     pub fn set_exchange(&mut self, opener: FrameId, exchange: Exchange) {
         let exchange = exchange.into_sent();
+        let set = exchange.headers().filter(|(name, _)| name.eq_ignore_ascii_case("set-cookie"));
+        set.for_each(|(_, line)| self.secrets.add_cookie(line));
         let Some(record) = self.record_mut(opener) else { return };
         record.exchange = opener.0;
         let Some((index, _)) = self.locate(opener) else { return };
@@ -331,81 +303,6 @@ impl Log {
     /// How many frames a gap frame stands for.
     pub fn gap_size(&self, gap: FrameId) -> u32 {
         self.locate(gap).map_or(0, |(index, _)| self.segments[index].dropped)
-    }
-}
-
-impl Segment {
-    fn gap(first: u32, dropped: u32, time: Duration, cause: &str) -> Self {
-        let text = format!("{dropped} frames {cause}");
-        let mut segment = Self { first, dropped, ..Self::default() };
-        segment.push(Frame {
-            time,
-            kind: Kind::Gap,
-            raw: text.as_bytes(),
-            body: text.as_bytes(),
-            ..Frame::default()
-        });
-        segment
-    }
-
-    fn used(&self) -> usize {
-        let records = self.records.len() * size_of::<Record>();
-        self.bytes.len() + self.labels.len() + records + self.exchange_bytes
-    }
-
-    fn push(&mut self, frame: Frame) {
-        let labels_start = self.labels.len();
-        let label_lens = [frame.method, frame.subject, frame.rpc_id].map(label).map(|label| {
-            self.labels.push_str(label);
-            label.len() as u8
-        });
-        let raw_start = self.bytes.len();
-        self.bytes.extend_from_slice(frame.raw);
-        let body_start = match offset_within(frame.raw, frame.body) {
-            Some(offset) => raw_start + offset,
-            None => {
-                self.bytes.extend_from_slice(frame.body);
-                raw_start + frame.raw.len()
-            }
-        };
-        self.records.push(Record {
-            micros: frame.time.as_micros() as u64,
-            labels_start: labels_start as u32,
-            raw_start: raw_start as u32,
-            raw_len: frame.raw.len() as u32,
-            body_start: body_start as u32,
-            body_len: frame.body.len() as u32,
-            partner: frame.partner.map_or(NO_FRAME, |id| id.0),
-            exchange: frame.exchange.map_or(NO_FRAME, |id| id.0),
-            flaws: frame.flaws,
-            label_lens,
-            direction: frame.direction,
-            kind: frame.kind,
-            failed: frame.failed,
-        });
-    }
-
-    fn frame(&self, offset: usize) -> Frame<'_> {
-        let record = &self.records[offset];
-        let (method, rest) =
-            self.labels[record.labels_start as usize..].split_at(record.label_lens[0].into());
-        let (subject, rest) = rest.split_at(record.label_lens[1].into());
-        let rpc_id = &rest[..record.label_lens[2].into()];
-        let link = |id| (id != NO_FRAME).then_some(FrameId(id));
-        Frame {
-            time: Duration::from_micros(record.micros),
-            direction: record.direction,
-            kind: record.kind,
-            flaws: record.flaws,
-            failed: record.failed,
-            method,
-            subject,
-            rpc_id,
-            raw: &self.bytes[record.raw_start as usize..][..record.raw_len as usize],
-            body: &self.bytes[record.body_start as usize..][..record.body_len as usize],
-            partner: link(record.partner),
-            exchange: link(record.exchange),
-        }
     }
 }
 

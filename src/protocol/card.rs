@@ -44,7 +44,9 @@ impl Card {
     pub fn faults(&self, server: &Server) -> Vec<String> {
         let card = self.json.value();
         if !card.is_object() {
-            return vec!["The card is not a JSON object.".to_owned()];
+            return vec![
+                "The card is not a JSON object. Look for a comment or a stray comma.".to_owned(),
+            ];
         }
         let mut faults = shape_faults(card);
         for member in ["name", "version", "title", "description"] {

@@ -22,6 +22,8 @@ pub const SHORTEST: usize = 4;
 const LONGEST_GUESS: usize = 2_000;
 /// So much of a token is enough to recognise it, where a logger has wrapped or cut it.
 pub(super) const FRAGMENT: usize = 8;
+/// Some balancers set a new cookie with each response.
+const MOST_BESIDE_COOKIES: usize = 10_000;
 const MOST_FRAGMENTS: usize = 200_000;
 
 /// In the order of how far each is masked.
@@ -114,6 +116,19 @@ impl Secrets {
             self.add(name, value, kind_by_shape(value), false);
         }
         self.add_inner(name, value);
+    }
+
+    /// Adds the value in a `Set-Cookie`. It may only name a replica, so it is never taken for a
+    /// credential.
+    pub fn add_cookie(&mut self, line: &str) {
+        let pair = line.split(';').next().and_then(|pair| pair.split_once('='));
+        if let Some((name, value)) =
+            pair.map(|(name, value)| (name.trim(), value.trim_matches([' ', '"'])))
+            && !is_commonplace(value)
+            && self.all.len() < MOST_BESIDE_COOKIES
+        {
+            self.add(name, value, kind_by_shape(value), false);
+        }
     }
 
     /// A server takes a connection string or a URL apart, and may repeat only the password.

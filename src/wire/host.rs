@@ -19,12 +19,36 @@ pub enum Route {
     InProcess,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum CertificateCheck {
+    #[default]
+    Usual,
+    /// The user accepts one certificate from this origin, whatever is wrong with it.
+    Waived,
+    /// Any is accepted.
+    None,
+}
+
+impl CertificateCheck {
+    pub fn of_flag(is_insecure: bool) -> Self {
+        if is_insecure { Self::None } else { Self::Usual }
+    }
+
+    /// It follows the grounds of a verdict.
+    pub fn caveat(self) -> &'static str {
+        match self {
+            Self::Usual => "",
+            Self::Waived => " A certificate was trusted by hand, which hosts may refuse.",
+            Self::None => " No certificate was checked (--insecure).",
+        }
+    }
+}
+
 /// Carries one client's streams. Dropping it ends them all.
 pub trait Io {
     fn route(&self) -> Route;
-    /// It accepts any certificate.
-    fn is_insecure(&self) -> bool {
-        false
+    fn certificate_check(&self, _url: &str) -> CertificateCheck {
+        CertificateCheck::Usual
     }
     /// Never blocks. A failure comes back as that stream's `End`.
     fn send(&self, command: Command);

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+pub const CODINGS: [&str; 4] = ["gzip", "deflate", "br", "zstd"];
+
 /// Names one HTTP exchange or one process. The engine picks it and never reuses it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct StreamId(pub u32);
@@ -87,10 +89,12 @@ pub struct HttpHead {
 }
 
 impl HttpHead {
-    /// In lower case, and by its usual name.
-    pub fn content_coding(&self) -> Option<String> {
-        let coding = self.headers.get("content-encoding")?.trim().to_ascii_lowercase();
-        Some(if coding == "x-gzip" { "gzip".to_owned() } else { coding })
+    /// Those that clients undo, in the order in which they were applied. A client ignores any
+    /// other, such as the `none` that some servers send to keep a proxy from compressing.
+    pub fn content_codings(&self) -> Vec<String> {
+        let value = self.headers.get("content-encoding").unwrap_or_default().to_ascii_lowercase();
+        let codings = value.split(',').map(|it| it.trim().replace("x-gzip", "gzip"));
+        codings.filter(|it| CODINGS.contains(&it.as_str())).take(CODINGS.len()).collect()
     }
 
     pub fn is_success(&self) -> bool {

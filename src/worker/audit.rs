@@ -54,8 +54,9 @@ pub fn run(job: Job) -> Output {
             let comparison = comparison.map(Arc::unwrap_or_clone);
             let mut sharer = Sharer::new(&secrets, Syntax::Shell, Keep::default());
             let (address, words) = (server.setup.address_label(), server.words(&mut sharer));
-            let is_insecure = evidence.is_insecure;
-            let record = Record { name: None, address, time, is_insecure, report, comparison };
+            let certificate_check = evidence.certificate_check;
+            let record =
+                Record { name: None, address, time, certificate_check, report, comparison };
             let record = record.masked(&sharer, &words);
             Output::Text(report::audits(&[record], format, Style::default()))
         }

@@ -37,11 +37,11 @@ test("through the bridge: a certificate is trusted by its fingerprint, and balan
   await seeText(page.getByRole("group", { name: "HTTP exchange" }), /Cookie.*content-encoding\s+gzip/s);
   await screenshot(page, "deployed frame");
   await audit(page);
-  await seeText(page, "Hosts that keep no cookies will fail");
+  await seeText(page, /trusted by hand.*Hosts that keep no cookies will fail/s);
 
   await page.reload();
   await connect(page, spread);
-  await seeText(page, /several replicas/);
+  await seeText(region(page, "Diagnosis"), /loses its sessions.*several replicas/s);
 
   await connect(page, cookie);
   await connected(page);
@@ -84,7 +84,7 @@ for (const name of ["Chromium", "Firefox"]) {
     await audit(page);
     await seeText(region(page, "Verdict"), /^Pass/);
     await connect(page, cookie);
-    await seeText(page, /several replicas.*cookie/s);
+    await seeText(region(page, "Diagnosis"), /several replicas.*cookie/s);
     // Firefox reports the 404 of the audit's look for a catalog, which nginx sends without CORS.
     page.problems = page.problems.filter((it) => !it.includes("ai-catalog.json"));
     if (name === "Chromium") await screenshot(page, "deployed https");
@@ -112,6 +112,8 @@ test("skills are listed, read and verified; a card is checked", async (t) => {
   await seeText(form, /SKILL.md\s+verified.*email.md\s+verified.*seal.bin\s+not verified.*changed since/s);
   await seeText(result.locator("pre"), "name: refunds");
   await screenshot(page, "extensions skill");
+  await send();
+  await seeText(form, /SKILL.md\s+\d+ B/);
   await assertAccessible(page);
 
   await page.reload();

@@ -5,6 +5,7 @@ import { createServer as createProxy } from "node:http";
 import { createServer } from "node:https";
 import { connect } from "node:net";
 import { join } from "node:path";
+import { compose, Transform } from "node:stream";
 import { test } from "node:test";
 import zlib from "node:zlib";
 import { before, deploy } from "../servers/deployment.mjs";
@@ -70,6 +71,23 @@ test("a cookie that nothing depends on is no finding, and is no proof that a tok
   assert.deepEqual([outcome("cookie-required"), outcome("auth-unenforced")], ["passed", "passed"]);
 });
 
+test("a cookie that the server sets and repeats stays out of reports, and a routing cookie is no credential", async (t) => {
+  const value = "s3Xq9LmZ41vTk7Wd";
+  const rest = before((await startModern(t)).origin, (headers) => {
+    headers["set-cookie"] = `visit=${value}; HttpOnly`;
+  });
+  const url = await serve(t, async (request, response) => {
+    if (request.headers["mcp-method"] !== "prompts/get") return rest(request, response);
+    const error = { code: -32603, message: `No order in ${request.headers.cookie}` };
+    const { id } = JSON.parse(Buffer.concat(await request.toArray()));
+    response.writeHead(200, { "content-type": "application/json" }).end(JSON.stringify({ jsonrpc: "2.0", id, error }));
+  });
+  const { stdout } = await exits(0, ["audit", "--fail-on", "never", "--format", "json", "--header", "Cookie: route=a", `${url}/mcp`]);
+  assert.match(stdout, /No order in route=a; visit=\[redacted/);
+  assert.ok(!stdout.includes(value));
+  assert.deepEqual(JSON.parse(stdout).findings.filter((it) => it.rule.startsWith("auth-")), []);
+});
+
 test("compressed replies are decoded, asked for or not, also in a stream that stays open", async (t) => {
   const [{ origin }, sse] = await Promise.all([startEverything(t, "streamableHttp"), startEverything(t, "sse")]);
   const { Z_SYNC_FLUSH, BROTLI_OPERATION_FLUSH, ZSTD_e_flush } = zlib.constants;
@@ -78,6 +96,9 @@ test("compressed replies are decoded, asked for or not, also in a stream that st
     deflate: () => zlib.createDeflate({ flush: Z_SYNC_FLUSH }),
     br: () => zlib.createBrotliCompress({ flush: BROTLI_OPERATION_FLUSH }),
     zstd: () => zlib.createZstdCompress({ flush: ZSTD_e_flush }),
+    // A member for each chunk.
+    "x-gzip": () => new Transform({ transform: (chunk, _, done) => done(null, zlib.gzipSync(chunk)) }),
+    "gzip, br": () => compose(encoders.GZip(), encoders.br()),
     // Some servers say this to keep a proxy from compressing.
     none: () => {},
   };
@@ -97,6 +118,8 @@ test("compressed replies are decoded, asked for or not, also in a stream that st
   };
   const { stderr } = await exits(4, [...LIST, `${await serve(t, before(origin, mislabel))}/mcp`]);
   assert.match(stderr, /says Content-Encoding: gzip, but is not that/);
+  const unlabelled = await exits(4, [...LIST, `${await serve(t, before(origin, encoders.GZip))}/mcp`]);
+  assert.match(unlabelled.stderr, /is gzip, but no Content-Encoding says so/);
 });
 
 test("a certificate is checked, its fault is named, and --ca-cert accepts no other", async (t) => {
@@ -177,6 +200,9 @@ test("a sign-in works where only the proxy can resolve names", async (t) => {
 
   const { stderr } = await exits(4, args, through(await freePort()));
   assert.match(stderr, /through the proxy at 127.0.0.1:\d+: Connection refused/);
+  const guarded = await listen(t, createProxy((_, response) => response.writeHead(407).end()));
+  const env = { HTTP_PROXY: `http://127.0.0.1:${guarded}`, http_proxy: `http://127.0.0.1:${guarded}`, NO_PROXY: "", no_proxy: "" };
+  assert.match((await exits(4, [...LIST, "http://mcp.loupe.invalid/mcp"], { env })).stderr, /The proxy at \S+ wants a sign-in/);
 });
 
 test("the builds for macOS and Windows link what reads the system's proxy settings", () => {

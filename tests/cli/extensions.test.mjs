@@ -19,7 +19,7 @@ test("the official SDK's skills are listed, verified, read and audited, in both 
   }
   assert.equal((await exits(0, ["skills", "--read", "refunds", ...argv])).stdout, refunds);
   assert.equal((await exits(0, ["skills", "--read", "refunds/examples/email.md", ...argv])).stdout, "Dear customer\n");
-  assert.match((await exits(1, ["skills", "--read", "returns", ...argv])).stderr, /the skills are: refunds, triage/);
+  assert.match((await exits(1, ["skills", "--read", "refunds/email.md", ...argv])).stderr, /it has: SKILL.md, examples\/email.md/);
 
   const report = await audit(0, "--expect", "skills=2", ...argv);
   assert.deepEqual(report.findings.filter((it) => it.subject.includes("skill")), []);
@@ -46,6 +46,7 @@ test("a file that is not what its entry says fails, and is not printed", async (
   const read = await exits(6, ["skills", "--read", "triage", ...args]);
   assert.equal(read.stdout, "");
   assert.match(read.stderr, /SKILL.md does not match its listed digest/);
+  assert.match((await exits(6, ["snapshot", ...args])).stderr, /SKILL.md does not match/);
   const errors = (await audit(6, ...args)).findings.filter((it) => it.severity === "error");
   assert.deepEqual(errors.map((it) => [it.rule, it.subject]), [["skill-digest", `skill ${uri}`]]);
 });

@@ -36,11 +36,13 @@ async fn ask_anonymously(prober: &mut Prober<'_>) -> Result<(), Stop> {
     };
     // A cookie may stand for an earlier sign-in.
     request.no_cookies = true;
-    let before = request.headers.0.len();
-    request.headers.0.retain(|(name, _)| !is_credential(name));
-    if request.headers.0.len() == before {
+    let signs_in = |(name, value): &(String, String)| {
+        is_credential(name) && (!name.eq_ignore_ascii_case("cookie") || has_session_cookie(value))
+    };
+    if !request.headers.0.iter().any(signs_in) {
         return Ok(());
     }
+    request.headers.0.retain(|(name, _)| !is_credential(name));
     // The address to post to is only known to a client that was let into the stream.
     if server.transport == Transport::Sse {
         (request.method, request.url, body) = ("GET".into(), endpoint.url.clone(), String::new());
@@ -70,4 +72,12 @@ async fn ask_anonymously(prober: &mut Prober<'_>) -> Result<(), Stop> {
         found => prober.evidence.authorization = found,
     }
     Ok(())
+}
+
+/// As against one that picks a replica or a theme.
+fn has_session_cookie(line: &str) -> bool {
+    line.split(';').filter_map(|cookie| cookie.split_once('=')).any(|(name, _)| {
+        let name = name.trim().to_ascii_lowercase();
+        hints_at_credential(&name) || name.contains("sess") || name.ends_with("sid")
+    })
 }

@@ -31,7 +31,9 @@ pub async fn read_skills(prober: &mut Prober<'_>) -> Result<(), Stop> {
             prober.leave_out(Area::Skills, reason);
         }
         let reads = files.into_iter().take(most).map(|uri| (Purpose::ReadSkill, READ, uri));
-        for (purpose, method, uri) in reads.chain([(Purpose::GetSkill, GET, item.key.as_str())]) {
+        let get =
+            (!prober.evidence.plan.is_snapshot).then_some((Purpose::GetSkill, GET, &*item.key));
+        for (purpose, method, uri) in reads.chain(get) {
             if prober.gives_up(method, Area::Skills) {
                 break 'skills;
             }

@@ -33,9 +33,10 @@ use crate::protocol::item::ItemKind;
 
 const UNKNOWN_METHOD: &str = "loupe/no-such-method";
 /// Beside the lists.
-const KEPT_AREAS: [Area; 4] = [Area::Calls, Area::Reads, Area::Expansions, Area::Renders];
+const KEPT_AREAS: [Area; 5] =
+    [Area::Skills, Area::Calls, Area::Reads, Area::Expansions, Area::Renders];
 /// What only an audit gathers.
-const JUDGED_AREAS: [Area; 11] = [
+const JUDGED_AREAS: [Area; 10] = [
     Area::Whole,
     Area::Rereads,
     Area::Conformance,
@@ -45,7 +46,6 @@ const JUDGED_AREAS: [Area; 11] = [
     Area::OtherEra,
     Area::Apps,
     Area::MissingResource,
-    Area::Skills,
     Area::Card,
 ];
 
@@ -150,11 +150,11 @@ async fn run(prober: &mut Prober<'_>) -> Result<(), Stop> {
     resources::read(prober).await?;
     announce(prober).await;
     prompts::render(prober).await?;
+    extensions::read_skills(prober).await?;
     if is_snapshot {
         return Ok(());
     }
     announce(prober).await;
-    extensions::read_skills(prober).await?;
     lists::read_again(prober).await?;
     capabilities::probe(prober).await?;
     authorization::probe(prober).await?;

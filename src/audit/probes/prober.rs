@@ -69,7 +69,7 @@ impl<'a> Prober<'a> {
             over_stdio: matches!(client.target().address, Address::Command(_)),
             is_loopback: url.as_ref().is_some_and(names_loopback),
             is_https: url.filter(is_public).map(|url| url.scheme() == "https"),
-            is_insecure: client.is_insecure(),
+            certificate_check: client.certificate_check(),
             span: now..now,
             secrets: client.log().borrow().secrets.clone(),
             ..Default::default()

@@ -9,6 +9,7 @@ use crate::audit::host::{Checked, HostReport, NO_HOST_WAS_RUN};
 use crate::audit::tried::Tried;
 use crate::audit::verdict::{Thresholds, Verdict};
 use crate::protocol::calendar;
+use crate::wire::host::CertificateCheck;
 
 const FORMAT: u32 = 1;
 
@@ -60,7 +61,8 @@ fn record(record: &Record, thresholds: Thresholds) -> Value {
         "name": record.name,
         "address": record.address,
         "time": time,
-        "insecure": record.is_insecure,
+        "insecure": record.certificate_check == CertificateCheck::None,
+        "trustedByHand": record.certificate_check == CertificateCheck::Waived,
         "incomplete": record.incomplete(),
     });
     let body = match &record.report {

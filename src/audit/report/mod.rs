@@ -16,9 +16,10 @@ use serde::{Deserialize, Serialize};
 
 use super::baseline::change::Comparison;
 use super::finding::{Check, CheckOutcome, Finding, Group, Report, Severity};
-use super::phrases::{INSECURE, counted};
+use super::phrases::counted;
 use super::verdict::{Thresholds, Verdict};
 use crate::protocol::calendar;
+use crate::wire::host::CertificateCheck;
 
 const GENERATOR: &str = concat!("MCP Loupe ", env!("CARGO_PKG_VERSION"));
 
@@ -40,8 +41,7 @@ pub struct Record {
     pub address: String,
     /// Since the Unix epoch.
     pub time: Duration,
-    /// No certificate was checked.
-    pub is_insecure: bool,
+    pub certificate_check: CertificateCheck,
     /// Or why there was no audit.
     pub report: Result<Report, String>,
     pub comparison: Option<Comparison>,
@@ -90,7 +90,7 @@ impl Record {
 
     /// What stands beside the verdict: `1 error, 0 warnings, 2 info. Against the baseline: 1 breaking.`
     pub fn grounds(&self) -> String {
-        let caveat = if self.is_insecure { INSECURE } else { "" };
+        let caveat = self.certificate_check.caveat();
         let Ok(report) = &self.report else { return format!("Not audited.{caveat}") };
         let mut text = findings_summary(report) + ".";
         if !report.incomplete.is_empty() {

@@ -102,7 +102,7 @@ fn records(text: &str) -> Vec<Record> {
         costs: vec![ToolCost { name: own(), tokens: 9 }],
     };
     let record = |report| Record {
-        is_insecure: false,
+        certificate_check: CertificateCheck::Usual,
         name: None,
         address: own(),
         time: Duration::ZERO,

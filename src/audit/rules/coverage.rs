@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use super::reading::tokens;
-use super::{Case, outcome};
+use super::{Case, extensions, outcome};
 use crate::audit::evidence::{Area, Evidence, Gap, Origin, Probe, ProbeAnswer, Purpose};
 use crate::audit::finding::{Check, Severity, Subject};
 use crate::audit::tried::{Tried, TriedOutcome};
+use crate::content::skill::Verification;
 use crate::protocol::item::ItemKind;
 
 /// The gaps of the evidence, with those that the answers show.
@@ -122,6 +123,7 @@ pub fn unfit_for_snapshot(evidence: &Evidence) -> Vec<String> {
                 | Area::Reads
                 | Area::Expansions
                 | Area::Renders
+                | Area::Skills
         )
     };
     let gaps = evidence.gaps.iter().filter(|gap| gap.in_scope && is_kept(gap.area));
@@ -135,6 +137,7 @@ pub fn unfit_for_snapshot(evidence: &Evidence) -> Vec<String> {
         let is_kept = match probe.purpose {
             Purpose::Read | Purpose::Render | Purpose::Call | Purpose::CallGiven => true,
             Purpose::CallMinimal | Purpose::Initialized | Purpose::Completion => true,
+            Purpose::ReadSkill => true,
             Purpose::ReadExpanded => probe.origin == Origin::User,
             // A list that is declared and unknown would be kept as empty.
             Purpose::Page => ItemKind::ALL.into_iter().any(|kind| {
@@ -151,6 +154,10 @@ pub fn unfit_for_snapshot(evidence: &Evidence) -> Vec<String> {
         let (outcome, detail) = outcome::of(&case, probe);
         if outcome.needs_attention() {
             reasons.push(reason(evidence, probe, outcome, &detail));
+        }
+        // A snapshot keeps only the digest, so a wrong one would hide a change.
+        if let Some(Verification::Failed(why)) = extensions::verification(&case, probe) {
+            reasons.push(format!("In {}, {why}", probe.subject));
         }
     }
     let mut seen = HashSet::new();

@@ -151,8 +151,13 @@ async fn silence(case: &Case<'_>, page: &dyn Page) -> Diagnosis {
         (true, "a server without CORS that also sends Cross-Origin-Resource-Policy"),
     ];
     let alike: Vec<&str> = alike.iter().filter(|(applies, _)| *applies).map(|it| it.1).collect();
-    let diagnosis = status::nothing_listening(&origin)
-        .doubt(format!("A browser cannot tell this from {}.", alike.join(", or from ")));
+    let diagnosis = match case.url.scheme() {
+        "https" => Diagnosis::new(Cause::Unreachable, format!("No answer came from {origin}."))
+            .advise("Open the URL in a tab. The browser then says whether the name, the port or the certificate is at fault."),
+        _ => status::nothing_listening(&origin),
+    };
+    let diagnosis =
+        diagnosis.doubt(format!("A browser cannot tell this from {}.", alike.join(", or from ")));
     match (is_mixed, may_be_asked) {
         (true, _) => diagnosis.unseen_from(Rung::Loadable),
         (_, true) => diagnosis.unseen_from(Rung::Permission),

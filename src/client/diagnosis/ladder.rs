@@ -40,6 +40,7 @@ pub enum Cause {
     LostPrefix,
     ForeignEndpoint,
     SessionHidden,
+    SessionsLost,
     Undecodable,
     ServerError,
     NoAnswer,
@@ -67,6 +68,7 @@ pub enum Rung {
     Session,
     Handshake,
     Version,
+    Lasting,
 }
 
 impl Rung {
@@ -86,6 +88,7 @@ impl Rung {
             Self::Session => "The session ID can be read",
             Self::Handshake => "It answers the handshake",
             Self::Version => "A protocol version is shared",
+            Self::Lasting => "The session lasts",
         }
     }
 }
@@ -126,6 +129,7 @@ impl Cause {
             Self::Undecodable => (Rung::Endpoint, "The response cannot be decoded"),
             Self::ServerError => (Rung::Endpoint, "The server answers with an HTTP error"),
             Self::SessionHidden => (Rung::Session, "Mcp-Session-Id is not exposed"),
+            Self::SessionsLost => (Rung::Lasting, "The server loses its sessions"),
             Self::NoAnswer => (Rung::Handshake, "The server does not answer"),
             Self::WrongFraming => (Rung::Handshake, "The server frames its messages wrongly"),
             Self::WrongEncoding => (Rung::Handshake, "The server does not write UTF-8"),

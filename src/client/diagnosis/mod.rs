@@ -46,6 +46,7 @@ pub async fn diagnose(
                 rungs.extend(http_rungs(&url, page.is_some()));
                 match error {
                     Error::Unreadable { flaw, frame } => output::unreadable(client, *flaw, *frame),
+                    Error::SessionExpired => lost_sessions(client),
                     _ => of_url(&Case::gather(client, endpoint, url, page, sign_in), error).await,
                 }
             }
@@ -84,6 +85,19 @@ fn of_command(client: &Client, error: &Error) -> Diagnosis {
         }
         _ => of_messages(client.target(), error),
     }
+}
+
+fn lost_sessions(client: &Client) -> Diagnosis {
+    let detail = "It turns away sessions that it has just given out, so Loupe stopped asking for more. It \
+                  probably runs as several replicas that each keep sessions in memory.";
+    let mut diagnosis = Diagnosis::new(Cause::SessionsLost, detail).advise(
+        "Route by Mcp-Session-Id, keep sessions in a store that the replicas share, or run without sessions.",
+    );
+    if client.route() == Route::Direct {
+        let doubt = "A balancer that keeps a session together by a cookie looks the same, since this page sends none.";
+        diagnosis = diagnosis.doubt(doubt).fix(fixes::bridge(client.target()));
+    }
+    Diagnosis { frame: client.lost_sessions().pop(), ..diagnosis }
 }
 
 async fn of_url(case: &Case<'_>, error: &Error) -> Diagnosis {

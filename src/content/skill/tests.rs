@@ -44,9 +44,26 @@ fn a_blob_is_verified_by_its_bytes_and_an_unlisted_file_fails() {
 }
 
 #[test]
+fn nothing_that_no_digest_covers_comes_with_a_verified_file() {
+    let (entry, good) = (entry(TEXT), json!({ "uri": URI, "text": TEXT }));
+    for (contents, why) in [
+        (json!([good, { "uri": URI, "text": "more" }]), "exactly one"),
+        (json!([{ "uri": URI, "text": TEXT, "blob": "AA==" }]), "either text or blob"),
+        (json!([{ "uri": "skill://other/SKILL.md", "text": TEXT }]), "another resource"),
+    ] {
+        assert!(failure(Skill(&entry).verify(URI, &json!({ "contents": contents }))).contains(why));
+    }
+}
+
+#[test]
 fn frontmatter_reads_alike_however_it_was_saved() {
     let folded = "---\n# Ours\nname: \"refunds\"\ndescription: >-\n  Refund\n  an order\n---";
-    for text in [folded.to_owned(), TEXT.replace('\n', "\r\n"), format!("\u{feff}{TEXT}")] {
+    for text in [
+        folded.to_owned(),
+        TEXT.replace(": ", ":\t"),
+        TEXT.replace('\n', "\r\n"),
+        format!("\u{feff}{TEXT}"),
+    ] {
         assert_eq!(verified(&entry(&text), &text), Verification::Verified, "{text:?}");
     }
     let text = TEXT.replace("name:", "metadata: {v: 1.0, on: yes, no: ~, l: [0x10, True]}\nname:");
@@ -68,12 +85,12 @@ fn a_field_on_only_one_side_fails_even_in_a_dynamic_skill() {
 
 #[test]
 fn frontmatter_that_cannot_be_read_says_why() {
-    let deep = format!("---\na:\n{}x\n---\n", "- ".repeat(50_000));
+    let deep = format!("---\na:\n{}x\n---\n", "- ".repeat(5_000));
     for (text, why) in [
         ("# Refunds", "does not begin with frontmatter"),
-        ("---\nname: a\ndescription: Use when: always\n---\n", "not YAML, at line 3"),
-        ("---\na: &a [1]\nb: *a\n---\n", "alias"),
-        (&deep, "levels deep"),
+        ("---\nname: a\ndescription: Use when: always\n---\n", "at line 3"),
+        (&deep, "not YAML"),
+        (&format!("---\na: {}\n---\n", "[".repeat(40_000)), "over 32 KiB"),
     ] {
         let said = failure(verified(&entry(text), text));
         assert!(said.contains(why), "{said}");
@@ -109,6 +126,7 @@ fn each_fault_of_an_entry_is_named() {
         ("/resources", json!([file(URI, b""), file(URI, b"")]), "listed twice"),
         ("/resources/0/uri", json!("skill://team/refunds/../x"), "not inside"),
         ("/resources/0/uri", json!("skill://team/refunds-old/x"), "not inside"),
+        ("/resources/0/uri", json!("skill://team/refunds/%2e%2e/x"), "not inside"),
         ("/resources/0/digest", json!("sha256:AB"), "needs a digest"),
         ("/resources/0/size", json!("12"), "needs its size"),
         ("/uri", json!("skill://team/refunds"), "does not end in /SKILL.md"),

@@ -26,6 +26,7 @@ use crate::audit::verdict::{Thresholds, Verdict};
 use crate::config::entry::Skipped;
 use crate::native::host;
 use crate::secrets::{self, Keep, Sharer, Syntax};
+use crate::wire::host::CertificateCheck;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -180,8 +181,8 @@ fn conclude(
     let mut sharer = Sharer::new(&visit.secrets, Syntax::Shell, Keep::default());
     let words = args.connect.words_for(&connection, &mut sharer);
     let (name, address) = (connection.name, secrets::label(&connection.target.address));
-    let is_insecure = args.connect.tls.insecure;
-    let record = Record { name, address, time: visit.time, is_insecure, report, comparison };
+    let certificate_check = CertificateCheck::of_flag(args.connect.tls.insecure);
+    let record = Record { name, address, time: visit.time, certificate_check, report, comparison };
     let record = record.masked(&sharer, &words);
     let exit = match (&visit.evidence, &visit.refusal) {
         (Err(failure), _) => failure.exit,
@@ -199,7 +200,7 @@ fn not_usable(Skipped { name, reason }: Skipped) -> Record {
         address: "none".to_owned(),
         time: host::runtime().now(),
         report: Err(format!("Its entry in the file cannot be used: {reason}.")),
-        is_insecure: false,
+        certificate_check: CertificateCheck::Usual,
         comparison: None,
     }
 }

@@ -29,7 +29,9 @@ async fn print(connection: &Connection, is_quiet: bool) -> Result<Exit, Failure>
     let (card, _) = found.ok_or(
         "no card was found, at /server-card after the server's URL or in /.well-known/ai-catalog.json",
     )?;
-    output::print(escape::json(&format!("{:#}\n", card.json.value())).as_bytes())?;
+    if !card.json.value().is_null() {
+        output::print(escape::json(&format!("{:#}\n", card.json.value())).as_bytes())?;
+    }
     card.unchecked().into_iter().filter(|_| !is_quiet).for_each(output::tell);
     let faults = card.faults(&server);
     if faults.is_empty() {

@@ -1,5 +1,6 @@
 //! `mcp-loupe skills`: lists a server's skills and verifies their files, or prints one file.
 
+use std::collections::HashSet;
 use std::io::{self, IsTerminal};
 use std::time::Duration;
 
@@ -79,10 +80,20 @@ async fn read(
 async fn print_all(connection: &Connection, skills: &[Item], args: &Args) -> Result<Exit, Failure> {
     let progress = Progress::new(args.connect.quiet);
     let (mut text, mut rows, mut exit) = (String::new(), Vec::new(), Exit::Fine);
+    let mut seen = HashSet::new();
     for item in skills {
         progress.show(&format!("Reading {}", item.key));
         let skill = Skill(item.json.value());
         let mut faults: Vec<_> = skill.faults().into_iter().map(|(_, fault)| fault).collect();
+        if !seen.insert(&item.key) {
+            faults.push("It is listed twice.".to_owned());
+        }
+        match connection.client.request("skills/get", json!({ "uri": item.key })).await.result {
+            Ok(result) => faults.extend(skill.differs_from(&result.value()["skill"])),
+            Err(error) => {
+                faults.push(format!("skills/get fails. {}", connection.failure(&error).message))
+            }
+        }
         for uri in skill.files() {
             let read = read(connection, skill, uri).await.inspect_err(|_| progress.clear());
             if let (Verification::Failed(why), _) = read? {
@@ -130,6 +141,12 @@ async fn print_file(
             Vec::from_iter(result.member("skill").map(|json| Item::new(ItemKind::Skill, json)));
     }
     let (skill, uri) = find(&skills, wanted)?;
+    if let Some((_, fault)) = skill.faults().pop() {
+        return Err(Failure {
+            exit: Exit::Findings,
+            message: format!("the skill's entry is invalid. {fault}"),
+        });
+    }
     let (verification, result) = read(connection, skill, uri).await?;
     match verification {
         Verification::Failed(message) => return Err(Failure { exit: Exit::Findings, message }),
@@ -158,10 +175,14 @@ fn find<'a>(skills: &'a [Item], wanted: &str) -> Result<(Skill<'a>, &'a str), St
     found.dedup_by_key(|(_, uri)| *uri);
     match found[..] {
         [only] => Ok(only),
-        [] => {
-            let names: Vec<_> = skills.iter().filter_map(|it| it.text("name")).take(20).collect();
-            Err(format!("no skill has the file {wanted}; the skills are: {}", names.join(", ")))
-        }
+        [] => Err(match skills.iter().find(|it| it.text("name") == Some(name)) {
+            Some(item) => {
+                let skill = Skill(item.json.value());
+                let paths: Vec<_> = skill.files().into_iter().map(|uri| skill.path(uri)).collect();
+                format!("{name} has no file {path}; it has: {}", paths.join(", "))
+            }
+            None => format!("no listed skill has {wanted}; leave out --read to see them"),
+        }),
         _ => {
             let uris: Vec<_> = found.iter().map(|(_, uri)| *uri).collect();
             Err(format!("several skills have that name; give one of: {}", uris.join(", ")))

@@ -16,7 +16,7 @@ use tokio::task::{AbortHandle, spawn_local};
 pub use self::http::tls::{Trust, is_insecure, set_trust};
 pub use self::process::inherited_credentials;
 pub use self::runtime::{ending, interrupted, run, runtime};
-use crate::wire::host::{Io, Route};
+use crate::wire::host::{CertificateCheck, Io, Route};
 use crate::wire::seam::{Command, Ending, Event, RouteError, StreamId};
 
 /// The most bytes in one event.
@@ -105,8 +105,8 @@ impl Io for NativeIo {
         Route::Native
     }
 
-    fn is_insecure(&self) -> bool {
-        is_insecure()
+    fn certificate_check(&self, _url: &str) -> CertificateCheck {
+        CertificateCheck::of_flag(is_insecure())
     }
 
     fn send(&self, command: Command) {

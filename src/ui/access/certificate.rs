@@ -6,7 +6,7 @@ use crate::config::target::{Address, Endpoint};
 use crate::ui::state::{Connection, Status};
 use crate::ui::widgets::or_toast;
 use crate::web::certificates;
-use crate::wire::host::Route;
+use crate::wire::host::{CertificateCheck, Route};
 use crate::wire::seam::Certificate;
 
 pub(super) fn offer(connection: Connection, certificate: Certificate) -> AnyView {
@@ -43,7 +43,7 @@ pub(super) fn offer(connection: Connection, certificate: Certificate) -> AnyView
 pub fn certificate_notice(connection: Connection) -> Option<AnyView> {
     let client = connection.client.get_untracked().filter(|it| it.route() == Route::Bridge)?;
     let Address::Url(Endpoint { url, .. }) = client.target().address.clone() else { return None };
-    if client.is_insecure() {
+    if client.certificate_check() == CertificateCheck::None {
         let text = "The bridge was started with --insecure, so it checks no certificate.";
         return Some(view! { <p class="notice warning">{text}</p> }.into_any());
     }

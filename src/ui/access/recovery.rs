@@ -6,10 +6,8 @@ use super::PairBridge;
 use super::state::Access;
 use crate::client::{Error, StreamState};
 use crate::content::text::clipped;
-use crate::log::frame::FrameId;
 use crate::ui::content::visible;
 use crate::ui::state::{Connection, Status, use_connection};
-use crate::wire::host::Route;
 
 const CAUSE_BYTES: usize = 400;
 
@@ -17,7 +15,6 @@ const CAUSE_BYTES: usize = 400;
 enum Loss {
     Bridge,
     Server,
-    Sessions,
     Stream,
 }
 
@@ -27,7 +24,6 @@ pub fn RecoveryNotice() -> impl IntoView {
     let loss = Memo::new(move |_| match *connection.status.read() {
         Status::Lost(_) if connection.awaits_bridge() => Some(Loss::Bridge),
         Status::Lost(_) => Some(Loss::Server),
-        Status::Connected if lost_session(connection).is_some() => Some(Loss::Sessions),
         Status::Connected => broken_stream(connection).map(|_| Loss::Stream),
         _ => None,
     });
@@ -35,33 +31,9 @@ pub fn RecoveryNotice() -> impl IntoView {
         Some(match loss.get()? {
             Loss::Bridge => bridge(connection),
             Loss::Server => server(connection),
-            Loss::Sessions => sessions(connection),
             Loss::Stream => stream(connection),
         })
     }
-}
-
-fn lost_session(connection: Connection) -> Option<FrameId> {
-    connection.log_version.track();
-    connection.live_client()?.loses_new_sessions()
-}
-
-fn sessions(connection: Connection) -> AnyView {
-    let cookies = (connection.route.get() == Some(Route::Direct)).then_some(
-        " If a balancer keeps them together by a cookie, go through the bridge: this page sends none.",
-    );
-    view! {
-        <div class="banner error row wrap" role="alert">
-            <p class="grow">
-                <strong>"The server turns away sessions that it has just given out."</strong>
-                " It probably runs as several replicas that each keep sessions in memory." {cookies}
-            </p>
-            <button class="link" on:click=move |_| _ = lost_session(connection).map(|id| connection.show_frame(id, None))>
-                "Show the frame"
-            </button>
-        </div>
-    }
-    .into_any()
 }
 
 fn broken_stream(connection: Connection) -> Option<Error> {

@@ -4,7 +4,6 @@ use leptos::prelude::*;
 
 use super::{AuditState, sentence};
 use crate::audit::finding::{CheckOutcome, Severity};
-use crate::audit::phrases::INSECURE;
 use crate::audit::verdict::{Thresholds, Verdict};
 use crate::ui::format;
 use crate::ui::state::Status;
@@ -51,9 +50,7 @@ pub fn VerdictBar(audit: AuditState) -> impl IntoView {
                 .iter()
                 .map(|it| format!(" Against the baseline: {}.", it.summary().to_lowercase())),
         );
-        if audit.source.read().as_ref().is_some_and(|(evidence, _)| evidence.is_insecure) {
-            grounds += INSECURE;
-        }
+        grounds.extend(audit.source.read().iter().map(|it| it.0.certificate_check.caveat()));
         let is_lost = matches!(*audit.connection.status.read(), Status::Lost(_));
         let (title, tone) = if is_lost || audit.evidence.read().is_none() {
             grounds += " The server may have restarted or changed since.";

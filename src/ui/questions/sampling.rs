@@ -50,6 +50,8 @@ fn reply_schema(params: &Value) -> Json {
         let fields = &params["tools"][0]["inputSchema"]["properties"];
         if names.len() == 1 && fields.is_object() && !fields.to_string().contains("\"$ref\"") {
             properties["input"]["properties"] = fields.clone();
+            let required = params["tools"][0]["inputSchema"].get("required");
+            properties["input"]["required"] = required.cloned().unwrap_or(json!([]));
         }
         properties["stopReason"] =
             json!({ "type": "string", "description": "toolUse with a tool, and else endTurn" });

@@ -33,7 +33,7 @@ pub fn ResourcesScreen() -> impl IntoView {
 fn detail(connection: Connection, selection: Selection) -> AnyView {
     match (selection.kind, selection.item.clone()) {
         (ItemKind::Skill, Some(item)) => skill::detail(connection, selection, item),
-        (ItemKind::Template | ItemKind::Skill, None) => nothing_selected(connection, selection),
+        (ItemKind::Template, None) => nothing_selected(connection, selection),
         (ItemKind::Template, Some(item)) => match Template::parse(&item.key) {
             Ok(template) => templated(connection, selection, &item, template),
             Err(error) => typed(

@@ -7,13 +7,13 @@ use leptos::task::{spawn_local, spawn_local_scoped_with_cancellation};
 use serde_json::{Value, json};
 
 use crate::content::skill::{Skill, Verification};
-use crate::content::text::{clipped, readable};
-use crate::protocol::item::Item;
+use crate::content::text::clipped;
+use crate::protocol::item::{Item, ItemKind};
 use crate::ui::content::visible;
 use crate::ui::format;
 use crate::ui::state::Connection;
 use crate::ui::widgets::{Badge, Tone};
-use crate::ui::workbench::{Request, Selection};
+use crate::ui::workbench::{Request, Runs, Selection};
 use crate::web::worker::ask;
 use crate::wire::json::Json;
 use crate::worker::skill::Job;
@@ -41,6 +41,13 @@ pub fn detail(connection: Connection, selection: Selection, item: Item) -> AnyVi
         *round.write_value() += 1;
         checked.write().clear();
         is_busy.set(false);
+    });
+    // A later read is the newer evidence, and has its own verdict.
+    let key = item.key.clone();
+    let latest = Memo::new(move |_| Runs::about(connection, (ItemKind::Skill, &key)).pop());
+    Effect::new(move || {
+        let uri = latest.get().map(|run| run.params.value()["uri"].clone()).unwrap_or_default();
+        checked.write().retain(|file, _| uri != **file);
     });
     let entry = item.json.clone();
     let verify_all = move |_| {
@@ -78,7 +85,7 @@ pub fn detail(connection: Connection, selection: Selection, item: Item) -> AnyVi
                 <label class="row">
                     <input type="radio" name="skill-file" prop:checked=move || *chosen.read() == *uri.read_value()
                         on:change=move |_| chosen.set(uri.get_value()) />
-                    <span class="mono grow truncate">{label(&readable(skill.path(&uri.read_value())))}</span>
+                    <span class="mono grow truncate">{label(&skill.path(&uri.read_value()))}</span>
                     {move || outcome().as_ref().map(badge)}
                     <span class="hint">{size}</span>
                 </label>
@@ -154,9 +161,10 @@ pub fn verification(entry: Json, uri: String, result: Json) -> AnyView {
     let notice = move || {
         let (class, text) = match checked.get() {
             None => ("notice", "Verifying…".to_owned()),
-            Some(Ok(Verification::Verified)) => {
-                ("notice ok", "It matches the digest and the size in the skill's entry.".to_owned())
-            }
+            Some(Ok(Verification::Verified)) => (
+                "notice ok",
+                "It matches the digest and the size that were listed when it was read.".to_owned(),
+            ),
             Some(Ok(Verification::Dynamic)) => {
                 ("notice", "The skill is dynamic, so it has no digest to verify.".to_owned())
             }

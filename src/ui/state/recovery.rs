@@ -28,6 +28,8 @@ impl Connection {
             (Some(error), _) if self.setup.read_untracked().is_command() => {
                 self.status.set(Status::Closed(error.to_string()));
             }
+            // Trying again would only open more sessions.
+            (Some(error @ Error::SessionExpired), _) => self.status.set(Status::Failed(error)),
             (Some(error), _) => self.retry_later(error, 0),
             (None, Some((error, _))) => self.set_lost(error),
             (None, None) if client.server().is_some() && !self.is_connected() => {

@@ -15,6 +15,7 @@ use leptos::prelude::*;
 
 pub use arguments::{completer, saved_draft, string_schema};
 pub use request::Request;
+pub use runs::Runs;
 pub use subscriptions::{Subscription, install};
 
 use crate::protocol::item::{Item, ItemKind};

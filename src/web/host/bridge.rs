@@ -15,7 +15,7 @@ use super::BridgeAddress;
 use crate::config::target::Target;
 use crate::web::certificates;
 use crate::wire::codec::{ToBridge, ToPage, WINDOW, Welcome};
-use crate::wire::host::{Io, Route};
+use crate::wire::host::{CertificateCheck, Io, Route};
 use crate::wire::seam::{Command, Ending, Event, RouteCause, RouteError, StreamId};
 
 /// An open socket to a bridge. It stays open until either side closes it.
@@ -214,8 +214,13 @@ impl Io for Channel {
         Route::Bridge
     }
 
-    fn is_insecure(&self) -> bool {
-        self.bridge.welcome().is_insecure
+    fn certificate_check(&self, url: &str) -> CertificateCheck {
+        match CertificateCheck::of_flag(self.bridge.welcome().is_insecure) {
+            CertificateCheck::Usual if certificates::trusted_for(url).is_some() => {
+                CertificateCheck::Waived
+            }
+            check => check,
+        }
     }
 
     fn send(&self, mut command: Command) {

@@ -168,9 +168,7 @@ fn head_of(response: &Response, request: &HttpRequest) -> HttpHead {
         followed_to,
         ..HttpHead::default()
     };
-    let is_decoded =
-        matches!(head.content_coding().as_deref(), Some("gzip" | "deflate" | "br" | "zstd"));
-    HttpHead { is_decoded, ..head }
+    HttpHead { is_decoded: !head.content_codings().is_empty(), ..head }
 }
 
 /// A page cannot resolve names, so it judges a URL on its face.

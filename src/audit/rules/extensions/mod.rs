@@ -4,6 +4,8 @@ mod server_card;
 mod skill_digest;
 mod skill_entry;
 
+pub use skill_digest::verification;
+
 pub const RULES: &[super::Rule] = &[skill_entry::RULE, skill_digest::RULE, server_card::RULE];
 
 #[cfg(test)]

@@ -29,13 +29,20 @@ fn check(case: &Case, tally: &mut Tally) {
             tally.flag(probe.at(""), message).fix("Serve every file that the entry lists.");
             continue;
         }
-        match success(probe).map(|result| skill.verify(uri, result)) {
+        match verification(case, probe) {
             Some(Verification::Verified) => _ = tally.each([probe]),
             Some(Verification::Dynamic) => tally.exclude("A dynamic skill has no digests.".into()),
             Some(Verification::Failed(why)) => _ = tally.flag(probe.at("/contents"), why),
             None => tally.skip_probe(probe),
         }
     }
+}
+
+/// `None` unless the probe read a file of a skill.
+pub fn verification(case: &Case, probe: &Probe) -> Option<Verification> {
+    let listed = case.listed(probe).filter(|_| probe.purpose == Purpose::ReadSkill)?;
+    let uri = probe.params.value()["uri"].as_str()?;
+    Some(Skill(listed.item.json.value()).verify(uri, success(probe)?))
 }
 
 #[cfg(test)]

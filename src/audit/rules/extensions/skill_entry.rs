@@ -49,16 +49,14 @@ fn check(case: &Case, tally: &mut Tally) {
         if let Some(said) = outcome::failure(case, probe) {
             let message = format!("It is listed, but skills/get fails: {said}.");
             tally.flag(probe.at(""), message).fix("Answer `skills/get` for every skill.");
-        } else if let Some(result) = probe.result() {
-            let (got, listed) = (&result.value()["skill"], listed.item.json.value());
-            let differs = |member: &&str| got[*member] != listed[*member];
-            if let Some(member) = ["uri", "frontmatter", "resources"].into_iter().find(differs) {
-                let message = format!("skills/get gives another `{member}` than skills/list.");
-                tally
-                    .flag(probe.at("/skill"), message)
-                    .level(Severity::Warning)
-                    .fix("Answer both from one catalog.");
-            }
+        } else if let Some(result) = probe.result()
+            && let Some(message) =
+                Skill(listed.item.json.value()).differs_from(&result.value()["skill"])
+        {
+            tally
+                .flag(probe.at("/skill"), message)
+                .level(Severity::Warning)
+                .fix("Answer both from one catalog.");
         }
     }
 }

@@ -44,17 +44,23 @@ pub fn of_request(error: &reqwest::Error, url: &Url, proxy: Option<&str>) -> Rou
     RouteError::new(cause, message)
 }
 
-/// `coding` is what the body was being decoded from.
-pub fn of_body(error: &Cause, url: &Url, coding: Option<&str>) -> RouteError {
-    let is_transport = chain(error).any(|cause| cause.is::<reqwest::Error>());
+pub fn of_proxy_refusal(proxy: &str) -> RouteError {
+    let message = format!(
+        "The proxy at {proxy} wants a sign-in. Give it in its URL, as http://USER:PASSWORD@{proxy}."
+    );
+    RouteError::new(RouteCause::Other, message)
+}
+
+/// `codings` are what the body was being decoded from.
+pub fn of_body(error: &Cause, url: &Url, codings: &[String]) -> RouteError {
     let root = root_cause(error);
-    match coding.filter(|_| !is_transport) {
-        Some(coding) => RouteError::new(
-            RouteCause::Undecodable,
-            format!("The response says Content-Encoding: {coding}, but is not that: {root}."),
-        ),
-        None => broken(url, root),
+    if codings.is_empty() || chain(error).any(|cause| cause.is::<reqwest::Error>()) {
+        return broken(url, root);
     }
+    let codings = codings.join(", ");
+    let message =
+        format!("The response says Content-Encoding: {codings}, but is not that: {root}.");
+    RouteError::new(RouteCause::Undecodable, message)
 }
 
 fn broken(url: &Url, root: &Cause) -> RouteError {

@@ -1,28 +1,28 @@
 //! One HTTP exchange. Redirects are handed back, never followed.
 
+mod body;
 mod clients;
 mod cookies;
 mod failure;
 pub mod tls;
 
-use std::convert::Infallible;
-use std::future::ready;
 use std::rc::Rc;
 
-use http_body_util::BodyExt;
-use reqwest::header::{ACCEPT_ENCODING, CONTENT_ENCODING, HeaderName, HeaderValue, USER_AGENT};
-use reqwest::{Body, Method, Request, Response};
-use tower::{ServiceExt, service_fn};
-use tower_http::decompression::{Decompression, DecompressionBody};
+use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::{Method, Request, Response};
+use tokio::io::AsyncBufReadExt;
 use url::Url;
 
 pub(super) use self::cookies::Cookies;
 use super::Outlet;
+use crate::protocol::headers::EVENT_STREAM;
 use crate::wire::address::is_private;
-use crate::wire::seam::{Ending, Event, Headers, HttpHead, HttpRequest, RouteCause, RouteError};
+use crate::wire::seam::{
+    CODINGS, Ending, Event, Headers, HttpHead, HttpRequest, RouteCause, RouteError,
+};
 
 const AGENT: &str = concat!("mcp-loupe/", env!("CARGO_PKG_VERSION"));
-const CODINGS: &str = "gzip, deflate, br, zstd";
+const GZIP_MARK: &[u8] = &[0x1f, 0x8b];
 
 pub(super) async fn exchange(
     request: HttpRequest,
@@ -52,27 +52,37 @@ async fn relay(
     cookies.iter().for_each(|cookies| cookies.keep(&url, response.headers()));
 
     let head = HttpHead { added, ..head_of(&response, proxy.is_some()) };
-    let coding = head.content_coding();
-    let (parts, mut body) = decoded(response, coding.as_deref()).await.into_parts();
-    let is_decoded = coding.is_some() && !parts.headers.contains_key(CONTENT_ENCODING);
-    outlet.emit(Event::Head { stream: outlet.stream, head: HttpHead { is_decoded, ..head } }).await;
-    let coding = coding.filter(|_| is_decoded);
-    while let Some(frame) = body.frame().await {
-        let frame = frame.map_err(|error| failure::of_body(&*error, &url, coding.as_deref()))?;
-        if let Some(chunk) = frame.data_ref() {
-            outlet.data(chunk).await;
+    let (codings, refusing_proxy) = (head.content_codings(), proxy.filter(|_| head.status == 407));
+    let is_text =
+        head.headers.media_type().ends_with("json") || head.headers.media_type() == EVENT_STREAM;
+    let head = HttpHead { is_decoded: !codings.is_empty(), ..head };
+    outlet.emit(Event::Head { stream: outlet.stream, head }).await;
+    if let Some(proxy) = refusing_proxy {
+        return Err(failure::of_proxy_refusal(&proxy));
+    }
+    let failed = |error| failure::of_body(&error, &url, &codings);
+    let mut body = body::decoded(response, &codings).await.map_err(failed)?;
+    let is_unlabelled = is_text && body.fill_buf().await.map_err(failed)?.starts_with(GZIP_MARK);
+    loop {
+        let chunk = body.fill_buf().await.map_err(failed)?;
+        let length = chunk.len();
+        outlet.data(chunk).await;
+        body.consume(length);
+        if is_unlabelled {
+            let message = "The response is gzip, but no Content-Encoding says so.";
+            return Err(RouteError::new(RouteCause::Undecodable, message));
+        }
+        if length == 0 {
+            return Ok(());
         }
     }
-    Ok(())
 }
 
 /// Chosen here and not by the library, so that the log can show them.
 fn added_to(request: &HttpRequest, url: &Url, cookies: Option<&Cookies>) -> Headers {
     let mut added = Headers::default();
-    for (name, key, value) in
-        [("User-Agent", USER_AGENT, AGENT), ("Accept-Encoding", ACCEPT_ENCODING, CODINGS)]
-    {
-        if request.headers.get(key.as_str()).is_none() {
+    for (name, value) in [("User-Agent", AGENT), ("Accept-Encoding", &CODINGS.join(", "))] {
+        if request.headers.get(name).is_none() {
             added.set(name, value);
         }
     }
@@ -119,20 +129,4 @@ fn head_of(response: &Response, is_proxied: bool) -> HttpHead {
         private_peer: peer.is_some_and(|peer| is_private(peer.ip())),
         ..HttpHead::default()
     }
-}
-
-/// The layer that reqwest would apply itself. It removes `Content-Encoding`, so it runs only
-/// once the head has been copied.
-async fn decoded(
-    response: Response,
-    coding: Option<&str>,
-) -> hyper::Response<DecompressionBody<Body>> {
-    let mut response = hyper::Response::from(response);
-    if let Some(Ok(coding)) = coding.map(HeaderValue::from_str) {
-        response.headers_mut().insert(CONTENT_ENCODING, coding);
-    }
-    let mut response = Some(response);
-    let received = service_fn(|_| ready(Ok::<_, Infallible>(response.take().unwrap_or_default())));
-    let Ok(decoded) = Decompression::new(received).oneshot(hyper::Request::new(())).await;
-    decoded
 }
