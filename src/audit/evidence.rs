@@ -334,6 +334,8 @@ pub enum Lapse {
     ProgressWithUnknownToken,
     ProgressAfterResponse,
     Request,
+    /// A request that only a client sends.
+    Echo,
     Log,
 }
 

@@ -12,7 +12,7 @@ use super::challenge::Challenge;
 use super::discovery::{Discovery, discover};
 use super::dpop::{self, Proofs};
 use super::flow::{Failure, Flow, Stage, Step, StepOutcome, Web, quote};
-use super::identity::{self, Registration, SIGNED};
+use super::identity::{self, Registration};
 use super::link::Link;
 use super::scopes;
 use super::settings::Settings;
@@ -93,11 +93,9 @@ impl Account {
     }
 
     pub fn concessions(&self) -> Concessions {
-        let settings = self.settings.borrow();
-        let has_signed = self.grant.borrow().as_ref().is_some_and(|it| it.client.method == SIGNED);
         Concessions {
-            issuer: settings.issuer.clone(),
-            has_signed_for_endpoint: has_signed && settings.signs_for_endpoint,
+            issuer: self.settings.borrow().issuer.clone(),
+            has_signed_for_endpoint: self.grant().is_some_and(|it| it.was_signed_for_endpoint),
         }
     }
 
@@ -218,6 +216,9 @@ impl Account {
         let (held, is_retry) = (self.grant(), refusal.attempt > 0);
         let is_step_up = challenge.wants_more_scope();
         match &held {
+            Some(held) if held.is_bound && Challenge::wants_nonce(&refusal.head) => {
+                return give_up("The server keeps asking for a DPoP nonce, and does not accept the one that it gave.".into());
+            }
             Some(held) if held.is_bound && challenge.blames_proof() => {
                 return give_up(format!(
                     "The server refuses the DPoP proof, which a new token would not change. Check \

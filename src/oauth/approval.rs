@@ -148,7 +148,10 @@ pub async fn approve(
     let fail = |message| Failure::new(Stage::Approval, message);
     let query = window.visit(url.into(), state.clone()).await.map_err(fail)?;
     let code = read_answer(&query, &state, &discovery.issuer).map_err(|message| {
-        let is_about_consent = prompts && message.to_lowercase().contains("consent");
+        let is_about_consent = prompts
+            && ["consent", "admin", "interaction_required"]
+                .iter()
+                .any(|it| message.to_lowercase().contains(it));
         fail(message).offering(is_about_consent.then_some(Choice::OmitPrompt))
     })?;
     flow.web.conceal(&verifier);

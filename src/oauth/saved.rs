@@ -96,6 +96,7 @@ fn save_grant(grant: &Grant) -> Value {
         "resource": grant.resource,
         "requested": grant.requested.to_string(),
         "granted": grant.granted.to_string(),
+        "signedForEndpoint": grant.was_signed_for_endpoint,
         "accessToken": grant.access_token,
         "refreshToken": grant.refresh_token,
         "expires": grant.expires.map(|time| time.as_secs()),
@@ -121,6 +122,7 @@ fn restore_grant(saved: &Value) -> Option<Grant> {
         granted: Scopes::parse(&text(&saved["granted"])),
         access_token: saved["accessToken"].as_str()?.to_owned(),
         is_bound: false,
+        was_signed_for_endpoint: saved["signedForEndpoint"] == true,
         refresh_token: text(&saved["refreshToken"]),
         expires: saved["expires"].as_u64().map(Duration::from_secs),
     })

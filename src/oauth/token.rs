@@ -32,6 +32,8 @@ pub struct Grant {
     pub access_token: String,
     /// With DPoP.
     pub is_bound: bool,
+    /// The client's assertion for it had the token endpoint as `aud`.
+    pub was_signed_for_endpoint: bool,
     /// Empty when there is none.
     pub refresh_token: String,
     /// Since the Unix epoch.
@@ -71,6 +73,7 @@ impl Grant {
             requested: scopes,
             access_token: String::new(),
             is_bound: false,
+            was_signed_for_endpoint: false,
             refresh_token: String::new(),
             expires: None,
         }
@@ -101,6 +104,8 @@ impl Grant {
         self.access_token = access_token(&answer, self.is_bound).map_err(|fault| {
             TokenError::Other(answer.failure(stage, format!("The token endpoint {fault}.")))
         })?;
+        self.was_signed_for_endpoint =
+            self.client.method == SIGNED && keys.settings.signs_for_endpoint;
         if let Some(token) = answer.text("refresh_token") {
             self.refresh_token = token.to_owned();
         }
@@ -213,6 +218,7 @@ impl Grant {
                     form_urlencoded::byte_serialize(text.as_bytes()).collect()
                 };
                 let pair = BASE64_STANDARD.encode(format!("{}:{}", escape(id), escape(secret)));
+                flow.web.conceal(&pair);
                 request.headers.set("Authorization", format!("Basic {pair}"));
             }
             POST => fields.extend([("client_id", id.as_str()), ("client_secret", secret)]),

@@ -105,6 +105,21 @@ impl Recorder {
         }
     }
 
+    /// Makes what was logged as a second answer the request's own.
+    pub fn pair_again(&self, request: FrameId, response: FrameId) {
+        let mut log = self.0.log.borrow_mut();
+        log.unmark(response, Flaw::AnsweredTwice);
+        log.pair(request, response);
+        log.pair(response, request);
+    }
+
+    /// Whether a message has text in front of it on its line.
+    pub fn is_glued(&self, message: FrameId) -> bool {
+        let log = self.0.log.borrow();
+        let front = message.0.checked_sub(1).and_then(|id| log.get(FrameId(id)));
+        front.is_some_and(|front| front.flaws.has(Flaw::GluedText))
+    }
+
     fn sent(&self, direction: Direction) -> RefMut<'_, Requests> {
         if direction == Direction::Out { &self.0.client } else { &self.0.server }.borrow_mut()
     }

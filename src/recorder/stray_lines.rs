@@ -7,7 +7,7 @@ use super::{Consumer, Recorder, Unreadable};
 use crate::log::frame::{Direction, FrameId};
 use crate::wire::flaw::Flaw;
 use crate::wire::limits;
-use crate::wire::unreadable::{Found, Nesting, find, is_utf16, without_bom};
+use crate::wire::unreadable::{Found, Nesting, find, find_in_quotes, is_utf16, without_bom};
 
 #[derive(Default)]
 pub struct StrayLines {
@@ -38,6 +38,17 @@ impl StrayLines {
             return recorder.blame(Unreadable::certain(Flaw::Utf16, frame));
         }
         let text = without_bom(raw).trim_ascii();
+        if self.object.is_none()
+            && let Some(found) = find_in_quotes(text).first()
+        {
+            let message =
+                Unreadable { may_be_log: true, ..Unreadable::certain(Flaw::Wrapped, frame) };
+            recorder.report(
+                message,
+                recorder.request_of(Source::of(Direction::In), found),
+                consume,
+            );
+        }
         let before_header = before_length_header(text);
         let is_header = before_header.is_some_and(<[u8]>::is_empty);
         if self.object.is_some() && (is_header || !self.is_continued_by(text)) {
@@ -99,7 +110,8 @@ impl StrayLines {
 
     /// Whether these bytes, which have no newline, end an answer or a message behind a header.
     pub fn is_completed_by(&self, recorder: &Recorder, rest: &[u8]) -> bool {
-        if !rest.trim_ascii_end().ends_with(b"}") {
+        // A newline that was escaped once too often is two letters.
+        if ![&b"}"[..], br"}\n"].iter().any(|end| rest.trim_ascii_end().ends_with(end)) {
             return is_utf16(rest);
         }
         let object = self.object.as_ref().filter(|_| self.is_continued_by(rest));

@@ -23,7 +23,9 @@ impl Session {
                     if let Some(earlier) = pending.unreadable {
                         self.recorder.take_for_log(earlier);
                     }
-                    self.finish(operation, answer_in(envelope), Some(frame));
+                    if !self.hold_if_glued(operation, frame, envelope) {
+                        self.finish(operation, answer_in(envelope), Some(frame));
+                    }
                 }
             }
             Recorded::Message { frame, envelope, .. } => self.on_message(frame, envelope),
@@ -47,7 +49,10 @@ impl Session {
     }
 
     fn on_message(&mut self, frame: FrameId, envelope: &Envelope) {
-        let Some(method) = envelope.method.as_deref() else { return };
+        let Some(method) = envelope.method.as_deref() else {
+            self.replace_glued(frame, envelope);
+            return;
+        };
         let params = || match envelope.payload {
             Some(params) if !envelope.flaws.has(Flaw::TooDeep) => Json::checked(params),
             _ => Json::checked("{}"),

@@ -13,6 +13,7 @@
 mod back_off;
 mod error;
 mod event_stream;
+mod glued;
 mod http;
 mod inbound;
 mod outbound;
@@ -167,6 +168,7 @@ pub struct Session {
     aborted: BTreeMap<u32, HttpRecording>,
     timers: Vec<(Duration, Timer)>,
     last_stream: u32,
+    glues_answers: bool,
 }
 
 impl Session {
@@ -191,6 +193,7 @@ impl Session {
             aborted: BTreeMap::new(),
             timers: Vec::new(),
             last_stream: 0,
+            glues_answers: false,
         }
     }
 

@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
+use super::glued::Glued;
 use super::{Channel, Error, RequestOutcome, Session, SessionEvent, Update};
 use crate::log::frame::FrameId;
 use crate::recorder::Unreadable;
@@ -40,6 +41,7 @@ pub struct Pending {
     pub timeouts: Timeouts,
     /// What ends the wait, unless a proper answer shows that it was a log.
     pub unreadable: Option<Unreadable>,
+    pub glued: Option<Glued>,
     started: Duration,
 }
 
@@ -77,6 +79,7 @@ impl Session {
             deadline,
             timeouts,
             unreadable,
+            glued: None,
             started,
         };
         pending.extend(self.now);
@@ -121,6 +124,9 @@ impl Session {
 
     /// Marks the request too, unless it was we who left.
     pub(super) fn fail_unanswered(&mut self, operation: OperationId, error: Error) {
+        if self.release_glued(operation) {
+            return;
+        }
         let owed = self.pending.get(&operation).filter(|pending| pending.is_owed_an_answer());
         if let Some(frame) = owed.and_then(|pending| pending.frame)
             && !matches!(error, Error::Closed | Error::Cancelled)
@@ -160,6 +166,9 @@ impl Session {
         let due = self.pending.iter().filter(|(_, pending)| is_due(pending));
         let due: Vec<_> = due.map(|(operation, pending)| (*operation, pending.waited())).collect();
         for (operation, waited) in due {
+            if self.release_glued(operation) {
+                continue;
+            }
             self.end_pauses(operation);
             match self.pending.get(&operation).map(|pending| pending.unreadable) {
                 Some(Some(message)) => self.fail_unreadable(operation, message),

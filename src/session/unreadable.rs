@@ -8,7 +8,7 @@ use crate::recorder::Unreadable;
 use crate::wire::seam::StreamId;
 
 /// How long a proper answer may trail what looks like a log of it.
-const LOG_LEAD: Duration = Duration::from_secs(1);
+pub const LOG_LEAD: Duration = Duration::from_secs(1);
 /// How long a whole answer may wait for its newline, with nothing else coming.
 pub const PIPE_PAUSE: Duration = Duration::from_secs(1);
 /// The same for its blank line. A lost packet takes time to be sent again.

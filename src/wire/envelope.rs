@@ -5,6 +5,9 @@ use std::borrow::Cow;
 use super::flaw::{Flaw, Flaws};
 use super::json::{self, Members};
 
+/// Beside `jsonrpc`.
+const MEMBERS: [&str; 5] = ["id", "method", "params", "result", "error"];
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
     Request,
@@ -35,7 +38,9 @@ impl<'a> Envelope<'a> {
         let has_body = method.is_some() || result.is_some() || error.is_some();
         let is_notification =
             method.as_ref().is_some_and(|name| name.starts_with("notifications/"));
-        if version.is_none() && !is_notification && !(id.is_some() && has_body) {
+        // A line of JSON logging may have an `id` and a `result` too, among members of its own.
+        let is_bare = || members.0.iter().all(|(name, _)| MEMBERS.contains(&&**name));
+        if version.is_none() && !((is_notification || id.is_some() && has_body) && is_bare()) {
             return None;
         }
 
@@ -89,12 +94,12 @@ impl<'a> Envelope<'a> {
         ["name", "uri", "level", "taskId"].iter().find_map(|name| params.string(name))
     }
 
-    /// An error, or a result with `isError`.
     /// As it was written.
     pub fn progress_token(&self) -> Option<String> {
         Some(self.params()?.object("_meta")?.get("progressToken")?.to_owned())
     }
 
+    /// An error, or a result with `isError`.
     pub fn is_failure(&self) -> bool {
         self.shape == Shape::Error
             || self.shape == Shape::Result && self.payload.is_some_and(is_error_result)

@@ -35,11 +35,12 @@ pub enum Flaw {
     ByteOrderMark,
     NonFiniteNumber,
     InvalidJson,
+    Wrapped,
 }
 
 impl Flaw {
     #[rustfmt::skip]
-    const ALL: [Self; 29] = [
+    const ALL: [Self; 30] = [
         Self::NotJsonRpc, Self::GluedText, Self::NotUtf8, Self::TooLarge,
         Self::TooDeep, Self::Truncated, Self::MissingVersion, Self::ResultAndError,
         Self::NoResultOrError, Self::MalformedError, Self::InvalidId, Self::InvalidParams,
@@ -47,7 +48,7 @@ impl Flaw {
         Self::Unanswered, Self::UnexpectedBody, Self::WrongContentType, Self::ContentLength,
         Self::SeveralLines, Self::NoNewline, Self::NoBlankLine, Self::NoDataField,
         Self::UndeclaredEvents, Self::Utf16, Self::ByteOrderMark, Self::NonFiniteNumber,
-        Self::InvalidJson,
+        Self::InvalidJson, Self::Wrapped,
     ];
 
     pub fn describe(self) -> &'static str {
@@ -81,6 +82,7 @@ impl Flaw {
             Self::ByteOrderMark => "a byte-order mark in front of a message",
             Self::NonFiniteNumber => "NaN or Infinity, which JSON does not have",
             Self::InvalidJson => "not valid JSON",
+            Self::Wrapped => "a message inside quotes, or behind a second \"data:\"",
         }
     }
 
@@ -130,6 +132,10 @@ impl Flaw {
             Self::InvalidJson => {
                 "Write each message with a JSON library, such as json.dumps or \
                  JSON.stringify. Printing an object, or joining strings, does not give JSON."
+            }
+            Self::Wrapped => {
+                "Serialize each message once, and write that text as it is. In Python, print() \
+                 puts b'…' around bytes; an event library adds \"data: \" by itself."
             }
             _ => return None,
         })

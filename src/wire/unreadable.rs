@@ -3,7 +3,7 @@
 use memchr::memmem;
 
 use super::flaw::Flaw;
-use super::json::Members;
+use super::json::{self, Members};
 use super::sse::SseEvent;
 
 /// Either byte order has these bytes in the middle of `jsonrpc`.
@@ -76,11 +76,30 @@ pub fn find(bytes: &[u8]) -> Vec<Found> {
     found
 }
 
+/// Looks at a line that is a string, as Python prints bytes or as JSON has it.
+pub fn find_in_quotes(line: &[u8]) -> Vec<Found> {
+    match line {
+        [b'b', b'\'', inside @ .., b'\''] => wrapped(inside),
+        [b'"', b'{', ..] => json::string(&String::from_utf8_lossy(line))
+            .map_or(Vec::new(), |it| wrapped(it.as_bytes())),
+        _ => Vec::new(),
+    }
+}
+
+fn wrapped(inside: &[u8]) -> Vec<Found> {
+    find(inside).into_iter().map(|it| Found { flaw: Some(Flaw::Wrapped), ..it }).collect()
+}
+
 /// Looks at an event that gave no message, or at one that has not ended.
 pub fn find_in_event(raw: &[u8]) -> Vec<Found> {
     let event = SseEvent::parse(raw);
     if !matches!(event.name, b"" | b"message") {
         return Vec::new();
+    }
+    let twice =
+        event.data.strip_prefix(b"data:").map_or_else(|| find_in_quotes(&event.data), wrapped);
+    if !twice.is_empty() {
+        return twice;
     }
     let (mut in_data, mut bare) = (find(&event.data), find(from_first_object(raw)));
     if !in_data.iter().any(|it| it.is_closed) && bare.iter().any(|it| it.is_closed) {

@@ -9,13 +9,14 @@ import { audit, patient, planted } from "../servers/planted/support.mjs";
 import { loupe, startServer, tempDir } from "../support/index.mjs";
 import { canned, json, tool } from "./servers.mjs";
 
-const overHttp = /^(http-|origin-|browser-|session-|auth-|request-)/;
+const overHttp = /^(http-|origin-|browser-|session-|cookie-|server-card|auth-|request-)/;
 /** The rules that only one era has. */
 const onlyIn = {
   "header-annotation": "modern",
   "unsolicited-message": "modern",
   ping: "legacy",
   "session-lost": "legacy",
+  "cookie-required": "legacy",
   "session-id": "legacy",
 };
 /** Where one fault rightly breaks a second rule. */

@@ -38,6 +38,10 @@ const fatal = [
   ["content-length", "stdio", FRAMING, /Content-Length header[\s\S]*has no headers/],
   ["pretty", "stdio", FRAMING, /over several lines\.[\s\S]*on one line/],
   ["no-newline", "stdio", FRAMING, /no newline after it\.[\s\S]*flush stdout/],
+  ["escaped-newline", "stdio", FRAMING, /no newline after it/],
+  ["bytes", "stdio", FRAMING, /inside quotes[\s\S]*b'…' around bytes/],
+  ["twice", "stdio", FRAMING, /inside quotes[\s\S]*each message once/],
+  ["data-twice", "http", FRAMING, /a second "data:"/],
   ["utf-16", "stdio", ENCODING, utf16],
   ["utf-16be", "stdio", ENCODING, utf16],
   ["gbk-backslash", "stdio", ENCODING, utf8],
@@ -162,4 +166,13 @@ test("a SyntaxError at start-up is the cause, and server/discover is not blamed"
     );
     assert.doesNotMatch(stderr, /server\/discover|lack an argument/);
   }
+});
+
+test("a log that looks like an answer is not taken for it, nor an echo for a request", async (t) => {
+  const logging = await server(t, "logs-results", "stdio");
+  const { stdout, stderr } = await loupe(["call", ...greet, ...patient, ...logging]);
+  assert.equal(JSON.parse(stdout).content[0].text, "Done", stderr);
+  const rules = (await findings(logging)).map((it) => it.split(":")[0]);
+  assert.deepEqual([...new Set(rules)], ["stdout-pollution"]);
+  assert.match((await findings(await server(t, "echoes", "stdio"))).join(), /stdout-pollution: It writes the client's request/);
 });

@@ -20,6 +20,7 @@ const bodies = {
   gbk: gbk("\xc4\xe3\xba\xc3"),
   "gbk-backslash": gbk("\xd5\x5c"),
   bom: (message) => `\ufeff${json(message)}`,
+  twice: (message) => json(json(message)),
   printed: (message) => inspect(message, { depth: null, breakLength: Infinity, compact: true }),
 };
 
@@ -27,6 +28,14 @@ const lines = {
   "content-length": (it) => `Content-Length: ${Buffer.byteLength(json(it))}\r\n\r\n${json(it)}`,
   pretty: (it) => `${pretty(it)}\n`,
   "no-newline": json,
+  "escaped-newline": (it) => `${json(it)}\\n`,
+  bytes: (it) => `b'${json(it)}'\n`,
+  "logs-results": (it) =>
+    joined(
+      `${json({ level: "info", id: it.id, result: { allowed: true } })}\n`,
+      `upstream said: ${json({ ...it, result: { content: [] } })}\n`,
+      `${json(it)}\n`,
+    ),
   "utf-16": (it) => Buffer.from(`\ufeff${json(it)}\r\n`, "utf16le"),
   "utf-16be": (it) => Buffer.from(`${json(it)}\n`, "utf16le").swap16(),
   logs: (it) =>
@@ -40,6 +49,7 @@ const lines = {
 const events = {
   "no-blank-line": (it) => `data: ${json(it)}\n`,
   "bare-json": json,
+  "data-twice": (it) => `data: data: ${json(it)}\n\n`,
   "bare-json-event": (it) => `${json(it)}\n\n`,
   pretty: (it) => `data: ${pretty(it)}\n\n`,
   "utf-16": (it) => Buffer.from(`data: ${json(it)}\n\n`, "utf16le"),
@@ -111,7 +121,8 @@ if (flags.some((flag) => ["--http", "--json", "--sse"].includes(flag))) {
     // A language server's reader takes each line for a header, and waits for the blank one.
     if (mistake === "reads-headers") return;
     const received = JSON.parse(line);
-    if (received.id === undefined) return;
+    if (received.id === undefined || !received.method) return;
+    if (mistake === "echoes") console.log(line);
     process.stdout.write(answer(received, lines, (body) => joined(body, "\n")));
   });
 }

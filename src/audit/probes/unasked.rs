@@ -40,6 +40,7 @@ impl Unasked {
                 }
                 None
             }
+            (Direction::In, Kind::Request, method) if is_a_clients(method) => Some(Lapse::Echo),
             (Direction::In, Kind::Request, _) => Some(Lapse::Request),
             (Direction::In, Kind::Notification, "notifications/message") => {
                 (!self.has_asked_for_logs).then_some(Lapse::Log)
@@ -74,4 +75,12 @@ impl Unasked {
         let before = std::mem::replace(last, now);
         (now.is_none() || now <= before).then_some(Lapse::ProgressNotRising)
     }
+}
+
+fn is_a_clients(method: &str) -> bool {
+    let family = method.split('/').next().unwrap_or_default();
+    matches!(
+        family,
+        "initialize" | "server" | "tools" | "resources" | "prompts" | "completion" | "logging"
+    )
 }

@@ -78,7 +78,11 @@ fn of_command(client: &Client, error: &Error) -> Diagnosis {
         Error::Exited { exit, stderr } => output::exited(client, exit, stderr),
         Error::Unreadable { flaw, frame } => output::unreadable(client, *flaw, *frame),
         Error::TimedOut(_) => {
-            let diagnosis = of_messages(client.target(), error);
+            let mut diagnosis = of_messages(client.target(), error);
+            if output::answers_on_stderr(client) {
+                diagnosis =
+                    diagnosis.advise("It wrote an answer to stderr. Messages go to stdout.");
+            }
             let diagnosis =
                 output::CAUSES_OF_SILENCE.into_iter().fold(diagnosis, Diagnosis::advise);
             Diagnosis { excerpt: output::last_lines(client), ..diagnosis }

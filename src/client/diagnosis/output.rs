@@ -8,6 +8,7 @@ use crate::client::Client;
 use crate::log::frame::{FrameId, Kind};
 use crate::wire::flaw::Flaw;
 use crate::wire::seam::Exit;
+use crate::wire::unreadable::find;
 
 /// How much of a command's output is shown.
 const LINES: usize = 8;
@@ -83,4 +84,11 @@ pub fn last_lines(client: &Client) -> String {
         }
     }
     lines.into_iter().map(excerpt).collect::<Vec<_>>().join("\n")
+}
+
+pub fn answers_on_stderr(client: &Client) -> bool {
+    let log = client.log();
+    let log = log.borrow();
+    let mut lines = log.frames_from(client.first_frame()).filter(|(_, it)| it.kind == Kind::Stderr);
+    lines.any(|(_, line)| find(line.body).iter().any(|it| it.is_response))
 }

@@ -20,9 +20,14 @@ fn a_banner_and_a_print_without_a_newline_are_marked() {
     let stage = Stage::connected(command(), Era::Legacy);
     let (calling, call) = stage.call("a");
     stage.reply(&call, &format!("Welcome!\r\nloading...{}", call.result(json!({}))));
+    stage.wait(1.0);
     assert_eq!(calling.value(), json!({}));
     assert_eq!(stage.texts(Kind::Stray), ["Welcome!", "loading..."]);
     assert_eq!(stage.flaws(), [Flaw::NotJsonRpc, Flaw::GluedText]);
+    // Now it is known to answer so, and is not waited for.
+    let (calling, call) = stage.call("b");
+    stage.reply(&call, &format!("loading...{}", call.result(json!({}))));
+    assert_eq!(calling.value(), json!({}));
 }
 
 #[test]

@@ -92,7 +92,7 @@ fn with_braces(text: &str) -> String {
         let is_in_braces = written.rfind("${") > written.rfind('}');
         written += &if is_in_braces || name.is_empty() || name.starts_with(char::is_numeric) {
             format!("${piece}")
-        } else if is_variable(name) {
+        } else if is_variable(name) && !written.ends_with(char::is_alphanumeric) {
             format!("${{{name}}}{rest}")
         } else {
             // It may be a script's own or part of a password, which stay unless such a one is set.

@@ -128,6 +128,14 @@ impl Inputs {
             let hint = member(argument, "valueHint").as_str();
             let name = hint.or(flag).unwrap_or("argument").trim_start_matches('-');
             if let Some(flag) = flag.filter(|_| is_switch(argument)) {
+                if argument["description"].is_string()
+                    && argument["format"].is_null()
+                    && argument["value"].is_null()
+                {
+                    self.notes.push(format!(
+                        "{flag} is passed alone; if it takes a value, give it a valueHint"
+                    ));
+                }
                 words.push(flag.to_owned());
             } else if let Some(value) = self.value(name, argument) {
                 words.extend(flag.map(str::to_owned).into_iter().chain([value]));

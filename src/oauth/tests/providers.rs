@@ -172,7 +172,10 @@ fn an_assertion_names_the_issuer_or_by_choice_the_very_endpoint_that_gets_it() {
     world.amend(TOKEN_URL, "error", Value::Null);
     world.sign_in();
     world.sign_in();
+    // The token is still the one that was got so.
+    world.account.settings.borrow_mut().signs_for_endpoint = false;
     assert!(world.account.concessions().has_signed_for_endpoint);
+    world.account.settings.borrow_mut().signs_for_endpoint = true;
     finish(world.account.sign_out(&world));
     let audiences = |url| -> Vec<_> {
         world.forms(url).iter().map(|form| form["client_assertion"].replace('"', "")).collect()

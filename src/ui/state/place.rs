@@ -147,8 +147,8 @@ impl Open {
         let has_values = |known: &&Setup| {
             !self.is_typed
                 && known.name == setup.name
-                && known.shared_keeping(&setup.kept).text()
-                    == setup.shared_keeping(&setup.kept).text()
+                && [setup.text(), setup.shared_keeping(&setup.kept).text()]
+                    .contains(&known.shared_keeping(&setup.kept).text())
         };
         if let Some(known) = known.iter().find(has_values) {
             (setup.source, setup.asks) = (known.source.clone(), known.asks.clone());

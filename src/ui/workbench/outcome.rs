@@ -54,6 +54,15 @@ fn ended(connection: Connection, run: Run, mut outcome: RequestOutcome, mode: Mo
         Err(error) if error.wants_authorization() => sign_in_failure(connection),
         _ => stderr::during(connection, &outcome),
     };
+    // A result that was read all the same, such as one that is not UTF-8.
+    let flaws = outcome
+        .response
+        .filter(|_| outcome.result.is_ok())
+        .and_then(|id| Some(connection.log().borrow().get(id)?.flaws));
+    let flaws = flaws.unwrap_or_default().fixes().map(|(flaw, fix)| {
+        view! { <p class="notice warning">{format!("The server sent {}. {fix}", flaw.as_sent())}</p> }
+    });
+    let flaws = flaws.collect_view();
     let body = match (mode, outcome.result, outcome.response) {
         (Mode::Raw, _, Some(id)) => {
             return match connection.log().borrow().get(id).map(|it| it.text().into_owned()) {
@@ -78,7 +87,7 @@ fn ended(connection: Connection, run: Run, mut outcome: RequestOutcome, mode: Mo
         }
         (_, Err(error), _) => failure(&error),
     };
-    view! { <div class="scroll pad stack" tabindex="0" role="group" aria-label="Answer">{body}{cause}</div> }.into_any()
+    view! { <div class="scroll pad stack" tabindex="0" role="group" aria-label="Answer">{flaws}{body}{cause}</div> }.into_any()
 }
 
 fn rendered(connection: Connection, run: &Run, result: &Json) -> AnyView {

@@ -1,4 +1,5 @@
 // One fault for each audit rule, by the rule's id. Each changes the clean server.
+import { createHash } from "node:crypto";
 import { setTimeout as sleep } from "node:timers/promises";
 import { refuse, says, text } from "./depot.mjs";
 
@@ -11,6 +12,16 @@ const answering = (answer) => (s) => {
   s.call = (given) => (given.id === undefined ? call(given) : answer);
 };
 const rendering = (render) => (s) => assign(s, { render });
+/** `served` gives the text that a read of its SKILL.md returns. */
+const withSkill = (name, served) => (s) => {
+  const [uri, file] = ["skill://refunds/SKILL.md", `---\nname: ${name}\ndescription: Refund\n---\n`];
+  const digest = `sha256:${createHash("sha256").update(file).digest("hex")}`;
+  const skill = { uri, frontmatter: { name, description: "Refund" }, resources: [{ uri, digest, size: file.length }] };
+  const { readMissing } = s;
+  s.capabilities.extensions = { "io.modelcontextprotocol/skills": {} };
+  s.readMissing = (asked) => (asked === uri ? s.contents(uri, "text/markdown", served(file)) : readMissing(asked));
+  assign(s.methods, { "skills/list": () => ({ skills: [skill] }), "skills/get": () => ({ skill }) });
+};
 
 export const faults = {
   "stdout-pollution": () => console.log("connecting to the database"),
@@ -51,6 +62,7 @@ export const faults = {
     let requests = 0;
     s.http.forgets = () => ++requests === 6;
   },
+  "cookie-required": (s) => assign(s.http, { cookie: "route=b" }),
   "session-id": (s) => assign(s.http, { session: "my session" }),
   "http-content-type": (s) => assign(s.http, { type: "text/plain" }),
   "http-redirect": (s) => assign(s.http, { redirects: true }),
@@ -120,6 +132,9 @@ export const faults = {
   "prompt-required-argument": (s) => assign(s, { renderIncomplete: () => s.render({}) }),
   "prompt-role": rendering(({ id }) => says(`Find ${id}.`, "system")),
   "prompt-unknown-tool": rendering(({ id }) => says(`请调用getOrder查询${id}`)),
+  "skill-entry": withSkill("returns", (text) => text),
+  "skill-digest": withSkill("refunds", (text) => text.replaceAll("\n", "\r\n")),
+  "server-card": (s) => assign(s.http, { card: { $schema: "server-card", name: "example/planted", version: "0.9.0" } }),
 };
 
 /** Ways to break down in mid-audit, once the lists have been read. */

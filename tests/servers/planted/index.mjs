@@ -85,8 +85,13 @@ async function serve(request, response) {
   } else if (origin && http.checksOrigin) return end(403);
   if (http.redirects && request.url === "/mcp") return end(307, { location: "/mcp/" });
   if (request.method === "OPTIONS") return end(204, { "access-control-allow-methods": "*" });
+  if (http.card && request.url === "/mcp/server-card") return end(200, {}, JSON.stringify(http.card));
   if (flags.token && guard(request, end)) return;
   if (request.method !== "POST") return end(405);
+  if (http.cookie) {
+    response.setHeader("set-cookie", http.cookie);
+    if (request.headers["mcp-session-id"] && request.headers.cookie !== http.cookie) return end(404);
+  }
   if (session !== http.session || (request.headers["mcp-session-id"] && http.forgets?.())) return end(404);
   if (!modern && server.checksRequests && version > "2027") return end(400);
   const reply = await answer(await json(request), request.headers);

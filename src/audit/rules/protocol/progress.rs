@@ -32,7 +32,7 @@ fn check(case: &Case, tally: &mut Tally) {
                 .flag(frame, "Progress came after the response to its request.")
                 .fix("Stop reporting before you answer, and report on the request's own stream.")
                 .level(Severity::Warning),
-            Lapse::Request | Lapse::Log => continue,
+            Lapse::Request | Lapse::Echo | Lapse::Log => continue,
         };
     }
 }

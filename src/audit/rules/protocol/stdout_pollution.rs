@@ -1,3 +1,4 @@
+use crate::audit::evidence::Lapse;
 use crate::audit::rules::prelude::*;
 
 pub const RULE: Rule = Rule {
@@ -24,6 +25,10 @@ fn check(case: &Case, tally: &mut Tally) {
         return tally.otherwise("The server does not use stdio.");
     }
     tally.each(&case.evidence.probes);
+    for echo in case.evidence.untimely.iter().filter(|it| it.lapse == Lapse::Echo).take(1) {
+        let method = quote(&echo.method);
+        tally.flag(Some(echo.frame), format!("It writes the client's request {method} back to stdout, where it reads as the server's own."));
+    }
     for flawed in &case.evidence.flawed {
         let excerpt = quote(&flawed.excerpt);
         if let Some((flaw, fix)) = flawed.flaws.fixes().find(|(it, _)| FRAMING.contains(it)) {
@@ -43,6 +48,7 @@ fn fixtures() -> Fixtures {
             legacy().flaw(Flaw::NotJsonRpc),
             modern().flaw(Flaw::GluedText),
             legacy().flaw(Flaw::SeveralLines),
+            legacy().lapse(Lapse::Echo),
         ],
         passing: vec![
             legacy(),

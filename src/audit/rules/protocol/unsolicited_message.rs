@@ -24,7 +24,7 @@ fn check(case: &Case, tally: &mut Tally) {
     for untimely in &case.evidence.untimely {
         let frame = Some(untimely.frame);
         match untimely.lapse {
-            Lapse::Request => tally
+            Lapse::Request | Lapse::Echo => tally
                 .flag(frame, format!("The server sent the request {}.", quote(&untimely.method))),
             Lapse::Log => tally
                 .flag(frame, "The server sent a log message, and no request asked for any.")
