@@ -87,7 +87,8 @@ test("trunk serve gives a working page, with nothing in the console", { skip: wi
   const [page, { url }] = await Promise.all([openPage(t, "about:blank"), startModern(t, { cors: true })]);
   await trunk.printed(/server listening at/);
   const said = [];
-  page.on("console", (message) => said.push(message.text()));
+  // The browser logs the 404 of a server that has no card.
+  page.on("console", (message) => message.location().url.endsWith("/server-card") || said.push(message.text()));
   await page.goto(`http://127.0.0.1:${port}/`);
   await connect(page, url);
   await connected(page);

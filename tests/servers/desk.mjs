@@ -50,6 +50,7 @@ if (words.includes("--http")) {
     "@modelcontextprotocol/sdk/server/streamableHttp.js"
   );
   const listener = createServer((request, response) => {
+    if (request.url.endsWith("/server-card")) return response.writeHead(404).end();
     record({ url: request.url, headers: request.headers });
     cors({ origin: true })(request, response, async () => {
       if (request.method !== "POST") return response.writeHead(405).end();

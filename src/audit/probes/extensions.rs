@@ -11,6 +11,7 @@ use crate::audit::finding::Subject;
 use crate::client::Error;
 use crate::content::skill::Skill;
 use crate::protocol::item::ItemKind;
+use crate::protocol::server::Transport;
 use crate::wire::seam::RouteCause;
 
 const READ: &str = "resources/read";
@@ -46,7 +47,9 @@ pub async fn read_skills(prober: &mut Prober<'_>) -> Result<(), Stop> {
 
 /// A card is optional, so an audit is whole without an answer.
 pub async fn find_card(prober: &mut Prober<'_>) -> Result<(), Stop> {
-    if !prober.is_other_era {
+    // A simple HTTP+SSE server takes any GET for a new client, and leaves the old one.
+    let is_sse = prober.client.server().is_some_and(|server| server.transport == Transport::Sse);
+    if !prober.is_other_era && !is_sse {
         let why = match prober
             .within(prober.evidence.plan.timeout.min(CARD_TIME), prober.client.card(true))
             .await?
