@@ -1,5 +1,7 @@
 // Entries for other clients, and a command's environment.
 import assert from "node:assert/strict";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 import { copiedBy, desk, dialog, dropFile, inSettings, stored } from "../servers/desk-support.mjs";
 import {
@@ -84,4 +86,18 @@ test("an envFile is chosen by hand, and a clean environment drops what the bridg
   await connected(page);
   assert.doesNotMatch(await seeText(page.locator("#screen"), "1.4.0"), /inherited/);
   assert.equal(server.starts().at(-1).key, "given");
+});
+
+test("a reload brings back a server whose arguments the bridge filled in", async (t) => {
+  const { argv, folder } = desk(t);
+  const [command, ...args] = [...argv, "env", "${workspaceFolderBasename}${/}x${pathSeparator}", "~/x"];
+  writeFileSync(join(folder, ".env"), "API_KEY=from-the-file-123\nPATTERN=${HOME}\n");
+  const entry = { command, args, envFile: ".env" };
+  writeFileSync(join(folder, "mcp.json"), JSON.stringify({ servers: { first: entry, second: entry } }));
+  const { page } = await openLoupe(t, ["--config", join(folder, "mcp.json")]);
+  await page.getByRole("button", { name: /^second/ }).click();
+  await connected(page);
+  await page.reload();
+  await connected(page);
+  assert.doesNotMatch(await stored(page), /from-the-file/);
 });

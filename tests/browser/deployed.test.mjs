@@ -75,7 +75,7 @@ for (const name of ["Chromium", "Firefox"]) {
     chmodSync(dir, 0o755);
     cpSync(process.env.LOUPE_SITE, join(dir, "loupe"), { recursive: true });
     const [, block] = readFileSync(join(root, "docs/hosting.md"), "utf8").match(/```nginx\n(.*?)```/s);
-    const [site, { hashed, cookie }] = await Promise.all([deploy(t, block.replace("/var/www", dir)), deploy(t)]);
+    const [site, { hashed, forgetful }] = await Promise.all([deploy(t, block.replace("/var/www", dir)), deploy(t)]);
     const engine = name === "Firefox" ? { engine: startFirefox(t) } : {};
     const page = await openPage(t, `${site.origin}/loupe`, { ...engine, ignoreHTTPSErrors: true });
     await connect(page, hashed);
@@ -83,7 +83,8 @@ for (const name of ["Chromium", "Firefox"]) {
     await runStock(page);
     await audit(page);
     await seeText(region(page, "Verdict"), /^Pass/);
-    await connect(page, cookie);
+    // With a preflight before each request, taking turns may pick one replica throughout.
+    await connect(page, forgetful);
     await seeText(region(page, "Diagnosis"), /several replicas.*cookie/s);
     // Firefox reports the 404 of the audit's look for a catalog, which nginx sends without CORS.
     page.problems = page.problems.filter((it) => !it.includes("ai-catalog.json"));

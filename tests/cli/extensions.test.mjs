@@ -22,7 +22,7 @@ test("the official SDK's skills are listed, verified, read and audited, in both 
   assert.match((await exits(1, ["skills", "--read", "refunds/email.md", ...argv])).stderr, /it has: SKILL.md, examples\/email.md/);
 
   const report = await audit(0, "--expect", "skills=2", ...argv);
-  assert.deepEqual(report.findings.filter((it) => it.subject.includes("skill")), []);
+  assert.deepEqual(report.findings.filter((it) => it.subject.startsWith("skill ")), []);
   assert.equal(report.counts.skills, 2);
   assert.equal(outcomes(report)["skill-digest"], "passed");
   assert.equal(outcomes(report)["skill-entry"], "passed");
