@@ -75,8 +75,12 @@ impl Verifier {
     /// Built on first use, because reading the system's certificates is slow.
     fn system(&self) -> Result<&'static SystemVerifier, Error> {
         static SYSTEM: OnceLock<Result<SystemVerifier, Error>> = OnceLock::new();
-        let extra = self.trust.certificates.iter().cloned();
-        let build = || SystemVerifier::new_with_extra_roots(extra, self.provider.clone());
+        let (extra, provider) = (&self.trust.certificates, self.provider.clone());
+        // On Windows, extra roots take another way through the system, even if there are none.
+        let build = || match extra.is_empty() {
+            true => SystemVerifier::new(provider),
+            false => SystemVerifier::new_with_extra_roots(extra.iter().cloned(), provider),
+        };
         SYSTEM.get_or_init(build).as_ref().map_err(Error::clone)
     }
 
