@@ -7,9 +7,9 @@ use futures_util::future::{AbortHandle, LocalBoxFuture, Shared, abortable, ready
 use serde_json::{Value, json};
 
 use super::{Client, ServerRequest};
-use crate::protocol::calendar::timestamp;
 use crate::protocol::meta;
 use crate::protocol::rpc_error::{RpcError, code};
+use crate::wire::calendar::timestamp;
 use crate::wire::limits;
 
 type RpcResult = Result<Value, RpcError>;

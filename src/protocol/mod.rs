@@ -1,7 +1,6 @@
 //! MCP's vocabulary: revisions, headers, and tolerant views of what a server offers.
 
 pub mod apps;
-pub mod calendar;
 pub mod card;
 pub mod declared;
 pub mod headers;

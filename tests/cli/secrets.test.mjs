@@ -98,9 +98,9 @@ test("a credential in a URI is a finding, and no snapshot is written with it", a
 });
 
 test("no server inherits the client secret", async (t) => {
-  const env = { LOUPE_CLIENT_SECRET: "open-sesame", SHOP: "here" };
+  const env = { LOUPE_CLIENT_SECRET: "open-sesame", LOUPE_IDP_CLIENT_SECRET: "open-barley", SHOP: "here" };
   const started = await json(0, ["call", "--method", "canned/process", ...canned(t).args], { env });
-  assert.deepEqual([started.env.SHOP, started.env.LOUPE_CLIENT_SECRET], ["here", undefined]);
+  assert.deepEqual([started.env.SHOP, started.env.LOUPE_CLIENT_SECRET, started.env.LOUPE_IDP_CLIENT_SECRET], ["here", undefined, undefined]);
 });
 
 describe("names, URIs and schemas", { concurrency: 2 }, () => {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use crate::protocol::calendar::date;
+use crate::wire::calendar::date;
 
 /// How a timestamp begins. In a shape, `#` is a digit and `%` a hexadecimal digit.
 const TIMES: [&str; 7] = [

@@ -8,7 +8,7 @@ use crate::audit::finding::{Check, Finding, Report, Severity};
 use crate::audit::host::{Checked, HostReport, NO_HOST_WAS_RUN};
 use crate::audit::tried::Tried;
 use crate::audit::verdict::{Thresholds, Verdict};
-use crate::protocol::calendar;
+use crate::wire::calendar;
 use crate::wire::host::CertificateCheck;
 
 const FORMAT: u32 = 1;

@@ -18,7 +18,7 @@ use super::baseline::change::Comparison;
 use super::finding::{Check, CheckOutcome, Finding, Group, Report, Severity};
 use super::phrases::counted;
 use super::verdict::{Thresholds, Verdict};
-use crate::protocol::calendar;
+use crate::wire::calendar;
 use crate::wire::host::CertificateCheck;
 
 const GENERATOR: &str = concat!("MCP Loupe ", env!("CARGO_PKG_VERSION"));

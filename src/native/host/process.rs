@@ -70,14 +70,16 @@ pub(super) fn start(launch: &Launch, outlet: Outlet) -> Result<Handle, RouteErro
 }
 
 /// Loupe's own, which no server has any use for.
-const OWN_SECRET: &str = "LOUPE_CLIENT_SECRET";
+const OWN_SECRETS: [&str; 2] = ["LOUPE_CLIENT_SECRET", "LOUPE_IDP_CLIENT_SECRET"];
 
 /// A command inherits the environment, which is where a pipeline keeps its secrets.
 pub fn inherited_credentials() -> Vec<(String, String)> {
     let variables = std::env::vars_os()
         .filter_map(|(name, value)| name.into_string().ok().zip(value.into_string().ok()));
     variables
-        .filter(|(name, value)| name != OWN_SECRET && Secrets::is_inherited_credential(name, value))
+        .filter(|(name, value)| {
+            !OWN_SECRETS.contains(&name.as_str()) && Secrets::is_inherited_credential(name, value)
+        })
         .collect()
 }
 
@@ -109,11 +111,10 @@ fn spawn(launch: &Launch) -> Result<(Group, Pipes), RouteError> {
     if launch.clean_env {
         command.env_clear().envs(clean_env());
     }
-    command
-        .env_remove(OWN_SECRET)
-        .args(arguments)
-        .envs(launch.env.iter().cloned())
-        .current_dir(cwd);
+    for name in OWN_SECRETS {
+        command.env_remove(name);
+    }
+    command.args(arguments).envs(launch.env.iter().cloned()).current_dir(cwd);
     Group::start(command).map_err(|error| {
         failed(match error.kind() {
             std::io::ErrorKind::NotFound => {

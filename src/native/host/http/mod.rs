@@ -15,7 +15,6 @@ use url::Url;
 
 pub(super) use self::cookies::Cookies;
 use super::Outlet;
-use crate::protocol::headers::EVENT_STREAM;
 use crate::wire::address::is_private;
 use crate::wire::seam::{
     CODINGS, Ending, Event, Headers, HttpHead, HttpRequest, RouteCause, RouteError,
@@ -53,8 +52,7 @@ async fn relay(
 
     let head = HttpHead { added, ..head_of(&response, proxy.is_some()) };
     let (codings, refusing_proxy) = (head.content_codings(), proxy.filter(|_| head.status == 407));
-    let is_text =
-        head.headers.media_type().ends_with("json") || head.headers.media_type() == EVENT_STREAM;
+    let is_text = ["json", "event-stream"].iter().any(|it| head.headers.media_type().ends_with(it));
     let head = HttpHead { is_decoded: !codings.is_empty(), ..head };
     outlet.emit(Event::Head { stream: outlet.stream, head }).await;
     if let Some(proxy) = refusing_proxy {

@@ -15,7 +15,7 @@ use rustls::{
 use rustls_platform_verifier::Verifier as SystemVerifier;
 use sha2::{Digest, Sha256};
 
-use crate::protocol::calendar;
+use crate::wire::calendar;
 
 /// What the command line adds to the system's trust.
 #[derive(Debug, Default)]
