@@ -14,5 +14,6 @@ pub mod probes;
 pub mod report;
 pub mod rules;
 pub mod scanner;
+pub mod testing;
 pub mod tried;
 pub mod verdict;

@@ -159,6 +159,12 @@ impl PendingCall {
         self
     }
 
+    /// Waits at least this long.
+    pub fn allowing(mut self, time: Option<Duration>) -> Self {
+        self.timeouts.timeout = self.timeouts.timeout.max(time);
+        self
+    }
+
     pub fn without_timeout(mut self) -> Self {
         self.timeouts.timeout = None;
         self

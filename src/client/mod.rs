@@ -126,6 +126,7 @@ struct State {
     closed: Option<Error>,
     /// Counts handshakes, so that requests which lose one session renew it once between them.
     handshakes: u32,
+    announced_tool_changes: u32,
     last_rpc_id: u64,
     waiters: BTreeMap<OperationId, pump::Waiter>,
     /// The listed tools that ask for headers or for tasks.
@@ -283,6 +284,16 @@ impl Client {
 
     pub fn set_answerer(&self, answerer: Rc<dyn Answerer>) {
         self.0.state.borrow_mut().answerer = Some(answerer);
+    }
+
+    pub fn replace_answerer(&self, new: Option<Rc<dyn Answerer>>) -> Option<Rc<dyn Answerer>> {
+        std::mem::replace(&mut self.0.state.borrow_mut().answerer, new)
+    }
+
+    /// Grows whenever the tools that were listed may have become others.
+    pub fn tool_changes(&self) -> u32 {
+        let state = self.0.state.borrow();
+        state.handshakes + state.announced_tool_changes
     }
 
     pub fn set_authorizer(&self, authorizer: Rc<dyn Authorizer>) {

@@ -115,6 +115,9 @@ impl Client {
                 }
             }
             SessionEvent::Notified(notification) => {
+                if notification.method == "notifications/tools/list_changed" {
+                    state.announced_tool_changes += 1;
+                }
                 if notification.method == "notifications/subscriptions/acknowledged"
                     && let Some(acknowledged) = state.acknowledged.take()
                 {

@@ -1,6 +1,14 @@
-//! `${NAME}` in a server's address.
+//! `${NAME}` in a server's address, or in a test.
 
 use serde::{Deserialize, Serialize};
+
+pub const OPENING: &str = "${";
+/// How a tests file writes an opening that begins no placeholder.
+pub const ESCAPED_OPENING: &str = "$${";
+
+pub fn escape(text: &str) -> String {
+    text.replace(OPENING, ESCAPED_OPENING)
+}
 
 /// A value that the user is asked for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -37,7 +45,7 @@ impl Reference<'_> {
 /// one. It takes one pass, so that a value is never read as a placeholder.
 pub fn substitute(text: &str, value: &mut dyn FnMut(&Reference) -> Option<String>) -> String {
     let (mut filled, mut rest) = (String::new(), text);
-    while let Some((before, after)) = rest.split_once("${") {
+    while let Some((before, after)) = rest.split_once(OPENING) {
         let Some((inside, after)) = after.split_once('}') else { break };
         let (name, default) = inside.split_once(":-").map_or((inside, None), |(n, d)| (n, Some(d)));
         let name = name.strip_prefix("env:").or(name.strip_prefix("input:")).unwrap_or(name);

@@ -26,7 +26,5 @@ pub use self::names::{hints_at_credential, names_credential};
 #[cfg(any(test, target_arch = "wasm32"))]
 pub use self::shapes::is_wordy;
 pub use self::shapes::looks_like_token;
-#[cfg(any(test, target_arch = "wasm32"))]
-pub use self::share::Part;
-pub use self::share::{Keep, Sharer, Syntax};
+pub use self::share::{Keep, Part, Sharer, Syntax};
 pub use self::unescape::without_colours;

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::guess::{guesses, login_password};
@@ -30,6 +31,8 @@ pub enum Syntax {
     Shell,
     /// The mask, for the arguments that a report or a snapshot shows.
     Mask,
+    /// `${NAME}` in the data of a test, where it will be filled in.
+    Template,
 }
 
 /// Which parts the user has chosen to leave in.
@@ -47,7 +50,7 @@ impl Default for Keep {
 }
 
 /// Something that is left out unless the user keeps it.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Part {
     pub name: String,
     /// Empty for a placeholder that has not been filled.
@@ -201,8 +204,8 @@ impl<'a> Sharer<'a> {
         }
     }
 
-    /// The same, for each value of a call. Nothing would fill in a placeholder there,
-    /// so then the member goes. Returns whether this value itself stays.
+    /// The same, for each value of a call. Outside a test nothing would fill in a placeholder
+    /// there, so then the member goes. Returns whether this value itself stays.
     pub fn rewrite_json(&mut self, name: &str, value: &mut Value) -> bool {
         let first_slot = self.slots.len();
         let shared = match value {
@@ -225,13 +228,16 @@ impl<'a> Sharer<'a> {
                 let Some(Slot::Variable(name)) = self.slots.get(first_slot).cloned() else {
                     return true;
                 };
-                self.slots[first_slot] = Slot::Number(name);
+                if self.syntax != Syntax::Template {
+                    self.slots[first_slot] = Slot::Number(name);
+                }
                 shared
             }
             _ => return true,
         };
         let has_part = self.slots[first_slot..].iter().any(|slot| !matches!(slot, Slot::Text(_)));
         match self.syntax {
+            Syntax::Template => *value = self.write(&shared).into(),
             _ if !has_part => {}
             Syntax::Placeholder => return false,
             Syntax::Shell => *value = shared.into(),
@@ -243,8 +249,7 @@ impl<'a> Sharer<'a> {
     /// The same for JSON as the user typed it, which stays as it is unless it holds a secret.
     pub fn rewrite_json_text(&mut self, text: &str) -> String {
         let Ok(whole) = serde_json::from_str::<Value>(text) else {
-            let shared = self.text(text);
-            return self.pieces(&shared).into_iter().map(|(plain, _)| plain).collect();
+            return self.without_secrets(text);
         };
         let mut shared = whole.clone();
         match self.rewrite_json("", &mut shared) {
@@ -253,6 +258,11 @@ impl<'a> Sharer<'a> {
             true if text.contains('\n') => format!("{shared:#}"),
             true => shared.to_string(),
         }
+    }
+
+    pub fn without_secrets(&mut self, text: &str) -> String {
+        let shared = self.text(text);
+        self.pieces(&shared).into_iter().map(|(plain, _)| plain).collect()
     }
 
     fn replace(&mut self, text: &str, level: MaskLevel) -> String {
@@ -370,9 +380,11 @@ impl<'a> Sharer<'a> {
 
     /// With `${NAME}` for each part that is left out.
     pub fn write(&self, text: &str) -> String {
-        let write = |(plain, name): (String, Option<&str>)| match name {
-            Some(name) => format!("{plain}${{{name}}}"),
-            None => plain,
+        let write = |(mut plain, name): (String, Option<&str>)| {
+            if self.syntax == Syntax::Template {
+                plain = placeholder::escape(&plain);
+            }
+            plain + &name.map(|name| format!("${{{name}}}")).unwrap_or_default()
         };
         self.pieces(text).into_iter().map(write).collect()
     }
