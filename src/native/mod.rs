@@ -2,6 +2,7 @@
 
 pub mod bridge;
 pub mod cli;
+mod files;
 pub(crate) mod host;
 mod paths;
 mod server_args;

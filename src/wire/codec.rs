@@ -7,6 +7,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+use super::file::{FileNews, FileRequest};
 use super::seam::{Command, Event, StreamId};
 
 /// Rises whenever a page and a bridge of different releases would misunderstand each other.
@@ -40,6 +41,9 @@ pub struct Welcome<T> {
     /// It checks no certificate.
     #[serde(default)]
     pub is_insecure: bool,
+    /// The tests file's absolute path, for display, if this page may use it.
+    #[serde(default)]
+    pub tests_file: Option<String>,
 }
 
 /// A server that the bridge's command line or configuration file named.
@@ -58,6 +62,8 @@ pub enum ToBridge {
     Credit { channel: u32, bytes: u32 },
     /// Ends the channel and all its streams.
     Release { channel: u32 },
+    /// Only for a bridge whose welcome names a tests file: an older one would hang up.
+    File(FileRequest),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -69,6 +75,8 @@ pub enum ToPage<T> {
     },
     /// Watched files changed.
     Changed(Vec<String>),
+    /// Only for a page that has asked: an older one would hang up.
+    File(FileNews),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -93,6 +101,13 @@ const CLOSE: u8 = 19;
 // The amount stands in place of a stream.
 const CREDIT: u8 = 20;
 const RELEASE: u8 = 21;
+// A request's id stands in place of a channel.
+const FILE_TEXT: u8 = 6;
+const FILE_WRITTEN: u8 = 7;
+const FILE_CHANGED: u8 = 8;
+const READ_FILE: u8 = 22;
+const WRITE_FILE: u8 = 23;
+const WATCH_FILE: u8 = 24;
 
 impl ToBridge {
     #[cfg(any(test, target_arch = "wasm32"))]
@@ -110,6 +125,12 @@ impl ToBridge {
             },
             Self::Credit { channel, bytes } => pack(CREDIT, channel, bytes, &[], &[]),
             Self::Release { channel } => pack(RELEASE, channel, 0, &[], &[]),
+            Self::File(FileRequest::Read { id }) => pack(READ_FILE, id, 0, &[], &[]),
+            Self::File(FileRequest::Write { id, ref old, ref new }) => {
+                let both = [old.as_deref().unwrap_or_default(), new].concat();
+                pack(WRITE_FILE, id, 0, &json(&old.as_ref().map(String::len)), both.as_bytes())
+            }
+            Self::File(FileRequest::Watch) => pack(WATCH_FILE, 0, 0, &[], &[]),
         }
     }
 
@@ -123,6 +144,15 @@ impl ToBridge {
             CLOSE => Command::Close { stream },
             CREDIT => return Ok(Self::Credit { channel, bytes: stream.0 }),
             RELEASE => return Ok(Self::Release { channel }),
+            READ_FILE => return Ok(Self::File(FileRequest::Read { id: channel })),
+            WRITE_FILE => {
+                let length: Option<usize> = parse(json)?;
+                let halves = text(bytes)?.split_at_checked(length.unwrap_or(0));
+                let (old, new) = halves.ok_or(Unreadable::Damaged)?;
+                let (old, new) = (length.map(|_| old.to_owned()), new.to_owned());
+                return Ok(Self::File(FileRequest::Write { id: channel, old, new }));
+            }
+            WATCH_FILE => return Ok(Self::File(FileRequest::Watch)),
             _ => return Err(Unreadable::Damaged),
         };
         Ok(Self::Command { channel, command })
@@ -141,6 +171,15 @@ impl<T: Serialize + DeserializeOwned> ToPage<T> {
                 Event::End { stream, ending } => pack(END, channel, stream.0, &json(ending), &[]),
             },
             Self::Changed(ref paths) => pack(CHANGED, 0, 0, &json(paths), &[]),
+            Self::File(FileNews::Read { id, ref text }) => {
+                let exists = text.as_ref().map(Option::is_some);
+                let bytes = text.iter().flatten().next().map_or(&[][..], String::as_bytes);
+                pack(FILE_TEXT, id, 0, &json(&exists), bytes)
+            }
+            Self::File(FileNews::Written { id, ref outcome }) => {
+                pack(FILE_WRITTEN, id, 0, &json(outcome), &[])
+            }
+            Self::File(FileNews::Changed) => pack(FILE_CHANGED, 0, 0, &[], &[]),
         }
     }
 
@@ -154,6 +193,15 @@ impl<T: Serialize + DeserializeOwned> ToPage<T> {
             STDERR => Event::Stderr { stream, bytes: bytes.to_vec() },
             END => Event::End { stream, ending: parse(json)? },
             CHANGED => return Ok(Self::Changed(parse(json)?)),
+            FILE_TEXT => {
+                let (exists, text): (Result<bool, String>, _) = (parse(json)?, text(bytes)?);
+                let text = exists.map(|exists| exists.then(|| text.to_owned()));
+                return Ok(Self::File(FileNews::Read { id: channel, text }));
+            }
+            FILE_WRITTEN => {
+                return Ok(Self::File(FileNews::Written { id: channel, outcome: parse(json)? }));
+            }
+            FILE_CHANGED => return Ok(Self::File(FileNews::Changed)),
             _ => return Err(Unreadable::Damaged),
         };
         Ok(Self::Event { channel, event })
@@ -193,81 +241,9 @@ fn parse<T: DeserializeOwned>(json: &[u8]) -> Result<T, Unreadable> {
     serde_json::from_slice(json).map_err(|_| Unreadable::Damaged)
 }
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::wire::seam::{Ending, Exit, HttpHead, HttpRequest, Launch};
-
-    fn to_bridge(bytes: &[u8]) -> Vec<ToBridge> {
-        let stream = StreamId(u32::MAX);
-        let request = HttpRequest::new("POST", "http://localhost/é").with("a", "b");
-        let launch = Launch { argv: vec!["a b".into()], ..Launch::default() };
-        let commands = [
-            Command::Http { stream, request, body: bytes.to_vec() },
-            Command::Spawn { stream, launch },
-            Command::Write { stream, bytes: bytes.to_vec() },
-            Command::Close { stream },
-        ];
-        let commands = commands.map(|command| ToBridge::Command { channel: 7, command });
-        [
-            &commands[..],
-            &[ToBridge::Credit { channel: 1, bytes: 9 }, ToBridge::Release { channel: 2 }],
-        ]
-        .concat()
-    }
-
-    fn to_page(bytes: &[u8]) -> Vec<ToPage<u8>> {
-        let stream = StreamId(3);
-        let events = [
-            Event::Head { stream, head: HttpHead { status: 307, ..HttpHead::default() } },
-            Event::Data { stream, bytes: bytes.to_vec() },
-            Event::Stderr { stream, bytes: bytes.to_vec() },
-            Event::End { stream, ending: Ending::Exited(Exit { code: Some(-1), signal: None }) },
-        ];
-        let servers = vec![Offered { name: "库".into(), target: 5 }];
-        let welcome = Welcome {
-            is_insecure: false,
-            servers,
-            open: Some(0),
-            commands_allowed: true,
-            inherited: vec![],
-            watching: vec![],
-            folder: "/srv".into(),
-            instance: "a".into(),
-        };
-        let events = events.map(|event| ToPage::Event { channel: 7, event });
-        [&events[..], &[ToPage::Welcome(welcome), ToPage::Changed(vec!["a.py".into()])]].concat()
-    }
-
-    #[test]
-    fn every_message_survives_the_trip() {
-        let mut random = fastrand::Rng::with_seed(1);
-        for length in 0..50 {
-            let bytes: Vec<u8> = (0..length).map(|_| random.u8(..)).collect();
-            for message in to_bridge(&bytes) {
-                assert_eq!(ToBridge::decode(&message.encode()), Ok(message));
-            }
-            for message in to_page(&bytes) {
-                assert_eq!(ToPage::decode(&message.encode()), Ok(message));
-            }
-        }
-    }
-
-    #[test]
-    fn a_message_cut_short_or_sent_the_wrong_way_is_damaged() {
-        for whole in to_bridge(&[]).iter().map(ToBridge::encode) {
-            assert_eq!(ToPage::<u8>::decode(&whole), Err(Unreadable::Damaged));
-            assert!((0..whole.len()).all(|cut| ToBridge::decode(&whole[..cut]).is_err()));
-        }
-        for whole in to_page(&[]).iter().map(ToPage::encode) {
-            assert_eq!(ToBridge::decode(&whole), Err(Unreadable::Damaged));
-            assert!((0..whole.len()).all(|cut| ToPage::<u8>::decode(&whole[..cut]).is_err()));
-        }
-    }
-
-    #[test]
-    fn a_bridge_of_another_version_is_named_as_such() {
-        let welcome = pack(WELCOME, VERSION + 1, 0, b"a new layout", &[]);
-        assert_eq!(ToPage::<u8>::decode(&welcome), Err(Unreadable::OtherVersion(VERSION + 1)));
-    }
+fn text(bytes: &[u8]) -> Result<&str, Unreadable> {
+    str::from_utf8(bytes).map_err(|_| Unreadable::Damaged)
 }
+
+#[cfg(test)]
+mod tests;

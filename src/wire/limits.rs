@@ -18,3 +18,5 @@ pub const REDIRECTS: u8 = 5;
 pub const INPUT_ROUNDS: usize = 16;
 /// The most requests from a server that may wait for an answer at once.
 pub const SERVER_REQUESTS: usize = 32;
+/// The largest tests file.
+pub const TESTS_FILE_BYTES: usize = 16 << 20;

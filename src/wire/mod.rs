@@ -4,6 +4,7 @@ pub mod address;
 pub mod calendar;
 pub mod codec;
 pub mod envelope;
+pub mod file;
 pub mod flaw;
 pub mod host;
 pub mod json;

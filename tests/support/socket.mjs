@@ -3,10 +3,12 @@ import { once } from "node:events";
 import { defer, until } from "./basics.mjs";
 
 const TO_PAGE = ["welcome", "head", "data", "stderr", "end", "changed"];
+const [FILE_TEXT, FILE_WRITTEN, FILE_CHANGED] = [6, 7, 8];
+const [READ_FILE, WRITE_FILE, WATCH_FILE] = [22, 23, 24];
 const [HTTP, SPAWN, WRITE, CLOSE, CREDIT, RELEASE] = [16, 17, 18, 19, 20, 21];
 
 function pack(tag, channel, stream, json, bytes = "") {
-  const part = Buffer.from(json ? JSON.stringify(json) : "");
+  const part = Buffer.from(JSON.stringify(json) ?? "");
   const head = Buffer.alloc(13);
   head[0] = tag;
   for (const [i, n] of [channel, stream, part.length].entries()) head.writeUInt32LE(n, 1 + 4 * i);
@@ -17,7 +19,7 @@ function unpack(message) {
   const end = 13 + message.readUInt32LE(9);
   const json = end > 13 ? JSON.parse(message.subarray(13, end)) : undefined;
   const [channel, bytes] = [message.readUInt32LE(1), message.subarray(end)];
-  return { kind: TO_PAGE[message[0]], channel, json, bytes, size: message.length };
+  return { tag: message[0], kind: TO_PAGE[message[0]], channel, json, bytes, size: message.length };
 }
 
 /** Opens the socket as a page at `origin` would. Each stream gets a channel of its own. */
@@ -30,11 +32,32 @@ export async function openSocket(t, bridge, origin = bridge.origin) {
   const closed = once(socket, "close");
   const listeners = [];
   const changes = [];
+  const fileAnswers = [];
   let welcome;
+  function askFile(tag, json, bytes) {
+    const id = fileAnswers.push(undefined) - 1;
+    socket.send(pack(tag, id, 0, json, bytes));
+    return until(() => fileAnswers[id], "an answer about the tests file");
+  }
+  /** Answers are `{ Ok }` or `{ Err }`. A file that does not exist is null. */
+  const tests = {
+    changes: 0,
+    watch: () => socket.send(pack(WATCH_FILE, 0, 0)),
+    async read() {
+      const { json, bytes } = await askFile(READ_FILE);
+      return "Ok" in json ? { Ok: json.Ok ? bytes.toString() : null } : json;
+    },
+    async write(old, text) {
+      const length = old === null ? null : Buffer.byteLength(old);
+      return (await askFile(WRITE_FILE, length, (old ?? "") + text)).json;
+    },
+  };
   socket.onmessage = ({ data }) => {
     const message = unpack(Buffer.from(data));
     if (message.kind === "welcome") welcome = message.json;
     else if (message.kind === "changed") changes.push(message.json);
+    else if (message.tag === FILE_CHANGED) tests.changes++;
+    else if ([FILE_TEXT, FILE_WRITTEN].includes(message.tag)) fileAnswers[message.channel] = message;
     else listeners[message.channel](message);
   };
   await until(() => welcome, "the bridge's welcome");
@@ -77,6 +100,7 @@ export async function openSocket(t, bridge, origin = bridge.origin) {
   return {
     welcome,
     changes,
+    tests,
     closed,
     close: () => socket.close(),
     sendRaw: (bytes) => socket.send(bytes),

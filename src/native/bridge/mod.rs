@@ -1,6 +1,7 @@
 //! `stdio-bridge`: serves the page, and puts the native host behind a socket. It knows no MCP.
 
 mod assets;
+mod file;
 mod gate;
 mod grant;
 mod server;
@@ -16,6 +17,7 @@ use std::rc::Rc;
 use tokio::net::TcpListener;
 
 use self::assets::Files;
+use self::file::TestsFile;
 use self::gate::Gate;
 use self::watch::Watch;
 use super::host;
@@ -49,6 +51,9 @@ struct Args {
     server: ServerArgs,
     #[command(flatten)]
     tls: TlsArgs,
+    /// Let the page read and write this tests file [default: loupe.tests.json, but not for a hosted page]
+    #[arg(long, value_name = "FILE", help_heading = server_args::BEFORE_COMMAND)]
+    tests: Option<PathBuf>,
 }
 
 /// What every connection shares.
@@ -58,6 +63,7 @@ struct Bridge {
     servers: Vec<Offered<Target>>,
     allow_commands: bool,
     watch: Watch,
+    tests: TestsFile,
 }
 
 /// Runs until it is interrupted. `files` are the page's, by path.
@@ -76,7 +82,8 @@ async fn run(args: Args, files: Files) -> Result<ExitCode, String> {
     let interrupted = host::interrupted();
     let servers = args.server.servers()?;
     args.tls.apply()?;
-    let watch = Watch::start(&args.watch)?;
+    let tests = TestsFile::new(args.tests.as_deref())?;
+    let watch = Watch::start(&args.watch, &tests.path)?;
     let listener = listen(args.port.map(Ok).or_else(port_from_environment).transpose()?).await?;
     let port = listener.local_addr().map_err(|error| error.to_string())?.port();
     let gate = Gate::new(port, args.allow_origin)?;
@@ -94,7 +101,7 @@ async fn run(args: Args, files: Files) -> Result<ExitCode, String> {
     }
 
     let servers = servers.named.into_iter().map(offer).collect();
-    let bridge = Bridge { files, gate, servers, allow_commands: args.allow_commands, watch };
+    let bridge = Bridge { files, gate, servers, allow_commands: args.allow_commands, watch, tests };
     tokio::select! {
         never = server::serve(listener, Rc::new(bridge)) => match never {},
         code = interrupted => Ok(ExitCode::from(code)),

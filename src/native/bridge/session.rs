@@ -12,12 +12,13 @@ use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{self, Message};
 
-use super::Bridge;
 use super::gate::Caller;
 use super::grant::Grant;
+use super::{Bridge, file};
 use crate::config::target::Target;
 use crate::native::host::{self, NativeIo, Task, inherited_credentials};
 use crate::wire::codec::{self, ToBridge, WINDOW, Welcome};
+use crate::wire::file::FileRequest;
 use crate::wire::host::Io;
 use crate::wire::limits::MESSAGE_BYTES;
 
@@ -35,6 +36,7 @@ pub async fn run(bridge: &Bridge, caller: Caller, socket: impl AsyncRead + Async
     let socket = WebSocketStream::from_raw_socket(socket, Role::Server, Some(config)).await;
     let (sink, incoming) = socket.split();
     let grant = Grant { servers: &bridge.servers, caller, allow_commands: bridge.allow_commands };
+    let tests = bridge.tests.offered_to(caller);
     let welcome = ToPage::Welcome(Welcome {
         servers: grant.offered(),
         open: (bridge.servers.len() == 1).then_some(0),
@@ -44,15 +46,18 @@ pub async fn run(bridge: &Bridge, caller: Caller, socket: impl AsyncRead + Async
         folder: std::env::current_dir().unwrap_or_default().display().to_string(),
         instance: bridge.gate.instance.clone(),
         is_insecure: host::is_insecure(),
+        tests_file: tests.map(|path| path.display().to_string()),
     });
     let (outbox, outgoing) = mpsc::channel(2);
+    let (to_file, file_requests) = mpsc::channel(2);
     let _ = outbox.send(welcome.encode()).await;
     // Side by side, so that a page that has stopped reading can still be heard to leave.
     tokio::select! {
         // First, or the page would hear that its servers had exited by themselves.
         biased;
         () = host::ending() => {}
-        () = obey(incoming, &grant, &outbox) => {}
+        () = obey(incoming, &grant, &outbox, &to_file) => {}
+        () = file::serve(tests, file_requests, &outbox) => {}
         () = write(sink, outgoing) => {}
         () = report_changes(bridge, &outbox) => {}
     }
@@ -76,6 +81,7 @@ async fn obey(
     mut incoming: impl Stream<Item = tungstenite::Result<Message>> + Unpin,
     grant: &Grant<'_>,
     outbox: &Outbox,
+    to_file: &mpsc::Sender<FileRequest>,
 ) {
     let mut channels = HashMap::new();
     while let Some(Ok(message)) = incoming.next().await {
@@ -95,6 +101,7 @@ async fn obey(
                 }
             }
             Ok(ToBridge::Release { channel }) => drop(channels.remove(&channel)),
+            Ok(ToBridge::File(request)) => drop(to_file.send(request).await),
             Err(_) => return,
         }
     }

@@ -10,6 +10,8 @@ use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 use tokio::sync::{Notify, mpsc, watch};
 use tokio::time::{Instant, sleep, timeout_at};
 
+use crate::native::files::real_path;
+
 /// A burst ends after this long without a change, or after `LONGEST_BURST`.
 const QUIET: Duration = Duration::from_millis(150);
 const LONGEST_BURST: Duration = Duration::from_secs(3);
@@ -39,12 +41,18 @@ pub struct Watch {
 }
 
 impl Watch {
-    pub fn start(paths: &[PathBuf]) -> Result<Self, String> {
+    /// A change to `tests` is none to the server.
+    pub fn start(paths: &[PathBuf], tests: &Path) -> Result<Self, String> {
         let (sender, names) = mpsc::unbounded_channel();
         for path in paths {
             let problem = |error| format!("cannot watch {}: {error}", path.display());
-            let first = watcher(path, sender.clone()).map_err(problem)?;
-            tokio::task::spawn_local(keep_watching(path.clone(), first, sender.clone()));
+            let first = watcher(path, tests, sender.clone()).map_err(problem)?;
+            tokio::task::spawn_local(keep_watching(
+                path.clone(),
+                tests.to_owned(),
+                first,
+                sender.clone(),
+            ));
         }
         let changes = watch::Sender::new(Vec::new());
         tokio::task::spawn_local(gather(names, changes.clone()));
@@ -68,6 +76,7 @@ type Watching = (RecommendedWatcher, Arc<Notify>);
 /// A clean build removes its folder, and the watch ends with it.
 async fn keep_watching(
     path: PathBuf,
+    tests: PathBuf,
     mut watching: Watching,
     names: mpsc::UnboundedSender<String>,
 ) {
@@ -75,7 +84,7 @@ async fn keep_watching(
         watching.1.notified().await;
         watching = loop {
             sleep(QUIET).await;
-            if let Ok(again) = watcher(&path, names.clone()) {
+            if let Ok(again) = watcher(&path, &tests, names.clone()) {
                 break again;
             }
         };
@@ -84,7 +93,11 @@ async fn keep_watching(
     }
 }
 
-fn watcher(path: &Path, names: mpsc::UnboundedSender<String>) -> notify::Result<Watching> {
+fn watcher(
+    path: &Path,
+    tests: &Path,
+    names: mpsc::UnboundedSender<String>,
+) -> notify::Result<Watching> {
     let root = path.canonicalize()?;
     // Editors save by replacing a file, which would end a watch on the file itself.
     let (folder, mode) = match root.parent().filter(|_| root.is_file()) {
@@ -92,7 +105,7 @@ fn watcher(path: &Path, names: mpsc::UnboundedSender<String>) -> notify::Result<
         None => (root.clone(), RecursiveMode::Recursive),
     };
     let gone = Arc::new(Notify::new());
-    let (watched, tell_gone) = (folder.clone(), gone.clone());
+    let (watched, tell_gone, tests) = (folder.clone(), gone.clone(), tests.to_owned());
     let mut watcher = notify::recommended_watcher(move |event: notify::Result<notify::Event>| {
         let Ok(event) = event else { return };
         if event.kind.is_access() {
@@ -106,7 +119,7 @@ fn watcher(path: &Path, names: mpsc::UnboundedSender<String>) -> notify::Result<
         // Windows also reports a change to a file, even an ignored one, as one to its folder.
         let is_vague = event.kind == EventKind::Modify(ModifyKind::Any);
         let paths = event.paths.iter().filter(|path| !(is_vague && path.is_dir()));
-        for name in paths.filter_map(|path| name_of_interest(path, &root)) {
+        for name in paths.filter_map(|path| name_of_interest(path, &root, &tests)) {
             let _ = names.send(name);
         }
     })?;
@@ -114,13 +127,14 @@ fn watcher(path: &Path, names: mpsc::UnboundedSender<String>) -> notify::Result<
     Ok((watcher, gone))
 }
 
-fn name_of_interest(path: &Path, root: &Path) -> Option<String> {
+fn name_of_interest(path: &Path, root: &Path, tests: &Path) -> Option<String> {
     let inside = path.strip_prefix(root).ok()?;
     let is_ignored = inside.iter().map(|part| part.to_string_lossy()).any(|part| {
         IGNORED_NAMES.contains(&&*part)
             || part.starts_with(".#")
             || IGNORED_ENDINGS.iter().any(|ending| part.ends_with(ending))
     });
+    let is_ignored = is_ignored || path != root && real_path(path) == real_path(tests);
     let name = if path == root { root.file_name()? } else { inside.as_os_str() };
     (!is_ignored).then(|| name.to_string_lossy().into_owned())
 }

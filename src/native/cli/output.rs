@@ -10,6 +10,7 @@ use terminal_size::terminal_size_of;
 use super::baseline;
 use super::failure::Failure;
 use crate::audit::report::{Format, Style, escape};
+use crate::native::files::replace;
 
 #[derive(Debug, clap::Args)]
 #[command(about = None, long_about = None)]
@@ -137,23 +138,4 @@ pub fn print(bytes: &[u8]) -> Result<(), Failure> {
 /// Lines on stderr. They may quote a server.
 pub fn tell(text: &str) {
     let _ = writeln!(io::stderr(), "{}", escape::lines(text));
-}
-
-fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
-    let existing = fs::metadata(path).ok();
-    // A device, a pipe or a stream that is already open must be written to, not replaced.
-    let is_stream = ["/dev/stdout", "/dev/stderr", "/dev/fd"].iter().any(|it| path.starts_with(it));
-    if is_stream || existing.as_ref().is_some_and(|it| !it.is_file()) {
-        return fs::write(path, bytes);
-    }
-    // A symbolic link stays one.
-    let path = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let draft = path.with_added_extension(format!("{}.tmp", std::process::id()));
-    let mut file = fs::File::create_new(&draft)?;
-    let written = existing
-        .map_or(Ok(()), |existing| file.set_permissions(existing.permissions()))
-        .and_then(|()| file.write_all(bytes))
-        .and_then(|()| file.sync_all())
-        .and_then(|()| fs::rename(&draft, &path));
-    written.inspect_err(|_| drop(fs::remove_file(&draft)))
 }

@@ -12,6 +12,7 @@ use std::process::ExitCode;
 
 use clap::ValueEnum;
 
+pub use self::order::BEFORE_COMMAND;
 use crate::config::command_line::{self, parse_header, parse_pair, parse_url};
 use crate::config::entry::{Imported, Skipped};
 use crate::config::import;

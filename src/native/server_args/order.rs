@@ -7,6 +7,9 @@ use crate::wire::seam::is_token;
 
 /// The id of the positional argument that takes the server's words.
 pub const SERVER: &str = "server_words";
+/// The help heading of flags that are the server's own once its command has begun. A new flag
+/// under it takes nothing from a command line that already works.
+pub const BEFORE_COMMAND: &str = "Only before the server's command";
 const OWN_FLAG: &str = "If it is the server's own, put -- before its command.";
 
 /// Rewrites the arguments as `PROGRAM [SUBCOMMAND] FLAGS -- SERVER`. It refuses to guess whose a
@@ -44,7 +47,7 @@ fn sort(command: &Command, mixed: Vec<String>) -> Result<(Vec<String>, Vec<Strin
     while let Some(word) = words.next() {
         let in_command = theirs.first().is_some_and(|first| !first.contains("://"));
         let name = word.split('=').next().unwrap_or_default().to_owned();
-        let Some(arg) = flag(command, &word) else {
+        let Some(arg) = flag(command, &word).filter(|arg| !in_command || may_follow(arg)) else {
             if !in_command {
                 // Until a command has begun, an unknown flag is a mistake for clap to explain.
                 if word.starts_with('-') { &mut ours } else { &mut theirs }.push(word);
@@ -75,11 +78,15 @@ fn sort(command: &Command, mixed: Vec<String>) -> Result<(Vec<String>, Vec<Strin
     Ok((ours, theirs))
 }
 
+fn may_follow(arg: &Arg) -> bool {
+    arg.get_help_heading() != Some(BEFORE_COMMAND)
+}
+
 /// The long flag that a word is but one slip away from.
 fn near_miss<'a>(command: &'a Command, name: &str) -> Option<&'a str> {
     let letters = |name: &str| name.to_lowercase().replace(['-', '_'], "");
     let typed = letters(name.strip_prefix("--")?);
-    command.get_arguments().filter_map(Arg::get_long).find(|long| {
+    command.get_arguments().filter(|arg| may_follow(arg)).filter_map(Arg::get_long).find(|long| {
         // Short words are a letter apart by chance, as `--fork` and `--for` are.
         let slips = usize::from(long.len() > 3);
         strsim::osa_distance(&typed, &letters(long)) <= slips

@@ -1,5 +1,7 @@
 //! The socket to `stdio-bridge`, and the transports that share it.
 
+mod file;
+
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
 use std::rc::Rc;
@@ -11,6 +13,7 @@ use js_sys::Uint8Array;
 use wasm_bindgen::prelude::*;
 use web_sys::{BinaryType, MessageEvent, WebSocket};
 
+use self::file::FileState;
 use super::BridgeAddress;
 use crate::config::target::Target;
 use crate::web::certificates;
@@ -33,6 +36,7 @@ struct Shared {
     inboxes: RefCell<BTreeMap<u32, Inbox>>,
     on_change: RefCell<Vec<ChangeObserver>>,
     on_close: RefCell<Vec<Box<dyn Fn()>>>,
+    file: FileState,
 }
 
 impl Bridge {
@@ -62,6 +66,7 @@ impl Bridge {
             inboxes: RefCell::default(),
             on_change: RefCell::default(),
             on_close: RefCell::default(),
+            file: FileState::default(),
         }));
         wasm_bindgen_futures::spawn_local(bridge.clone().receive(messages));
         Ok(bridge)
@@ -112,6 +117,7 @@ impl Bridge {
                     let observers = self.0.on_change.borrow().clone();
                     observers.iter().for_each(|observer| observer(&names));
                 }
+                Ok(ToPage::File(news)) => self.0.file.hear(news),
                 Ok(ToPage::Welcome(_)) | Err(_) => break,
             }
         }
@@ -123,6 +129,7 @@ impl Bridge {
         let _ = self.0.socket.close();
         self.0.inboxes.borrow_mut().values_mut().for_each(Inbox::fail_open_streams);
         self.0.on_change.take();
+        self.0.file.close();
         self.0.on_close.take().iter().for_each(|observer| observer());
     }
 
