@@ -12,6 +12,7 @@ mod plan_args;
 mod progress;
 mod rules;
 mod skills;
+mod tests_file;
 mod unattended;
 mod visit;
 

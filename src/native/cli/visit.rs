@@ -9,6 +9,7 @@ use super::unattended::Unattended;
 use crate::audit::evidence::{Evidence, Purpose};
 use crate::audit::plan::Plan;
 use crate::audit::probes::{self, Step, Watch};
+use crate::client::Client;
 use crate::native::host;
 use crate::protocol::declared;
 use crate::secrets::Secrets;
@@ -27,10 +28,7 @@ impl Visit {
     /// `show` hears what is going on.
     pub async fn to(connection: &Connection, plan: Plan, show: &dyn Fn(&str)) -> Self {
         let client = &connection.client;
-        let (apps, settings) = declared::apps();
-        client.declare_extension(apps, settings);
-        // The same as the page declares, so that the server offers the same.
-        client.set_answerer(Rc::new(Unattended(declared::questions())));
+        declare_as_the_page(client);
         show("Connecting");
         let evidence = match client.connect().await {
             Err(error) if !probes::was_reached(client, &error) => {
@@ -58,4 +56,11 @@ impl Visit {
         drop(pages);
         Self { evidence, refusal, secrets: connection.secrets(), time: client.runtime().now() }
     }
+}
+
+/// So that the server offers what it offers the page.
+pub fn declare_as_the_page(client: &Client) {
+    let (apps, settings) = declared::apps();
+    client.declare_extension(apps, settings);
+    client.set_answerer(Rc::new(Unattended(declared::questions())));
 }
