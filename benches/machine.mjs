@@ -53,15 +53,16 @@ export function start([program, ...args], env = {}) {
  */
 export async function run(argv, { env, expected = [0] } = {}) {
   const started = start(argv, env);
-  let peakBytes = 0;
+  let [peakBytes, cpuMs] = [0, 0];
   const watch = setInterval(() => {
     peakBytes = Math.max(peakBytes, memory(started.pid, "VmHWM"));
+    cpuMs = Math.max(cpuMs, cpuTime(started.pid));
   }, 4);
   const [ms, [code]] = await Promise.all([started.exited, started.closed]);
   clearInterval(watch);
   await started.stop();
   if (!expected.includes(code)) throw new Error(`${argv.join(" ")}: ${started.printed.stderr}`);
-  return { ms, peakBytes, stdout: started.printed.stdout };
+  return { ms, peakBytes, cpuMs, stdout: started.printed.stdout };
 }
 
 /**
@@ -73,6 +74,19 @@ export function memory(pid, field) {
   try {
     const line = readFileSync(`/proc/${pid}/status`, "utf8").split(`${field}:`)[1];
     return line ? Number.parseInt(line, 10) * 1024 : 0;
+  } catch {
+    return 0;
+  }
+}
+
+/**
+ * The user and system milliseconds of a process's threads, without its children. 0 once it has ended.
+ * @param {number} pid
+ */
+function cpuTime(pid) {
+  try {
+    const fields = readFileSync(`/proc/${pid}/stat`, "utf8").split(") ")[1].split(" ");
+    return (Number(fields[11]) + Number(fields[12])) * 10;
   } catch {
     return 0;
   }

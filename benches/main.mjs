@@ -3,7 +3,8 @@ import { readFileSync } from "node:fs";
 import { cpus, loadavg, totalmem } from "node:os";
 import { join } from "node:path";
 import { parseArgs } from "node:util";
-import { loupe, official, officialPackage } from "./products.mjs";
+import { manyTests, underLoad } from "./load.mjs";
+import { loupe, official, officialLoadPackage, officialPackage } from "./products.mjs";
 import { atMost, better, bytes, count, growth, HEADING, row, task, time } from "./table.mjs";
 import { launchBrowser, TooSlow } from "./visit.mjs";
 import * as work from "./work.mjs";
@@ -160,6 +161,16 @@ const parts = {
       row("… peak memory", bytes, it("peakBytes"), atMost(150e6, bytes)),
     ];
   },
+  async load() {
+    const it = await measure({ ours: 3, theirs: 3 }, (product) => underLoad(product, 10 * scale));
+    const tests = await measure({ ours: 5 }, () => manyTests(scaled(1000)));
+    return [
+      row("Load over stdio, 10 at a time: own CPU time for 100,000 calls", time, it("cpuMs"), better(5)),
+      row("… calls for each CPU-second", count, it("callsPerCpuSecond")),
+      row("… peak memory", bytes, it("peakBytes"), better(10)),
+      row(`${count(scaled(1000))} tests, less the server's time`, time, tests("ms"), atMost(500, time)),
+    ];
+  },
 };
 
 const USAGE = `usage: scripts/bench [PART]... [--only loupe|official] [--runs N] [--scale FACTOR]
@@ -185,10 +196,12 @@ for (const name of positionals.length > 0 ? positionals : Object.keys(parts)) {
   rows.push(...(await parts[name]()));
 }
 const browser = await launchBrowser();
-const { version } = JSON.parse(readFileSync(join(officialPackage, "package.json"), "utf8"));
+const [version, loadVersion] = [officialPackage, officialLoadPackage].map(
+  (folder) => JSON.parse(readFileSync(join(folder, "package.json"), "utf8")).version,
+);
 console.log(`${[HEADING, ...rows].join("\n")}
 
-Official inspector ${version}, Chromium ${browser.version()}, Node ${process.versions.node}; \
+Official inspector ${version} (${loadVersion} for load), Chromium ${browser.version()}, Node ${process.versions.node}; \
 ${cpus().length} cores of ${cpus()[0].model}, ${count(totalmem() / 2 ** 30)} GiB, load ${load} at the start. \
 The run took ${time(performance.now())}. The official inspector gets one run of ${FEW_SECONDS} s at most for \
 ${count(few)} notifications and one of ${MANY_SECONDS} s for ${count(many)}, and none at the tenfold sizes.`);

@@ -38,7 +38,7 @@ export const HEADING = "| Work | Official | Loupe | Ratio | Target | Met |\n|---
 export function row(work, unit, { theirs, ours }, target) {
   /** @param {Cell} cell */
   const text = (cell) => (typeof cell === "number" ? unit(cell) : (cell ?? ""));
-  const hasRatio = typeof theirs === "number" && typeof ours === "number" && unit !== task;
+  const hasRatio = typeof theirs === "number" && typeof ours === "number" && unit !== task && unit !== count;
   const isMet = typeof ours === "number" ? target?.isMet(ours, theirs) : target && ours && false;
   const verdict = isMet === undefined ? "" : isMet ? "yes" : "**no**";
   const cells = [work, text(theirs), text(ours), hasRatio ? count(theirs / ours) : "", target?.text, verdict];

@@ -6,6 +6,8 @@ pub mod evidence;
 pub mod finding;
 pub mod host;
 pub mod judge;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod load;
 #[cfg(any(test, target_arch = "wasm32"))]
 pub mod passive;
 pub mod phrases;

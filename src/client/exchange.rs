@@ -20,6 +20,8 @@ use crate::wire::seam::{Headers, HttpHead, HttpRequest};
 const AUTHORIZATIONS: u32 = 4;
 /// The same, after a 429 that names a short wait.
 const RATE_LIMITS: u32 = 2;
+/// How many messages that lost their session are remembered.
+const LOST_SESSIONS: usize = 1 << 16;
 
 pub trait Authorizer {
     /// The value of the `Authorization` header.
@@ -102,7 +104,11 @@ impl Client {
         };
         let outcome = self.authorized(on_update, &begin).await;
         if self.has_lost_session(&outcome) {
-            self.0.state.borrow_mut().lost_sessions.extend(outcome.request);
+            let lost = &mut self.0.state.borrow_mut().lost_sessions;
+            if lost.len() == LOST_SESSIONS {
+                lost.drain(..LOST_SESSIONS / 2);
+            }
+            lost.extend(outcome.request);
         }
         outcome
     }

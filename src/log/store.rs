@@ -58,6 +58,12 @@ impl Log {
         }
     }
 
+    /// It holds from the next segment on.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn set_limit(&mut self, limit: usize) {
+        self.limit = limit;
+    }
+
     /// The id that the next frame will get.
     pub fn next_id(&self) -> FrameId {
         FrameId(self.next)

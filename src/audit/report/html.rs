@@ -36,7 +36,7 @@ pub fn changes(comparison: &Comparison, thresholds: Thresholds) -> String {
     document(&format!("{}: changes", verdict.title()), &(first + &differences(comparison, 1)))
 }
 
-fn document(title: &str, body: &str) -> String {
+pub(super) fn document(title: &str, body: &str) -> String {
     format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta http-equiv=\"Content-Security-Policy\" \
@@ -49,7 +49,7 @@ fn document(title: &str, body: &str) -> String {
     )
 }
 
-fn text(text: &str) -> String {
+pub(super) fn text(text: &str) -> String {
     markup(&line(text))
 }
 
@@ -71,7 +71,7 @@ fn tone(verdict: Verdict) -> &'static str {
     }
 }
 
-fn banner(verdict: Verdict, grounds: &str, lines: &[impl AsRef<str>]) -> String {
+pub(super) fn banner(verdict: Verdict, grounds: &str, lines: &[impl AsRef<str>]) -> String {
     let lines: String =
         lines.iter().map(|it| format!("<li>{}</li>", sentence(it.as_ref()))).collect();
     let lines = if lines.is_empty() { lines } else { format!("<ul>{lines}</ul>") };
@@ -83,7 +83,7 @@ fn banner(verdict: Verdict, grounds: &str, lines: &[impl AsRef<str>]) -> String 
     )
 }
 
-fn section(title: &str, body: String) -> String {
+pub(super) fn section(title: &str, body: String) -> String {
     if body.is_empty() { body } else { format!("<h2>{title}</h2>\n{body}") }
 }
 

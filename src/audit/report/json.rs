@@ -40,7 +40,7 @@ pub fn changes(comparison: &Comparison, thresholds: Thresholds) -> String {
     )
 }
 
-fn document(verdict: Verdict, body: Value) -> String {
+pub(super) fn document(verdict: Verdict, body: Value) -> String {
     escape::json(&format!(
         "{:#}\n",
         joined(json!({ "verdict": verdict, "format": FORMAT, "generator": GENERATOR }), body)

@@ -158,7 +158,7 @@ fn change(change: &Change) -> String {
     if needs_sides { text + &block("diff", &sides, "  ") } else { text }
 }
 
-fn block(language: &str, content: &str, indent: &str) -> String {
+pub(super) fn block(language: &str, content: &str, indent: &str) -> String {
     let fence = fence(content, 3);
     let fenced = format!("{fence}{language}\n{}\n{fence}", lines(content).trim_end());
     fenced.lines().map(|line| format!("{indent}{line}\n")).collect()

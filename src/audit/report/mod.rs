@@ -4,6 +4,8 @@ pub mod escape;
 mod html;
 mod json;
 mod junit;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod load;
 mod markdown;
 mod masking;
 #[cfg(test)]

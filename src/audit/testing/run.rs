@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use futures_util::lock::Mutex;
 use serde_json::Value;
 
 use super::compare::{self, Differences};
@@ -19,7 +20,7 @@ use crate::config::call::Call;
 use crate::content::text::clipped;
 use crate::log::escapes;
 use crate::protocol::item::{Item, ItemKind};
-use crate::secrets::hints_at_credential;
+use crate::secrets::{Secrets, hints_at_credential};
 use crate::wire::envelope::is_error_result;
 use crate::wire::json::Json;
 
@@ -79,7 +80,11 @@ pub struct Ran {
 pub struct Runner<J> {
     pub client: Client,
     pub judge: J,
+    /// Captured credentials are added to the log's secrets until it has so many.
+    pub most_secrets: usize,
     script: Rc<Script>,
+    /// Held while the tools are listed, so that tests in flight share one listing.
+    listing: Mutex<()>,
     tools: RefCell<Option<Rc<Tools>>>,
 }
 
@@ -102,15 +107,18 @@ impl<J: Judge> Runner<J> {
     pub fn new(client: &Client, judge: J) -> Self {
         let script = Rc::new(Script::new(client.replace_answerer(None)));
         client.set_answerer(script.clone());
-        Self { client: client.clone(), judge, script, tools: RefCell::default() }
+        let (listing, tools) = Default::default();
+        Self { client: client.clone(), judge, most_secrets: usize::MAX, script, listing, tools }
     }
 
     async fn tools(&self) -> Rc<Tools> {
-        let as_of = self.client.tool_changes();
-        if let Some(tools) = self.tools.borrow().as_ref().filter(|tools| tools.as_of == as_of) {
+        let wanted = self.client.tool_changes();
+        let _turn = self.listing.lock().await;
+        if let Some(tools) = self.tools.borrow().as_ref().filter(|tools| tools.as_of >= wanted) {
             return tools.clone();
         }
-        let listing = self.client.list(ItemKind::Tool).await;
+        let as_of = self.client.tool_changes();
+        let listing = Box::pin(self.client.list(ItemKind::Tool)).await;
         let mut by_name = BTreeMap::new();
         for tool in listing.items {
             if by_name.get(&tool.key).is_none_or(is_repeatable) {
@@ -269,10 +277,10 @@ impl<J: Judge> Runner<J> {
         };
         for (name, value) in judged.captured {
             let from = test.capture.iter().find(|it| it.0 == name).map_or("", |it| &it.1);
-            let member = from.rsplit('.').next().unwrap_or_default();
-            let label = [name.as_str(), member].into_iter().find(|it| hints_at_credential(it));
-            if let (Some(label), Some(text)) = (label, value.value().as_str()) {
-                self.client.log().borrow_mut().secrets.add_given(label, text);
+            let log = self.client.log();
+            let secrets = &mut log.borrow_mut().secrets;
+            if secrets.all().len() < self.most_secrets {
+                learn_capture(secrets, &name, from, &value);
             }
             variables.captured.insert(name, value);
         }
@@ -325,6 +333,15 @@ impl<J: Judge> Runner<J> {
             return fail(format!("The tool returned an error: {said}"));
         }
         Ok(judged)
+    }
+}
+
+/// Adds a captured value, if its name or the member that it came from suggests a credential.
+pub fn learn_capture(secrets: &mut Secrets, name: &str, path: &str, value: &Json) {
+    let member = path.rsplit('.').next().unwrap_or_default();
+    let label = [name, member].into_iter().find(|it| hints_at_credential(it));
+    if let (Some(label), Some(text)) = (label, value.value().as_str()) {
+        secrets.add_given(label, text);
     }
 }
 

@@ -16,8 +16,8 @@ pub struct Script {
     pub usual: Option<Rc<dyn Answerer>>,
     under_way: Cell<usize>,
     unused: RefCell<Vec<(String, Value)>>,
-    /// The method of a question that had no answer.
-    unforeseen: RefCell<Option<String>>,
+    /// The method of a question that had no answer, and how many tests were under way.
+    unforeseen: RefCell<Option<(String, usize)>>,
 }
 
 /// One test's use of the script.
@@ -44,7 +44,10 @@ impl Turn<'_> {
     /// That the server asked more than the test foresaw, and that it asked less.
     pub fn end(self) -> [Option<String>; 2] {
         let key = |method: &str| QUESTIONS.iter().find(|it| it.1 == method).map_or("", |it| it.0);
-        let more = self.0.unforeseen.take().map(|method| {
+        let more = self.0.unforeseen.take().map(|(method, under_way)| {
+            if under_way > 1 {
+                return format!("The server sent {method} for this call or another in flight, and no test has an answer for it.");
+            }
             let key = key(&method);
             format!("The server sent {method}, and the test has no answer for it in \"answers\": {{\"{key}\": […]}}.")
         });
@@ -80,7 +83,7 @@ impl Answerer for Script {
             None if question.method == "roots/list" => Ok(json!({ "roots": [] })),
             None => {
                 let is_elicitation = question.method == "elicitation/create";
-                self.unforeseen.replace(Some(question.method));
+                self.unforeseen.replace(Some((question.method, self.under_way.get())));
                 match is_elicitation {
                     true => Ok(json!({ "action": "cancel" })),
                     false => Err(RpcError::new(code::USER_REJECTED, "The test has no answer")),

@@ -6,6 +6,7 @@ mod call;
 mod card;
 mod connection;
 mod failure;
+mod load;
 mod official;
 pub(super) mod output;
 mod plan_args;
@@ -28,6 +29,7 @@ mcp-loupe audit    [OPTIONS] <URL | COMMAND>
        mcp-loupe snapshot [OPTIONS] <URL | COMMAND>
        mcp-loupe diff     [OPTIONS] <OLD> <NEW>
        mcp-loupe call     [OPTIONS] <URL | COMMAND> --method <METHOD>
+       mcp-loupe load     [OPTIONS] <URL | COMMAND>
        mcp-loupe skills   [OPTIONS] <URL | COMMAND>
        mcp-loupe card     [OPTIONS] <URL>
        mcp-loupe rules    [RULE]";
@@ -58,6 +60,8 @@ enum Program {
     Diff(baseline::DiffArgs),
     /// Send one request and print its result. `--cli` means the same
     Call(Box<call::Args>),
+    /// Repeat a file's tests at a concurrency or a rate, and time them
+    Load(Box<load::Args>),
     /// List a server's skills and verify their files, or print one
     Skills(Box<skills::Args>),
     /// Print a server's card, and check it against the server
@@ -74,6 +78,7 @@ pub fn main() -> ExitCode {
         Ok(Program::Audit(args)) => return with_servers(audit::run(*args)),
         Ok(Program::Snapshot(args)) => return with_servers(baseline::snapshot(*args)),
         Ok(Program::Call(args)) => return with_servers(call::run(*args)),
+        Ok(Program::Load(args)) => return with_servers(load::run(*args)),
         Ok(Program::Skills(args)) => return with_servers(skills::run(*args)),
         Ok(Program::Card(args)) => return with_servers(card::run(*args)),
         Ok(Program::Diff(args)) => baseline::diff(&args),

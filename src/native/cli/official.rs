@@ -21,7 +21,7 @@ const LACKING: [(&str, &str); 8] = [
     ),
     (
         "--load --load-concurrency --load-duration --load-requests --load-rate",
-        "Nothing takes its place.",
+        "Use `mcp-loupe load`, which repeats the calls in a tests file.",
     ),
 ];
 

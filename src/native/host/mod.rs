@@ -15,7 +15,7 @@ use tokio::task::{AbortHandle, spawn_local};
 
 pub use self::http::tls::{Trust, is_insecure, set_trust};
 pub use self::process::inherited_credentials;
-pub use self::runtime::{ending, interrupted, run, runtime};
+pub use self::runtime::{busy_time, ending, interrupted, run, runtime};
 use crate::wire::host::{CertificateCheck, Io, Route};
 use crate::wire::seam::{Command, Ending, Event, RouteError, StreamId};
 

@@ -152,9 +152,16 @@ async fn feed(
     mut queue: mpsc::UnboundedReceiver<Vec<u8>>,
     unread: Rc<Cell<usize>>,
 ) {
-    while let Some(bytes) = queue.recv().await
-        && stdin.write_all(&bytes).await.is_ok()
-    {
+    while let Some(mut bytes) = queue.recv().await {
+        // Messages that are waiting together cost one write, and wake the server once.
+        while bytes.len() < CHUNK_BYTES
+            && let Ok(more) = queue.try_recv()
+        {
+            bytes.extend(more);
+        }
+        if stdin.write_all(&bytes).await.is_err() {
+            return;
+        }
         unread.set(unread.get() - bytes.len());
     }
 }

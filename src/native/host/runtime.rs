@@ -73,6 +73,11 @@ pub async fn interrupted() -> u8 {
     130
 }
 
+/// How long the program has not been waiting for I/O or a timer.
+pub fn busy_time() -> Duration {
+    tokio::runtime::Handle::current().metrics().worker_total_busy_duration(0)
+}
+
 pub fn runtime() -> Rc<dyn Runtime> {
     let since_epoch = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
     Rc::new(Tokio { since_epoch, started: Instant::now() })
