@@ -55,8 +55,15 @@ pub fn run(job: Job) -> Output {
             let mut sharer = Sharer::new(&secrets, Syntax::Shell, Keep::default());
             let (address, words) = (server.setup.address_label(), server.words(&mut sharer));
             let certificate_check = evidence.certificate_check;
-            let record =
-                Record { name: None, address, time, certificate_check, report, comparison };
+            let record = Record {
+                name: None,
+                address,
+                time,
+                certificate_check,
+                report,
+                comparison,
+                tests: None,
+            };
             let record = record.masked(&sharer, &words);
             Output::Text(report::audits(&[record], format, Style::default()))
         }

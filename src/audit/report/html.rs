@@ -36,7 +36,7 @@ pub fn changes(comparison: &Comparison, thresholds: Thresholds) -> String {
     document(&format!("{}: changes", verdict.title()), &(first + &differences(comparison, 1)))
 }
 
-fn document(title: &str, body: &str) -> String {
+pub(super) fn document(title: &str, body: &str) -> String {
     format!(
         "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
          <meta http-equiv=\"Content-Security-Policy\" \
@@ -49,7 +49,7 @@ fn document(title: &str, body: &str) -> String {
     )
 }
 
-fn text(text: &str) -> String {
+pub(super) fn text(text: &str) -> String {
     markup(&line(text))
 }
 
@@ -59,7 +59,7 @@ fn sentence(sentence: &str) -> String {
     code_spans(sentence).into_iter().map(span).collect()
 }
 
-fn badge(tone: &str, label: &str) -> String {
+pub(super) fn badge(tone: &str, label: &str) -> String {
     format!("<span class=\"badge {tone}\">{label}</span>")
 }
 
@@ -71,7 +71,7 @@ fn tone(verdict: Verdict) -> &'static str {
     }
 }
 
-fn banner(verdict: Verdict, grounds: &str, lines: &[impl AsRef<str>]) -> String {
+pub(super) fn banner(verdict: Verdict, grounds: &str, lines: &[impl AsRef<str>]) -> String {
     let lines: String =
         lines.iter().map(|it| format!("<li>{}</li>", sentence(it.as_ref()))).collect();
     let lines = if lines.is_empty() { lines } else { format!("<ul>{lines}</ul>") };
@@ -87,15 +87,20 @@ fn section(title: &str, body: String) -> String {
     if body.is_empty() { body } else { format!("<h2>{title}</h2>\n{body}") }
 }
 
-fn record(record: &Record, thresholds: Thresholds) -> String {
+pub(super) fn facts(facts: &[(&str, String)]) -> String {
     let fact =
         |(label, value): &(&str, String)| format!("<dt>{label}</dt><dd>{}</dd>", text(value));
-    let facts = format!("<dl>{}</dl>\n", record.facts().iter().map(fact).collect::<String>());
+    format!("<dl>{}</dl>\n", facts.iter().map(fact).collect::<String>())
+}
+
+fn record(record: &Record, thresholds: Thresholds) -> String {
+    let facts = facts(&record.facts());
     let body = match &record.report {
         Ok(report) => {
             let (faults, advice) = faults_and_advice(report);
             [
                 section("Findings", faults.into_iter().map(row).collect()),
+                section("Tests", record.tests.iter().map(super::testing::html::section).collect()),
                 record.comparison.iter().map(|it| differences(it, 2)).collect(),
                 section("Tried", tried_table(&report.tried)),
                 section("Hosts", hosts(report)),

@@ -40,14 +40,14 @@ pub fn changes(comparison: &Comparison, thresholds: Thresholds) -> String {
     )
 }
 
-fn document(verdict: Verdict, body: Value) -> String {
+pub(super) fn document(verdict: Verdict, body: Value) -> String {
     escape::json(&format!(
         "{:#}\n",
         joined(json!({ "verdict": verdict, "format": FORMAT, "generator": GENERATOR }), body)
     ))
 }
 
-fn joined(mut first: Value, second: Value) -> Value {
+pub(super) fn joined(mut first: Value, second: Value) -> Value {
     if let (Value::Object(members), Value::Object(more)) = (&mut first, second) {
         members.extend(more);
     }
@@ -69,6 +69,8 @@ fn record(record: &Record, thresholds: Thresholds) -> Value {
         Ok(done) => report(done),
         Err(why) => json!({ "error": why, "protocolVersion": null, "findings": [] }),
     };
+    let body =
+        joined(body, record.tests.as_ref().map(super::testing::json::members).unwrap_or_default());
     joined(joined(head, body), record.comparison.as_ref().map(differences).unwrap_or_default())
 }
 

@@ -15,12 +15,12 @@ const ENDINGS: [(&str, &str); 3] =
     [("failure", "failures"), ("error", "errors"), ("skipped", "skipped")];
 
 #[derive(Default)]
-struct Case {
-    name: String,
+pub(super) struct Case {
+    pub(super) name: String,
     /// An element of `ENDINGS`, and its message.
-    ending: Option<(&'static str, String)>,
-    details: String,
-    time: Duration,
+    pub(super) ending: Option<(&'static str, String)>,
+    pub(super) details: String,
+    pub(super) time: Duration,
 }
 
 type Suite = (String, Vec<Case>);
@@ -54,6 +54,8 @@ pub fn audits(records: &[Record], thresholds: Thresholds) -> String {
             }
         }
         verdicts.push((format!("{server}.Verdict"), vec![first]));
+        let tests = record.tests.iter().map(super::testing::junit::cases);
+        suites.extend(tests.map(|cases| (format!("{server}.Tests"), cases)));
         let changes = record.comparison.iter().map(|it| classes(it, thresholds));
         suites.extend(changes.map(|cases| (format!("{server}.Baseline"), cases)));
     }
@@ -72,7 +74,7 @@ pub fn changes(comparison: &Comparison, thresholds: Thresholds) -> String {
 }
 
 /// Many test views know only failures, so an incomplete audit is one too.
-fn verdict(verdict: Verdict, grounds: &str, incomplete: &[impl AsRef<str>]) -> Case {
+pub(super) fn verdict(verdict: Verdict, grounds: &str, incomplete: &[impl AsRef<str>]) -> Case {
     let message = format!("{}: {grounds}", verdict.title());
     let lines = [message.as_str()].into_iter().chain(incomplete.iter().map(AsRef::as_ref));
     let details = lines.map(|it| line(it) + "\n").collect();
@@ -138,7 +140,7 @@ fn counts<'a>(cases: impl Iterator<Item = &'a Case> + Clone) -> String {
     format!(r#"tests="{}"{} time="{time:.3}""#, cases.count(), counted.concat())
 }
 
-fn document(suites: &[Suite]) -> String {
+pub(super) fn document(suites: &[Suite]) -> String {
     let attribute = |text: &str| markup(&line(text));
     let mut xml = String::from("<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n");
     xml += &format!(

@@ -47,6 +47,12 @@ fn record(record: &Record, thresholds: Thresholds) -> String {
     let (faults, advice) = faults_and_advice(report);
     text += &unseen(&record.incomplete());
     text += &section("Findings", faults.into_iter().map(row).collect());
+    text.extend(
+        record
+            .tests
+            .iter()
+            .map(|run| format!("## Tests\n\n{}", super::testing::markdown::section(run, "###"))),
+    );
     text.extend(record.comparison.iter().map(|comparison| differences(comparison, "##")));
     text += &section("Tried", tried(report));
     text += &section("Hosts", hosts(report));
@@ -158,7 +164,7 @@ fn change(change: &Change) -> String {
     if needs_sides { text + &block("diff", &sides, "  ") } else { text }
 }
 
-fn block(language: &str, content: &str, indent: &str) -> String {
+pub(super) fn block(language: &str, content: &str, indent: &str) -> String {
     let fence = fence(content, 3);
     let fenced = format!("{fence}{language}\n{}\n{fence}", lines(content).trim_end());
     fenced.lines().map(|line| format!("{indent}{line}\n")).collect()

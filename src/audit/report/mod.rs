@@ -6,6 +6,7 @@ mod json;
 mod junit;
 mod markdown;
 mod masking;
+mod testing;
 #[cfg(test)]
 mod tests;
 mod text;
@@ -14,9 +15,11 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+pub use self::testing::TestsRecord;
 use super::baseline::change::Comparison;
 use super::finding::{Check, CheckOutcome, Finding, Group, Report, Severity};
 use super::phrases::counted;
+use super::testing::result::TestRun;
 use super::verdict::{Thresholds, Verdict};
 use crate::wire::calendar;
 use crate::wire::host::CertificateCheck;
@@ -45,6 +48,8 @@ pub struct Record {
     /// Or why there was no audit.
     pub report: Result<Report, String>,
     pub comparison: Option<Comparison>,
+    /// Give it a run that went through [`TestRun::mask`].
+    pub tests: Option<TestRun>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -77,6 +82,17 @@ pub fn changes(comparison: &Comparison, format: Format, style: Style) -> String 
     }
 }
 
+/// Give it a record that went through [`TestsRecord::masked`].
+pub fn tests(record: &TestsRecord, format: Format, style: Style) -> String {
+    match format {
+        Format::Text => testing::text::document(record, style),
+        Format::Json => testing::json::document(record),
+        Format::Markdown => testing::markdown::document(record),
+        Format::Html => testing::html::document(record),
+        Format::Junit => testing::junit::document(record),
+    }
+}
+
 impl Record {
     /// A server that was not audited is incomplete.
     pub fn verdict(&self, thresholds: Thresholds) -> Verdict {
@@ -85,7 +101,8 @@ impl Record {
             .as_ref()
             .map_or(Verdict::Incomplete, |it| Verdict::of_report(it, thresholds));
         let of_changes = self.comparison.as_ref().map(|it| Verdict::of_comparison(it, thresholds));
-        of_report.max(of_changes.unwrap_or(Verdict::Pass))
+        let of_tests = self.tests.as_ref().map(TestRun::verdict);
+        of_changes.into_iter().chain(of_tests).fold(of_report, Verdict::max)
     }
 
     /// What stands beside the verdict: `1 error, 0 warnings, 2 info. Against the baseline: 1 breaking.`
@@ -95,6 +112,9 @@ impl Record {
         let mut text = findings_summary(report) + ".";
         if !report.incomplete.is_empty() {
             text += " Not all that was asked for could be checked.";
+        }
+        if let Some(run) = &self.tests {
+            text += &format!(" Tests: {}.", testing::tally(run));
         }
         if let Some(comparison) = &self.comparison {
             text += &format!(" Against the baseline: {}.", comparison.summary().to_lowercase());
@@ -107,7 +127,12 @@ impl Record {
         let of_report = self.report.iter().flat_map(|report| &report.incomplete);
         let of_changes = self.comparison.iter().flat_map(|comparison| &comparison.incomplete);
         let unreached = self.report.as_ref().err().and_then(|why| why.lines().next());
-        unreached.into_iter().chain(of_report.chain(of_changes).map(String::as_str)).collect()
+        let gaps = of_report.chain(of_changes).map(String::as_str);
+        unreached
+            .into_iter()
+            .chain(gaps)
+            .chain(self.tests.as_ref().and_then(testing::gap))
+            .collect()
     }
 
     /// One line: `Fail: depot 3.1: 1 error, 0 warnings, 2 info.`
@@ -145,7 +170,9 @@ impl Record {
             }
             facts.push(("Scope", report.level.label().to_owned()));
             let called = report.called.join(", ");
-            facts.push(("Called", if called.is_empty() { "no tool".to_owned() } else { called }));
+            let called = if called.is_empty() { "no tool" } else { &called };
+            let beside = if self.tests.is_some() { ", apart from the tests" } else { "" };
+            facts.push(("Called", format!("{called}{beside}")));
         }
         facts.push(("Time", calendar::timestamp(self.time)));
         facts

@@ -102,6 +102,7 @@ fn records(text: &str) -> Vec<Record> {
         costs: vec![ToolCost { name: own(), tokens: 9 }],
     };
     let record = |report| Record {
+        tests: None,
         certificate_check: CertificateCheck::Usual,
         name: None,
         address: own(),

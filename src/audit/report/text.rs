@@ -16,16 +16,16 @@ const SHOWN_ROWS: usize = 30;
 const SHOWN_ARGUMENTS: usize = 80;
 const LONGEST_LABEL: usize = 12;
 
-const BOLD: &str = "1";
-const DIM: &str = "2";
-const RED: &str = "1;31";
-const GREEN: &str = "32";
-const YELLOW: &str = "1;33";
+pub(super) const BOLD: &str = "1";
+pub(super) const DIM: &str = "2";
+pub(super) const RED: &str = "1;31";
+pub(super) const GREEN: &str = "32";
+pub(super) const YELLOW: &str = "1;33";
 const BLUE: &str = "34";
 
-struct Page {
-    text: String,
-    style: Style,
+pub(super) struct Page {
+    pub(super) text: String,
+    pub(super) style: Style,
 }
 
 pub fn audits(records: &[Record], style: Style) -> String {
@@ -61,7 +61,7 @@ fn tone(severity: Severity) -> &'static str {
     }
 }
 
-fn tone_of(verdict: Verdict) -> &'static str {
+pub(super) fn tone_of(verdict: Verdict) -> &'static str {
     match verdict {
         Verdict::Pass => GREEN,
         Verdict::Incomplete => YELLOW,
@@ -72,7 +72,7 @@ fn tone_of(verdict: Verdict) -> &'static str {
 impl Page {
     /// One line, from runs of text and their colours. Every run is escaped. A first run that is
     /// padded is a label, and on a terminal the rest wraps beside it.
-    fn write(&mut self, indent: usize, runs: &[(&str, &str)]) {
+    pub(super) fn write(&mut self, indent: usize, runs: &[(&str, &str)]) {
         let label = runs.first().filter(|(_, text)| runs.len() > 1 && text.ends_with(' '));
         let margin = indent + label.map_or(2, |(_, text)| text.len().min(LONGEST_LABEL));
         let room = self.style.columns.unwrap_or(usize::MAX);
@@ -95,11 +95,11 @@ impl Page {
         self.text.push('\n');
     }
 
-    fn verdict(&mut self, verdict: Verdict, about: &str) {
+    pub(super) fn verdict(&mut self, verdict: Verdict, about: &str) {
         self.write(0, &[(tone_of(verdict), verdict.title()), ("", ": "), (BOLD, about)]);
     }
 
-    fn heading(&mut self, title: &str, remark: &str) {
+    pub(super) fn heading(&mut self, title: &str, remark: &str) {
         self.write(0, &[]);
         let remark = if remark.is_empty() { String::new() } else { format!("  {remark}") };
         self.write(0, &[(BOLD, title), (DIM, &remark)]);
@@ -121,6 +121,7 @@ impl Page {
         let (faults, advice) = faults_and_advice(report);
         self.incomplete(&record.incomplete());
         self.rows("Findings", &faults);
+        record.tests.iter().for_each(|run| super::testing::text::section(self, run));
         record.comparison.iter().for_each(|comparison| self.comparison(comparison));
         self.tried(report);
         self.hosts(report);

@@ -34,7 +34,7 @@ pub struct Side<J> {
 pub async fn run<J: Judge>(test: &Test, sides: &mut [Side<J>; 2], writes: Writes) -> TestResult {
     let test = &Test { expect: Vec::new(), time_limit: None, ..test.clone() };
     let [first, second] = sides;
-    let before = first.variables.clone();
+    let mut before = first.variables.only_for(test);
     let ran = first.runner.run(test, &mut first.variables, writes).await;
     let other = second.runner.run(test, &mut second.variables, writes).await;
     let (answer, other_answer) = match (answer_of(&ran), answer_of(&other)) {
@@ -49,7 +49,7 @@ pub async fn run<J: Judge>(test: &Test, sides: &mut [Side<J>; 2], writes: Writes
     let mut found = judge.differences([&answer, &answer], &other_answer).await;
     if found.as_ref().is_ok_and(|it| !it.mismatches.is_empty()) {
         // A time or an id differs on one server too. Only what reads is sent twice.
-        let again = first.runner.run(test, &mut before.clone(), Writes::Withheld("")).await;
+        let again = first.runner.run(test, &mut before, Writes::Withheld("")).await;
         let failed = |it: &Json| it.value().get("error").is_some() || it.value()["isError"] == true;
         if let Some(again) = answer_of(&again).filter(|again| failed(again) == failed(&answer)) {
             found = judge.differences([&answer, &again], &other_answer).await;

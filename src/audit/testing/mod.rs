@@ -16,6 +16,8 @@ mod number;
 mod path;
 pub mod result;
 pub mod run;
+#[cfg(test)]
+mod schema;
 mod script;
 mod syntax;
 pub mod update;

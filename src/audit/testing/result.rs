@@ -58,6 +58,12 @@ pub struct TestResult {
     pub elapsed: Option<Duration>,
     /// The answer, or else the request.
     pub frame: Option<FrameId>,
+    /// What an update wrote to the file: `expected` is the old value, and `got` the new one.
+    pub rewritten: Mismatches,
+    /// Why an update left it failed, as a clause.
+    pub not_updated: Option<String>,
+    /// The command that runs it again. `None` until a report is written, and for one that passed.
+    pub command: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -131,6 +137,9 @@ impl TestResult {
             mismatches: Mismatches::default(),
             elapsed: None,
             frame: None,
+            rewritten: Mismatches::default(),
+            not_updated: None,
+            command: None,
         }
     }
 
@@ -140,8 +149,9 @@ impl TestResult {
 
     pub fn mask(&mut self, secrets: &Secrets) {
         let mask = |text: &mut String| *text = secrets.mask_excerpt(text);
-        [&mut self.name, &mut self.subject].into_iter().chain(&mut self.reason).for_each(mask);
-        for mismatch in &mut self.mismatches.first {
+        let sentences = self.reason.iter_mut().chain(&mut self.not_updated);
+        [&mut self.name, &mut self.subject].into_iter().chain(sentences).for_each(mask);
+        for mismatch in self.mismatches.first.iter_mut().chain(&mut self.rewritten.first) {
             let mut names = mismatch.path.split(['.', '[', ']', '\'', '"']);
             let name = names.rfind(|it| it.contains(char::is_alphabetic)).unwrap_or_default();
             for side in mismatch.expected.iter_mut().chain(&mut mismatch.got) {

@@ -81,6 +81,7 @@ pub struct Runner<J> {
     pub judge: J,
     script: Rc<Script>,
     tools: RefCell<Option<Rc<Tools>>>,
+    unauthorized: RefCell<Option<Error>>,
 }
 
 struct Tools {
@@ -102,7 +103,13 @@ impl<J: Judge> Runner<J> {
     pub fn new(client: &Client, judge: J) -> Self {
         let script = Rc::new(Script::new(client.replace_answerer(None)));
         client.set_answerer(script.clone());
-        Self { client: client.clone(), judge, script, tools: RefCell::default() }
+        Self {
+            client: client.clone(),
+            judge,
+            script,
+            tools: RefCell::default(),
+            unauthorized: RefCell::default(),
+        }
     }
 
     async fn tools(&self) -> Rc<Tools> {
@@ -127,6 +134,12 @@ impl<J: Judge> Runner<J> {
     /// What kept the tools from being listed whole, if they were asked for.
     pub fn listing_error(&self) -> Option<Error> {
         self.tools.borrow().as_ref()?.incomplete.clone()
+    }
+
+    /// The 401 or 403 that a test's request or the list of tools got, if any did.
+    pub fn authorization_error(&self) -> Option<Error> {
+        let of_list = || self.listing_error().filter(Error::wants_authorization);
+        self.unauthorized.borrow().clone().or_else(of_list)
     }
 
     /// The result for a test that is not known to only read, where writes are withheld.
@@ -240,6 +253,9 @@ impl<J: Judge> Runner<J> {
             }
             Err(bytes) => self.client.send_raw(bytes).allowing(test.time_limit).await,
         };
+        if let Some(error) = outcome.result.as_ref().err().filter(|it| it.wants_authorization()) {
+            self.unauthorized.replace(Some(error.clone()));
+        }
         let [asked_more, asked_less] = turn.end();
         let mut result = self.judge_outcome(test, &outcome, variables).await;
         let is_explained = result.outcome == TestOutcome::Skipped || result.reason.is_some();

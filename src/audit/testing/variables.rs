@@ -30,6 +30,16 @@ impl Variables {
         self.captured.contains_key(name) || self.given.contains_key(name)
     }
 
+    /// Those that a test uses. A copy of all, for each test, would take quadratic time.
+    pub fn only_for(&self, test: &Test) -> Self {
+        let mut own = Self::default();
+        for (name, _) in &test.variables {
+            own.given.extend(self.given.get(name).map(|it| (name.clone(), it.clone())));
+            own.captured.extend(self.captured.get(name).map(|it| (name.clone(), it.clone())));
+        }
+        own
+    }
+
     pub fn fill(&self, template: &str) -> Filled {
         let mut whole = None;
         let text = substitute(template, &mut |it| {

@@ -13,6 +13,8 @@ use super::failure::{Exit, Failure};
 use super::output::{self, ReportArgs};
 use super::plan_args::PlanArgs;
 use super::progress::Progress;
+use super::test::{self, Tested};
+use super::tests_file::{TestsArgs, TestsFile};
 use super::visit::Visit;
 use crate::audit::baseline::diff;
 use crate::audit::baseline::snapshot::Snapshot;
@@ -36,6 +38,11 @@ pub struct Args {
     judging: JudgingArgs,
     #[command(flatten)]
     plan: PlanArgs,
+    /// Also run the tests in this file, after the audit and in a session of their own
+    #[arg(long = "tests", value_name = "FILE", help_heading = "Tests")]
+    tests_file: Option<PathBuf>,
+    #[command(flatten)]
+    tests: TestsArgs,
     #[command(flatten)]
     connect: ConnectArgs,
     /// How many of a file's servers are audited at a time
@@ -108,16 +115,26 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
     args.judging.baseline.iter().try_for_each(|path| args.report.output.spare(path))?;
     let baseline = args.judging.baseline.as_deref().map(baseline::read).transpose()?;
     baseline.iter().filter_map(|it| it.scope.as_ref()).for_each(|scope| scope.lend_to(&mut plan));
+    args.tests_file.iter().try_for_each(|path| args.report.output.spare(path))?;
+    let tests = args.tests_file.as_deref().map(|path| args.tests.read(path)).transpose()?;
+    if tests.is_none() && args.tests.is_given() {
+        return Err("--filter, --test-line, --var and --allow-writes go with --tests FILE. If \
+                    the flag is the server's own, put -- before its command."
+            .into());
+    }
     let (connections, skipped) = args.connect.connections(Some(plan.timeout))?;
     if baseline.is_some() && connections.len() > 1 {
         return Err("--baseline is for one server; choose it with --server".into());
+    }
+    if tests.is_some() && connections.len() > 1 {
+        return Err("--tests is for one server; choose it with --server".into());
     }
     if connections.len() > 1 {
         plan.spare_values.extend(plan.values.keys().cloned());
     }
 
     // Judging waits until all are gathered, or its time would count as another server's slowness.
-    let visits = visit_all(connections, &plan, &args).await;
+    let mut visits = visit_all(connections, &plan, &args).await;
     if let ([(_, Visit { evidence: Err(failure), .. })], []) =
         (visits.as_slice(), skipped.as_slice())
     {
@@ -127,7 +144,12 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
         }
         failure.tell();
     }
-    let conclude = |(connection, visit)| conclude(connection, &visit, baseline.as_ref(), &args);
+    let mut tested = None;
+    if let (Some(file), [(connection, visit)]) = (&tests, visits.as_mut_slice()) {
+        tested = Some(run_tests(file, connection, visit, &args).await);
+    }
+    let conclude =
+        |(connection, visit)| conclude(connection, &visit, baseline.as_ref(), tested.take(), &args);
     let (mut records, mut exits): (Vec<_>, Vec<_>) = visits.into_iter().map(conclude).unzip();
     exits.extend(skipped.first().map(|_| Exit::Error));
     records.extend(skipped.into_iter().map(not_usable));
@@ -166,10 +188,30 @@ async fn visit_all(
     visits.into_iter().map(|(_, visit)| visit).collect()
 }
 
+/// Nothing that the tests send or change is in the audit's evidence, and the new client has not
+/// got the audit's policy. It keeps the sign-in.
+async fn run_tests(
+    file: &TestsFile,
+    connection: &mut Connection,
+    visit: &Visit,
+    args: &Args,
+) -> Tested {
+    let mut tested = match &visit.evidence {
+        Err(failure) => Tested::unreached(file.chosen_tests(), failure.clone()),
+        Ok(_) => {
+            connection.client = connection.client.sibling(host::io(), connection.target.clone());
+            test::judge(connection, file, false, &Progress::new(args.connect.quiet)).await
+        }
+    };
+    tested.run.file = file.name();
+    tested
+}
+
 fn conclude(
     connection: Connection,
     visit: &Visit,
     baseline: Option<&Snapshot>,
+    tested: Option<Tested>,
     args: &Args,
 ) -> (Record, Exit) {
     let judging = &args.judging;
@@ -178,13 +220,23 @@ fn conclude(
         let new = Snapshot::of(visit.evidence.as_ref().ok()?, &visit.secrets)?;
         Some(diff::compare(old, &new, Controls::Flags))
     });
-    let mut sharer = Sharer::new(&visit.secrets, Syntax::Shell, Keep::default());
+    // The tests may have brought more.
+    let secrets = connection.secrets();
+    let mut sharer = Sharer::new(&secrets, Syntax::Shell, Keep::default());
     let words = args.connect.words_for(&connection, &mut sharer);
+    let (mut tests, tests_failure) = tested.map(|it| (it.run, it.failure)).unzip();
+    if let Some(run) = &mut tests {
+        let mut sharer = sharer.clone();
+        let words = [args.tests.words(&mut sharer), words.clone()].concat();
+        run.mask(&sharer, &words);
+    }
     let (name, address) = (connection.name, secrets::label(&connection.target.address));
     let certificate_check = CertificateCheck::of_flag(args.connect.tls.insecure);
-    let record = Record { name, address, time: visit.time, certificate_check, report, comparison };
+    let record =
+        Record { name, address, time: visit.time, certificate_check, report, comparison, tests };
     let record = record.masked(&sharer, &words);
-    let exit = match (&visit.evidence, &visit.refusal) {
+    let refusal = visit.refusal.clone().or(tests_failure.flatten());
+    let exit = match (&visit.evidence, refusal) {
         (Err(failure), _) => failure.exit,
         (_, Some(refusal)) => refusal.tell(),
         _ if judging.fail_on == FailOn::Never => Exit::Fine,
@@ -202,5 +254,6 @@ fn not_usable(Skipped { name, reason }: Skipped) -> Record {
         report: Err(format!("Its entry in the file cannot be used: {reason}.")),
         certificate_check: CertificateCheck::Usual,
         comparison: None,
+        tests: None,
     }
 }

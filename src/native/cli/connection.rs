@@ -20,6 +20,7 @@ use crate::protocol::server::Server;
 use crate::secrets::{MaskLevel, Secrets, Sharer};
 
 const SIGN_IN: &str = "Add --sign-in, --client-credentials or an Authorization --header.";
+const AGAINST_HEADER: &str = "Add an Authorization --against-header.";
 const REPLICAS: &str = "It may run as several replicas that each keep sessions in memory.";
 
 #[derive(clap::Args)]
@@ -49,6 +50,8 @@ pub struct Connection {
     pub client: Client,
     /// Only if a sign-in was asked for.
     account: Option<Rc<Account>>,
+    /// What to do if it wants a token and there is no account.
+    advice: &'static str,
 }
 
 impl ConnectArgs {
@@ -71,16 +74,8 @@ impl ConnectArgs {
         }
         let sign_in = self.sign_in.prepare(servers.named.len())?;
         let connection = |NamedTarget { name, target }| {
-            let options = self.options(&target.address, timeout);
-            let log = SharedLog::default();
-            if matches!(target.address, Address::Command(_)) {
-                let secrets = &mut log.borrow_mut().secrets;
-                host::inherited_credentials()
-                    .iter()
-                    .for_each(|(name, value)| secrets.add_given(name, value));
-            }
-            let client = Client::new(host::runtime(), host::io(), target.clone(), options, log);
-            Connection { name, target, account: sign_in.install(&client), client }
+            let client = self.client(&target, timeout);
+            Connection { name, target, account: sign_in.install(&client), client, advice: SIGN_IN }
         };
         Ok((servers.named.into_iter().map(connection).collect(), servers.skipped))
     }
@@ -91,6 +86,30 @@ impl ConnectArgs {
             let names: Vec<_> = all.into_iter().filter_map(|it| it.name).collect();
             format!("choose one of the file's servers with --server: {}", names.join(", ")).into()
         })
+    }
+
+    /// The second server of a comparison. It gets only these headers and variables, and no sign-in.
+    pub fn other_connection(
+        &self,
+        other: &str,
+        headers: Vec<(String, String)>,
+        env: Vec<(String, String)>,
+        timeout: Option<Duration>,
+    ) -> Result<Connection, Failure> {
+        let NamedTarget { name, target } = self.server.other(other, headers, env)?;
+        let client = self.client(&target, timeout);
+        Ok(Connection { name, target, client, account: None, advice: AGAINST_HEADER })
+    }
+
+    fn client(&self, target: &Target, timeout: Option<Duration>) -> Client {
+        let (options, log) = (self.options(&target.address, timeout), SharedLog::default());
+        if matches!(target.address, Address::Command(_)) {
+            let secrets = &mut log.borrow_mut().secrets;
+            host::inherited_credentials()
+                .iter()
+                .for_each(|(name, value)| secrets.add_given(name, value));
+        }
+        Client::new(host::runtime(), host::io(), target.clone(), options, log)
     }
 
     pub fn config(&self) -> Option<&std::path::Path> {
@@ -143,7 +162,7 @@ impl Connection {
         let mut message = diagnosis.to_string().trim_end().to_owned();
         let wants_token = matches!(diagnosis.cause, Cause::Unauthorized | Cause::Forbidden);
         if wants_token && self.account.is_none() {
-            message += &format!("\n\n{SIGN_IN}");
+            message += &format!("\n\n{}", self.advice);
         }
         Failure { exit: if wants_token { Exit::Unauthorized } else { Exit::Unreachable }, message }
     }
@@ -166,7 +185,7 @@ impl Connection {
     /// Follows what the server refused with what to do, or with where the sign-in broke.
     pub fn unauthorized(&self, refusal: &str) -> Failure {
         let next = match self.account.as_ref().map(|account| account.failure()) {
-            None => SIGN_IN.to_owned(),
+            None => self.advice.to_owned(),
             Some(None) => "It does not accept the token that the sign-in gave.".to_owned(),
             Some(Some(failure)) => format!("The sign-in stopped: {failure}"),
         };

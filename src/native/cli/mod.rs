@@ -1,5 +1,6 @@
 //! `mcp-loupe`: the engine on the command line.
 
+mod against;
 mod audit;
 mod baseline;
 mod call;
@@ -12,6 +13,7 @@ mod plan_args;
 mod progress;
 mod rules;
 mod skills;
+mod test;
 mod tests_file;
 mod unattended;
 mod visit;
@@ -25,6 +27,7 @@ use super::{host, server_args};
 
 const USAGE: &str = "\
 mcp-loupe audit    [OPTIONS] <URL | COMMAND>
+       mcp-loupe test     [OPTIONS] <URL | COMMAND>
        mcp-loupe snapshot [OPTIONS] <URL | COMMAND>
        mcp-loupe diff     [OPTIONS] <OLD> <NEW>
        mcp-loupe call     [OPTIONS] <URL | COMMAND> --method <METHOD>
@@ -52,6 +55,8 @@ Exit codes:
 enum Program {
     /// Check a server before a release. No tool is called unless you ask
     Audit(Box<audit::Args>),
+    /// Run the tests in a file, or compare two servers' answers to them
+    Test(Box<test::Args>),
     /// Write down what a server offers, to compare with later
     Snapshot(Box<baseline::SnapshotArgs>),
     /// Show what changed between two snapshots
@@ -72,6 +77,7 @@ pub fn main() -> ExitCode {
     let ending = match parse() {
         Err(code) => return code,
         Ok(Program::Audit(args)) => return with_servers(audit::run(*args)),
+        Ok(Program::Test(args)) => return with_servers(test::run(*args)),
         Ok(Program::Snapshot(args)) => return with_servers(baseline::snapshot(*args)),
         Ok(Program::Call(args)) => return with_servers(call::run(*args)),
         Ok(Program::Skills(args)) => return with_servers(skills::run(*args)),

@@ -10,6 +10,7 @@ use terminal_size::terminal_size_of;
 use super::baseline;
 use super::failure::Failure;
 use crate::audit::report::{Format, Style, escape};
+use crate::native::files;
 use crate::native::files::replace;
 
 #[derive(Debug, clap::Args)]
@@ -25,9 +26,12 @@ impl Output {
         self.path.as_deref().filter(|path| *path != Path::new("-"))
     }
 
-    /// Says now, before any work is done, that the file has nowhere to go.
+    /// Says now, before any work is done, that the file has nowhere to go, or holds tests.
     pub fn check(&self) -> Result<(), Failure> {
         let Some(path) = self.file() else { return Ok(()) };
+        if is_tests_file(path) {
+            return Err(Failure::about(path, "--output would replace this tests file"));
+        }
         let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
         match folder {
             _ if path.is_dir() => Err(Failure::about(path, "it is a folder")),
@@ -116,6 +120,21 @@ impl ReportArgs {
             colour,
             columns: terminal_size_of(io::stdout()).map(|(width, _)| width.0.into()),
             ..Style::default()
+        }
+    }
+}
+
+/// Also one with a mistake in it, which may be all the more work to write again.
+fn is_tests_file(path: &Path) -> bool {
+    let Ok(Some(text)) = files::read_text(path) else { return false };
+    let text = text.trim_start_matches('\u{feff}').trim_start();
+    match serde_json::from_str::<serde_json::Value>(text) {
+        // A report has `tests` too.
+        Ok(json) => json["tests"].is_array() && json.get("generator").is_none(),
+        Err(_) => {
+            text.starts_with(['{', '/'])
+                && text.contains("\"tests\"")
+                && text.contains("\"format\"")
         }
     }
 }

@@ -11,6 +11,7 @@ use crate::audit::testing::run::Writes;
 use crate::audit::testing::variables::Variables;
 use crate::audit::testing::{Test, file, inputs, with_dependencies};
 use crate::native::files;
+use crate::secrets::Sharer;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Tests", about = None, long_about = None)]
@@ -32,7 +33,6 @@ pub struct TestsArgs {
 
 pub struct TestsFile {
     pub path: PathBuf,
-    pub text: String,
     pub tests: Vec<Test>,
     /// Indices into `tests`, in order.
     pub chosen: Vec<usize>,
@@ -62,7 +62,21 @@ impl TestsArgs {
             true => Writes::Allowed,
             false => Writes::Withheld("Add --allow-writes to run it."),
         };
-        Ok(TestsFile { path: path.to_owned(), text, tests, chosen, variables, writes })
+        Ok(TestsFile { path: path.to_owned(), tests, chosen, variables, writes })
+    }
+
+    /// The flags that another command needs to run one of the tests in the same way.
+    pub fn words(&self, sharer: &mut Sharer) -> Vec<String> {
+        let mut words = Vec::from_iter(self.allow_writes.then(|| "--allow-writes".to_owned()));
+        for (name, value) in self.variables.iter().filter_map(|pair| pair.split_once('=')) {
+            words.extend(["--var".to_owned(), format!("{name}={}", sharer.variable(name, value))]);
+        }
+        words
+    }
+
+    pub fn is_given(&self) -> bool {
+        let chooses = self.filter.is_some() || self.test_line.is_some();
+        chooses || self.allow_writes || !self.variables.is_empty()
     }
 
     fn variables(&self, tests: &[Test]) -> Result<Variables, Failure> {
@@ -93,6 +107,14 @@ fn matches(test: &Test, filter: &str) -> bool {
 }
 
 impl TestsFile {
+    pub fn name(&self) -> String {
+        self.path.display().to_string()
+    }
+
+    pub fn chosen_tests(&self) -> impl Iterator<Item = &Test> {
+        self.chosen.iter().map(|index| &self.tests[*index])
+    }
+
     /// Call it before connecting.
     pub fn prepare(&self, connection: &Connection) {
         visit::declare_as_the_page(&connection.client);

@@ -2,6 +2,7 @@
 
 mod file;
 mod order;
+mod other;
 #[cfg(test)]
 mod tests;
 

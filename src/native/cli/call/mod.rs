@@ -1,5 +1,6 @@
 //! `mcp-loupe call`: one request, and its result as the official inspector prints it.
 
+mod against;
 mod args;
 mod echo;
 
@@ -10,6 +11,7 @@ use serde_json::{Value, json};
 
 use self::args::CallArgs;
 use self::echo::Echo;
+use super::against::AgainstArgs;
 use super::connection::{ConnectArgs, Connection, parse_seconds};
 use super::failure::{Exit, Failure};
 use super::output::{self, Output, TextOrJson};
@@ -33,6 +35,8 @@ pub struct Args {
     #[arg(long, default_value = "text", help_heading = "Output")]
     format: TextOrJson,
     #[command(flatten)]
+    against: AgainstArgs,
+    #[command(flatten)]
     output: Output,
     #[command(flatten)]
     connect: ConnectArgs,
@@ -40,7 +44,7 @@ pub struct Args {
 
 pub async fn run(args: Args) -> Result<Exit, Failure> {
     match call(&args).await {
-        Ok(()) => Ok(Exit::Fine),
+        Ok(exit) => Ok(exit),
         Err(Failure { exit, message }) if args.format == TextOrJson::Json => {
             let code = match exit {
                 Exit::Unauthorized => "auth_required",
@@ -56,12 +60,15 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
     }
 }
 
-async fn call(args: &Args) -> Result<(), Failure> {
+async fn call(args: &Args) -> Result<Exit, Failure> {
     args.request.check()?;
     args.output.check()?;
     let connection = args.connect.only_connection(args.timeout)?;
     // As the official inspector does, since some servers list other tools to a client with roots.
     connection.client.set_answerer(Rc::new(Unattended(json!({ "roots": {} }))));
+    if let Some(pair) = args.against.pair(&connection, &args.connect, args.timeout)? {
+        return against::run(args, &pair).await;
+    }
     let progress = Rc::new(Progress::new(args.connect.quiet));
     let caller = Caller { connection: &connection, request: &args.request, progress: &progress };
     let result = if args.connect.quiet {
@@ -73,7 +80,7 @@ async fn call(args: &Args) -> Result<(), Failure> {
     progress.clear();
     let ending = result.and_then(|result| print(args, result));
     connection.client.close().await;
-    ending
+    ending.map(|()| Exit::Fine)
 }
 
 fn print(args: &Args, result: Value) -> Result<(), Failure> {
