@@ -69,7 +69,7 @@ pub async fn run(client: &Client, work: &Work<'_>, show: &dyn Fn(Duration, &Tall
     if let Some(test) = work.tests.iter().find(|test| test.request.tool().is_some()) {
         runner.objection(test).await;
     }
-    let refusal = runner.listing_error().filter(Error::wants_authorization);
+    let refusal = runner.authorization_error();
     let run = Run {
         work,
         runner,

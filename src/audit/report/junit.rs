@@ -16,11 +16,11 @@ const ENDINGS: [(&str, &str); 3] =
 
 #[derive(Default)]
 pub(super) struct Case {
-    pub name: String,
+    pub(super) name: String,
     /// An element of `ENDINGS`, and its message.
-    pub ending: Option<(&'static str, String)>,
-    pub details: String,
-    pub time: Duration,
+    pub(super) ending: Option<(&'static str, String)>,
+    pub(super) details: String,
+    pub(super) time: Duration,
 }
 
 type Suite = (String, Vec<Case>);
@@ -54,6 +54,8 @@ pub fn audits(records: &[Record], thresholds: Thresholds) -> String {
             }
         }
         verdicts.push((format!("{server}.Verdict"), vec![first]));
+        let tests = record.tests.iter().map(super::testing::junit::cases);
+        suites.extend(tests.map(|cases| (format!("{server}.Tests"), cases)));
         let changes = record.comparison.iter().map(|it| classes(it, thresholds));
         suites.extend(changes.map(|cases| (format!("{server}.Baseline"), cases)));
     }

@@ -47,6 +47,12 @@ fn record(record: &Record, thresholds: Thresholds) -> String {
     let (faults, advice) = faults_and_advice(report);
     text += &unseen(&record.incomplete());
     text += &section("Findings", faults.into_iter().map(row).collect());
+    text.extend(
+        record
+            .tests
+            .iter()
+            .map(|run| format!("## Tests\n\n{}", super::testing::markdown::section(run, "###"))),
+    );
     text.extend(record.comparison.iter().map(|comparison| differences(comparison, "##")));
     text += &section("Tried", tried(report));
     text += &section("Hosts", hosts(report));

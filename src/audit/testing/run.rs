@@ -86,6 +86,7 @@ pub struct Runner<J> {
     /// Held while the tools are listed, so that tests in flight share one listing.
     listing: Mutex<()>,
     tools: RefCell<Option<Rc<Tools>>>,
+    unauthorized: RefCell<Option<Error>>,
 }
 
 struct Tools {
@@ -107,8 +108,15 @@ impl<J: Judge> Runner<J> {
     pub fn new(client: &Client, judge: J) -> Self {
         let script = Rc::new(Script::new(client.replace_answerer(None)));
         client.set_answerer(script.clone());
-        let (listing, tools) = Default::default();
-        Self { client: client.clone(), judge, most_secrets: usize::MAX, script, listing, tools }
+        Self {
+            client: client.clone(),
+            judge,
+            most_secrets: usize::MAX,
+            script,
+            listing: Mutex::default(),
+            tools: RefCell::default(),
+            unauthorized: RefCell::default(),
+        }
     }
 
     async fn tools(&self) -> Rc<Tools> {
@@ -135,6 +143,12 @@ impl<J: Judge> Runner<J> {
     /// What kept the tools from being listed whole, if they were asked for.
     pub fn listing_error(&self) -> Option<Error> {
         self.tools.borrow().as_ref()?.incomplete.clone()
+    }
+
+    /// The 401 or 403 that a test's request or the list of tools got, if any did.
+    pub fn authorization_error(&self) -> Option<Error> {
+        let of_list = || self.listing_error().filter(Error::wants_authorization);
+        self.unauthorized.borrow().clone().or_else(of_list)
     }
 
     /// The result for a test that is not known to only read, where writes are withheld.
@@ -248,6 +262,9 @@ impl<J: Judge> Runner<J> {
             }
             Err(bytes) => self.client.send_raw(bytes).allowing(test.time_limit).await,
         };
+        if let Some(error) = outcome.result.as_ref().err().filter(|it| it.wants_authorization()) {
+            self.unauthorized.replace(Some(error.clone()));
+        }
         let [asked_more, asked_less] = turn.end();
         let mut result = self.judge_outcome(test, &outcome, variables).await;
         let is_explained = result.outcome == TestOutcome::Skipped || result.reason.is_some();

@@ -73,7 +73,7 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
     let mut inputs = args.connect.config().into_iter().chain([args.file.as_path()]);
     inputs.try_for_each(|path| args.report.output.spare(path))?;
     let file = args.tests.read(&args.file)?;
-    let tests = Vec::from_iter(file.chosen.iter().map(|index| &file.tests[*index]));
+    let tests = Vec::from_iter(file.chosen_tests());
     let pace = args.pace.pace();
     if tests.is_empty() {
         return Err(Failure::about(&file.path, "it has no test to repeat"));
@@ -105,7 +105,7 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
     let record = LoadRecord {
         address: secrets::label(&connection.target.address),
         server: connection.client.server(),
-        file: file.path.display().to_string(),
+        file: file.name(),
         time: connection.client.runtime().now(),
         certificate_check: CertificateCheck::of_flag(args.connect.tls.insecure),
         load: Load { max_p95, ..load },
