@@ -79,7 +79,8 @@ impl Client {
         }
     }
 
-    /// Answers the server's questions and follows its task, until there is a final result.
+    /// Answers the server's questions and follows its task, until there is a final result. What is
+    /// rare is boxed, since every call moves this future.
     async fn see_through(
         &self,
         mut draft: Draft,
@@ -107,7 +108,7 @@ impl Client {
                 }
             };
             if let Some(task) = task {
-                return self.follow_task(outcome, task, news, canceller).await;
+                return Box::pin(self.follow_task(outcome, task, news, canceller)).await;
             }
             let fail = |error| RequestOutcome { result: Err(error), ..outcome.clone() };
             let questions = result.value()["inputRequests"].as_object().filter(|it| !it.is_empty());
@@ -117,7 +118,7 @@ impl Client {
                     let text = format!("The server still had questions after {rounds} rounds.");
                     return fail(Error::Limit(text));
                 }
-                match self.answer_each(questions, &outcome).await {
+                match Box::pin(self.answer_each(questions, &outcome)).await {
                     Ok(given) => answers = Some(given),
                     Err(error) => return fail(error),
                 }
@@ -205,7 +206,7 @@ impl PendingCall {
                     client.ask_for_task(&mut draft);
                     client.see_through(draft, timeouts, news, &canceller).await
                 }
-                Content::Raw(bytes) => client.deliver(&bytes, timeouts, news).await,
+                Content::Raw(bytes) => Box::pin(client.deliver(&bytes, timeouts, news)).await,
             }
         };
         let ended = Abortable::new(work, cancellation).await;

@@ -77,7 +77,9 @@ impl Client {
         }
         let is_call = draft.method == "tools/call";
         let is_worth_repeating = match &outcome.result {
-            Err(Error::SessionExpired) => self.renew_session(handshakes).await && !is_call,
+            Err(Error::SessionExpired) => {
+                Box::pin(self.renew_session(handshakes)).await && !is_call
+            }
             Err(Error::Rpc(error)) if is_call && error.code() == Some(code::HEADER_MISMATCH) => {
                 let before = self.parameter_headers(draft);
                 Box::pin(self.list(ItemKind::Tool)).await;

@@ -1,5 +1,7 @@
 //! Writes a request as its era wants it.
 
+use std::fmt::Write;
+
 use serde_json::{Map, Value, json};
 
 use super::{Client, Error};
@@ -10,6 +12,8 @@ use crate::protocol::server::Transport;
 use crate::wire::seam::{Headers, HttpRequest};
 
 pub const TASKS_EXTENSION: &str = "io.modelcontextprotocol/tasks";
+/// Most requests fit in so many bytes.
+const MESSAGE_ROOM: usize = 512;
 
 /// A request as it would be sent.
 #[derive(Clone, Debug)]
@@ -64,25 +68,18 @@ impl Client {
 
     /// What the caller put in `_meta` stands, and params that are no object go as they are.
     fn write(&self, draft: &Draft, id: u64, revision: Option<Revision>) -> String {
-        let mut params = draft.params.clone();
-        let own = if draft.is_request { self.meta(draft, id, revision) } else { Vec::new() };
-        for (key, value) in own {
-            if (params.is_null() || params.is_object())
-                && (params["_meta"].is_null() || params["_meta"].is_object())
-                && params["_meta"].get(key).is_none()
-            {
-                params["_meta"][key] = value;
-            }
-        }
-        let mut message = json!({ "jsonrpc": "2.0" });
+        let mut text = String::with_capacity(MESSAGE_ROOM);
+        text += r#"{"jsonrpc":"2.0","#;
         if draft.is_request {
-            message["id"] = id.into();
+            _ = write!(text, r#""id":{id},"#);
         }
-        message["method"] = draft.method.as_str().into();
-        if !params.is_null() {
-            message["params"] = params;
+        _ = write!(text, r#""method":{}"#, Value::from(draft.method.as_str()));
+        let own = if draft.is_request { self.meta(draft, id, revision) } else { Vec::new() };
+        if !(draft.params.is_null() && own.is_empty()) {
+            text += r#","params":"#;
+            write_params(&mut text, &draft.params, own);
         }
-        message.to_string()
+        text + "}"
     }
 
     fn meta(&self, draft: &Draft, id: u64, revision: Option<Revision>) -> Vec<(&str, Value)> {
@@ -130,6 +127,34 @@ impl Client {
             Error::Usage(format!("Clients must not call {:?} over HTTP: {fault}.", tool.key))
         })?;
         Ok(Headers(params.iter().filter_map(|it| it.header(&draft.params["arguments"])).collect()))
+    }
+}
+
+/// `own` are members for `_meta`, whose names need no escape.
+fn write_params(text: &mut String, params: &Value, own: Vec<(&str, Value)>) {
+    if own.is_empty() || !(params.is_null() || params.is_object()) {
+        _ = write!(text, "{params}");
+    } else if let Some(given) = params.get("_meta") {
+        let mut params = params.clone();
+        for (key, value) in own {
+            if (given.is_null() || given.is_object()) && given.get(key).is_none() {
+                params["_meta"][key] = value;
+            }
+        }
+        _ = write!(text, "{params}");
+    } else {
+        // The usual case needs no copy of the params.
+        if params.as_object().is_some_and(|members| !members.is_empty()) {
+            _ = write!(text, "{params}");
+            text.pop();
+            text.push(',');
+        } else {
+            text.push('{');
+        }
+        *text += r#""_meta":{"#;
+        own.iter().for_each(|(key, value)| _ = write!(text, r#""{key}":{value},"#));
+        text.pop();
+        *text += "}}";
     }
 }
 

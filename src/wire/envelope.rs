@@ -26,6 +26,8 @@ pub struct Envelope<'a> {
     /// The params, the result or the error, by shape.
     pub payload: Option<&'a str>,
     pub flaws: Flaws,
+    /// Of a request or a notification, which are looked into more than once.
+    params: Option<Members<'a>>,
 }
 
 impl<'a> Envelope<'a> {
@@ -69,7 +71,8 @@ impl<'a> Envelope<'a> {
             (_, id) => id.is_some_and(|id| id.starts_with('"') || is_integer(id)),
         };
         flaws.add_if(!id_is_valid, Flaw::InvalidId);
-        Some(Self { text, shape, id, method, payload, flaws })
+        let params = params.filter(|_| method.is_some()).and_then(Members::of);
+        Some(Self { text, shape, id, method, payload, flaws, params })
     }
 
     /// The messages of a batch, if the text is an array of nothing else.
@@ -85,18 +88,18 @@ impl<'a> Envelope<'a> {
     }
 
     pub fn params(&self) -> Option<Members<'a>> {
-        Members::of(self.payload?)
+        self.params.clone().or_else(|| Members::of(self.payload?))
     }
 
     /// What a request or notification is about: a tool, a resource, a task or a log level.
     pub fn subject(&self) -> Option<Cow<'a, str>> {
-        let params = self.method.as_ref().and_then(|_| self.params())?;
+        let params = self.params.as_ref()?;
         ["name", "uri", "level", "taskId"].iter().find_map(|name| params.string(name))
     }
 
     /// As it was written.
     pub fn progress_token(&self) -> Option<String> {
-        Some(self.params()?.object("_meta")?.get("progressToken")?.to_owned())
+        Some(self.params.as_ref()?.object("_meta")?.get("progressToken")?.to_owned())
     }
 
     /// An error, or a result with `isError`.

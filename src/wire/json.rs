@@ -120,12 +120,24 @@ impl<'de> Deserialize<'de> for Json {
 }
 
 /// An object's members in order, duplicates included, each value as its own text.
+#[derive(Clone, Debug)]
 pub struct Members<'a>(pub Vec<(Cow<'a, str>, &'a str)>);
 
 impl<'a> Members<'a> {
     /// `None` unless the text is one well-formed object.
     pub fn of(text: &'a str) -> Option<Self> {
-        serde_json::from_str(text).ok()
+        // Keys are read faster as strings, which one with half a surrogate pair is not.
+        Self::read::<Key>(text, |key| key.0).or_else(|| {
+            let decoded = |key: &'a RawValue| string(key.get()).unwrap_or_default();
+            matches!(without_lone_surrogates(text), Cow::Owned(_))
+                .then(|| Self::read(text, decoded))?
+        })
+    }
+
+    fn read<K: Deserialize<'a>>(text: &'a str, name: fn(K) -> Cow<'a, str>) -> Option<Self> {
+        let mut reader = serde_json::Deserializer::from_str(text);
+        let members = reader.deserialize_map(Collect(name)).ok()?;
+        reader.end().is_ok().then_some(members)
     }
 
     /// The last member of that name, which is the one that most parsers keep.
@@ -142,25 +154,26 @@ impl<'a> Members<'a> {
     }
 }
 
-impl<'de> Deserialize<'de> for Members<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        struct Collect;
-        impl<'de> Visitor<'de> for Collect {
-            type Value = Members<'de>;
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Key<'a>(#[serde(borrow)] Cow<'a, str>);
 
-            fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-                f.write_str("an object")
-            }
+/// With what makes a name of a key.
+struct Collect<'de, K>(fn(K) -> Cow<'de, str>);
 
-            fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
-                let mut members = Vec::with_capacity(4);
-                while let Some((key, value)) = map.next_entry::<&RawValue, &RawValue>()? {
-                    members.push((string(key.get()).unwrap_or_default(), value.get()));
-                }
-                Ok(Members(members))
-            }
+impl<'de, K: Deserialize<'de>> Visitor<'de> for Collect<'de, K> {
+    type Value = Members<'de>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Self::Value, A::Error> {
+        let mut members = Vec::with_capacity(4);
+        while let Some((key, value)) = map.next_entry::<K, &RawValue>()? {
+            members.push((self.0(key), value.get()));
         }
-        deserializer.deserialize_map(Collect)
+        Ok(Members(members))
     }
 }
 
@@ -275,5 +288,7 @@ mod tests {
         let members = Members::of(r#"{"a":1,"\u0061":"x\ny"}"#).unwrap();
         assert_eq!(members.0.len(), 2);
         assert_eq!(members.string("a").unwrap(), "x\ny");
+        assert_eq!(Members::of(r#"{"a":1,"\ud83d":2}"#).unwrap().get("\u{fffd}"), Some("2"));
+        assert!(["{\"\t\":1}", "{} x", "[]"].iter().all(|it| Members::of(it).is_none()));
     }
 }

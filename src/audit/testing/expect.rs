@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
+use std::ptr;
 use std::rc::Rc;
 
 use regex::Regex;
@@ -70,6 +71,14 @@ impl Matching {
         let mut judged = Judged::default();
         for (text, expected) in &test.expect {
             let (path, expected) = (self.path(text)?, expected.value());
+            // Most expectations hold, and then the way to the value is not needed.
+            if let Some(got) = path.only(answer)
+                && !ptr::eq(got, answer)
+                && !answer.get("isError").is_some_and(|flag| ptr::eq(got, flag))
+                && self.holds(expected, Some(got), variables)
+            {
+                continue;
+            }
             let selected = path.select(answer);
             let minds = |(way, _): &Selected| match way.as_slice() {
                 [] => expected.to_string().contains("\"isError\""),

@@ -63,6 +63,11 @@ impl Path {
         })
     }
 
+    /// The value of a singular path that goes into no text.
+    pub fn only<'a>(&self, root: &'a Value) -> Option<&'a Value> {
+        (self.is_singular && self.inner.is_none()).then(|| self.outer.query(root).first())?
+    }
+
     /// The error is what the first path selects, where that is no text with JSON in it.
     pub fn select<'a>(&self, root: &'a Value) -> Result<Vec<Selected<'a>>, Selected<'a>> {
         let mut selected = Vec::new();

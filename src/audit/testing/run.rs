@@ -90,8 +90,8 @@ pub struct Runner<J> {
 }
 
 struct Tools {
-    /// Of two with one name, the one that is not read-only.
-    by_name: BTreeMap<String, Item>,
+    /// Of two with one name, the one that is not read-only; and whether it [`is_repeatable`].
+    by_name: BTreeMap<String, (Item, bool)>,
     incomplete: Option<Error>,
     /// [`Client::tool_changes`] before they were listed.
     as_of: u32,
@@ -129,8 +129,9 @@ impl<J: Judge> Runner<J> {
         let listing = Box::pin(self.client.list(ItemKind::Tool)).await;
         let mut by_name = BTreeMap::new();
         for tool in listing.items {
-            if by_name.get(&tool.key).is_none_or(is_repeatable) {
-                by_name.insert(tool.key.clone(), tool);
+            if by_name.get(&tool.key).is_none_or(|(_, only_reads)| *only_reads) {
+                let only_reads = is_repeatable(&tool);
+                by_name.insert(tool.key.clone(), (tool, only_reads));
             }
         }
         let incomplete = listing.incomplete.map(|it| match it {
@@ -163,8 +164,8 @@ impl<J: Judge> Runner<J> {
                     |key: &String| ["name", "arguments", "_meta", "task"].contains(&&**key);
                 let is_plain = params.value().as_object().is_some_and(|it| it.keys().all(is_plain));
                 match (tools.by_name.get(name), &tools.incomplete) {
-                    (Some(tool), _) if is_repeatable(tool) && is_plain => return None,
-                    (Some(tool), _) => match doubt(tool) {
+                    (Some((_, true)), _) if is_plain => return None,
+                    (Some((tool, _)), _) => match doubt(tool) {
                         Some(doubt) => format!("{name} is marked read-only, but {doubt}."),
                         None if tool.is_read_only() => {
                             "Its params have unknown members.".to_owned()
@@ -240,14 +241,16 @@ impl<J: Judge> Runner<J> {
             Request::Bytes(text) => Err(escapes::to_bytes(text)),
             Request::Call { method, params } => {
                 // The client also learns from the list which tools need headers or tasks.
-                let tools =
-                    if test.request.tool().is_some() { Some(self.tools().await) } else { None };
-                let tool = tools
-                    .as_ref()
-                    .zip(test.request.tool())
-                    .and_then(|(all, it)| all.by_name.get(it));
-                let schema = tool.map_or(&Value::Null, |tool| tool.get("inputSchema"));
-                Ok(Call::new(method, variables.params(method, params.value(), schema)))
+                let name = test.request.tool();
+                let tools = if name.is_some() { Some(self.tools().await) } else { None };
+                let params = if params.text().contains('$') {
+                    let tool = tools.as_ref().zip(name).and_then(|(all, it)| all.by_name.get(it));
+                    let schema = tool.map_or(&Value::Null, |(tool, _)| tool.get("inputSchema"));
+                    variables.params(method, params.value(), schema)
+                } else {
+                    params.value().clone()
+                };
+                Ok(Call::new(method, params))
             }
         };
         let answers =
@@ -255,7 +258,7 @@ impl<J: Judge> Runner<J> {
         let turn = self.script.begin(answers.collect());
         let outcome = match call {
             Ok(call) if call.is_notification() => {
-                self.client.notify(&call.method, call.params).await
+                Box::pin(self.client.notify(&call.method, call.params)).await
             }
             Ok(call) => {
                 self.client.request(&call.method, call.params).allowing(test.time_limit).await

@@ -41,6 +41,9 @@ impl Variables {
     }
 
     pub fn fill(&self, template: &str) -> Filled {
+        if !template.contains('$') {
+            return Filled::Exact(template.into());
+        }
         let mut whole = None;
         let text = substitute(template, &mut |it| {
             let captured = self.captured.get(it.name);
