@@ -61,7 +61,7 @@ for (const transport of ["stdio", "HTTP"]) {
     const { load, heard } = await setUp(t, [{ tool: "crashing" }], transport);
     const report = await json(4, load(`--concurrency 1 ${ENDLESS}`));
     assert.deepEqual([report.verdict, report.calls - report.errors, heard()], ["fail", 19, 20]);
-    assert.match(report.stopped, transport === "stdio" ? /exited with code 7/ : /cut short/);
+    assert.match(report.stopped, transport === "stdio" ? /exited with code 7/ : /No more calls/);
   });
 
   test(`a server that hangs ends the run over ${transport}`, async (t) => {

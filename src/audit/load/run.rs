@@ -28,7 +28,6 @@ const LAST_FRAME: u32 = 4_000_000_000;
 const MOST_SECRETS: usize = 200;
 /// After so many calls in a row whose route failed, the server is gone.
 const FAILED_ROUTES: u32 = 10;
-const SAME_MOMENT: Duration = Duration::from_millis(1);
 const PROGRESS: Duration = Duration::from_millis(200);
 
 pub struct Work<'a> {
@@ -204,11 +203,8 @@ impl<'a> Run<'a> {
             Err(error) if self.runner.client.closed().is_some() || error.wants_authorization() => {
                 self.stop(Stop::Lost(self.runner.client.closed().unwrap_or(error.clone())));
             }
-            Err(Error::TimedOut(wait)) => {
-                // Answers that came together are counted a moment after the calls that follow them.
-                if self.last_answer.get() + *wait <= now + SAME_MOMENT {
-                    self.stop(Stop::Silent(*wait));
-                }
+            Err(Error::TimedOut(wait)) if self.last_answer.get() + *wait <= now => {
+                self.stop(Stop::Silent(*wait));
             }
             Err(error @ Error::Route(_)) => {
                 self.failed_routes.update(|count| count + 1);

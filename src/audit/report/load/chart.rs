@@ -74,7 +74,7 @@ pub fn chart(tally: &Tally) -> String {
     format!(
         "<figure class=\"chart\"><svg viewBox=\"0 0 {WIDTH} {}\" role=\"img\" \
          aria-label=\"Latency over time. The p50 is {}, and the longest call took {}.\">\n{svg}</svg>\n\
-         <figcaption>{keys}of the calls that began in each {span} s</figcaption></figure>\n",
+         <figcaption>{keys}by when the calls were due, in spans of {span} s</figcaption></figure>\n",
         BOTTOM + 38.0,
         time(all.p50),
         time(all.max),

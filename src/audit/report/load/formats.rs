@@ -42,13 +42,14 @@ pub fn markdown(record: &LoadRecord) -> String {
     let item = |text: &String| format!("- {}\n", escape::markdown(text));
     let mut text = format!("# {verdict}: load on {title}\n\n**{}**\n\n", record.grounds());
     text.extend(record.remarks().iter().map(item));
-    text.extend(record.facts().iter().map(|(label, it)| item(&format!("{label}: {it}"))));
     text += &format!("\n| {} |\n|---|{}\n", COLUMNS.join(" | "), "--:|".repeat(COLUMNS.len() - 1));
     for row in record.rows() {
         // With no backtick there is no code span, in which a bar would end the cell.
         let name = escape::markdown(&row[0].replace('`', "'"));
         text += &format!("| {name} | {} |\n", row[1..].join(" | "));
     }
+    text.push('\n');
+    text.extend(record.facts().iter().map(|(label, it)| item(&format!("{label}: {it}"))));
     text.push('\n');
     for (test, causes) in record.faults() {
         let causes = markdown::block("text", &causes.join("\n"), "");

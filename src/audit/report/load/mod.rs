@@ -70,9 +70,9 @@ impl LoadRecord {
     fn stop(&self) -> Option<String> {
         let why = match self.load.stop.as_ref()? {
             Stop::Unreached(why) => format!("The server was not reached. {why}"),
-            Stop::Lost(error) => format!("The run was cut short. {error}"),
+            Stop::Lost(error) => format!("No more calls were sent after this: {error}"),
             Stop::Silent(wait) => format!(
-                "The run was cut short: the server answered no call for {} s.",
+                "The server answered no call for {} s, and no more were sent.",
                 wait.as_millis() as f64 / 1000.0
             ),
             Stop::NothingToSend => {
