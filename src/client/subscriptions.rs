@@ -50,7 +50,7 @@ impl Client {
 
     /// Asks a 2026-07-28 server for the list changes that it declares. An earlier one sends them
     /// unasked.
-    pub(super) async fn listen(&self) -> Result<(), Error> {
+    pub async fn listen(&self) -> Result<(), Error> {
         if self.connected()?.revision.is_modern() {
             self.relisten().await?;
         }

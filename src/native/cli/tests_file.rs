@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use super::connection::Connection;
 use super::failure::Failure;
@@ -12,6 +13,8 @@ use crate::audit::testing::variables::Variables;
 use crate::audit::testing::{Test, file, inputs, with_dependencies};
 use crate::native::files;
 use crate::secrets::Sharer;
+
+const ACKNOWLEDGING: Duration = Duration::from_secs(3);
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Tests", about = None, long_about = None)]
@@ -69,7 +72,7 @@ impl TestsArgs {
     pub fn words(&self, sharer: &mut Sharer) -> Vec<String> {
         let mut words = Vec::from_iter(self.allow_writes.then(|| "--allow-writes".to_owned()));
         for (name, value) in self.variables.iter().filter_map(|pair| pair.split_once('=')) {
-            words.extend(["--var".to_owned(), format!("{name}={}", sharer.variable(name, value))]);
+            words.extend(["--var".to_owned(), format!("{name}={}", sharer.argument(name, value))]);
         }
         words
     }
@@ -113,6 +116,16 @@ impl TestsFile {
 
     pub fn chosen_tests(&self) -> impl Iterator<Item = &Test> {
         self.chosen.iter().map(|index| &self.tests[*index])
+    }
+
+    /// Call it once connected. A 2026-07-28 server tells only those who listen that a tool is no
+    /// longer read-only.
+    pub async fn hear_of_changes(&self, connection: &Connection) {
+        let calls_tools = self.chosen_tests().any(|test| test.request.tool().is_some());
+        if calls_tools && self.writes != Writes::Allowed {
+            // A server that refuses this, or is silent, can still be tested.
+            _ = tokio::time::timeout(ACKNOWLEDGING, connection.client.listen()).await;
+        }
     }
 
     /// Call it before connecting.

@@ -133,6 +133,7 @@ pub async fn judge(
         connection.client.close().await;
         return Tested::unreached(file.chosen_tests(), failure);
     }
+    file.hear_of_changes(connection).await;
     let runner = Runner::new(&connection.client, Matching::default());
     let (mut variables, mut updates) = (file.variables.clone(), Updates::default());
     let mut results = Vec::new();
@@ -155,7 +156,12 @@ async fn compare(pair: &Pair<'_>, file: &TestsFile, progress: &Progress) -> Test
     pair.both().into_iter().for_each(|connection| file.prepare(connection));
     let tests = Vec::from_iter(file.chosen_tests());
     let tested = match pair.connect(progress).await {
-        Ok(()) => pair.compare(&tests, &file.variables, file.writes, progress).await,
+        Ok(()) => {
+            for connection in pair.both() {
+                file.hear_of_changes(connection).await;
+            }
+            pair.compare(&tests, &file.variables, file.writes, progress).await
+        }
         Err(failure) => Tested::unreached(tests.into_iter(), failure),
     };
     pair.close().await;
