@@ -84,6 +84,8 @@ pub struct Sharer<'a> {
     numbers: HashMap<String, usize>,
     /// Whether a `${NAME}` that the program expands itself stays as it is.
     pub spares_own_variables: bool,
+    /// Names that already stand for these values, and so for no other.
+    pub taken: BTreeMap<String, String>,
 }
 
 impl<'a> Sharer<'a> {
@@ -98,6 +100,7 @@ impl<'a> Sharer<'a> {
             names: HashMap::new(),
             numbers: HashMap::new(),
             spares_own_variables: true,
+            taken: BTreeMap::new(),
         }
     }
 
@@ -313,7 +316,8 @@ impl<'a> Sharer<'a> {
                 loop {
                     *number += 1;
                     let name = if *number == 1 { base.clone() } else { format!("{base}_{number}") };
-                    if self.variables.get(&name).is_none_or(|taken| *taken == text) {
+                    let holder = self.variables.get(&name).or(self.taken.get(&name));
+                    if holder.is_none_or(|taken| *taken == text) {
                         return name;
                     }
                 }

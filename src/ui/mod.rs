@@ -12,11 +12,13 @@ mod form;
 mod format;
 mod frames;
 mod logs;
+mod parts;
 mod prompts;
 mod questions;
 mod resources;
 mod shell;
 mod state;
+mod testing;
 mod tools;
 mod widgets;
 mod workbench;
@@ -40,6 +42,7 @@ pub fn run() {
 fn install_screens(connection: &Connection) {
     audit::install(connection);
     baseline::install(connection);
+    testing::install(connection);
     workbench::install(connection);
 }
 

@@ -49,6 +49,10 @@ impl<T: Serialize + DeserializeOwned> Stored<T> {
             serde_json::to_string(value).map_err(|_| StorageError::Damaged(self.slot.key))?;
         self.slot.write(&data)
     }
+
+    pub fn remove(&self) -> Result<(), StorageError> {
+        self.slot.area()?.remove_item(&self.slot.name()).map_err(|_| StorageError::Unavailable)
+    }
 }
 
 struct Slot {

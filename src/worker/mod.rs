@@ -6,6 +6,7 @@ pub(crate) mod config;
 pub(crate) mod content;
 pub(crate) mod frames;
 pub(crate) mod skill;
+pub(crate) mod testing;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
@@ -58,6 +59,8 @@ jobs! {
     Frames(frames, 20),
 
     Skill(skill, 20),
+
+    Testing(testing, 60),
 }
 
 /// The worker program. It posts one message when it is ready, then one for each job: the output,

@@ -21,7 +21,7 @@ const OWN_META: [&str; 5] = [
     meta::LOG_LEVEL,
 ];
 
-/// Part of the stored format `calls`.
+/// Part of the stored formats `place` and `calls`.
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Composed {

@@ -33,7 +33,13 @@ fn a_clean_environment_is_stored_linked_copied_and_told_apart() {
     assert_eq!(Details::of(&clean).setup("node s.js", None).unwrap(), clean);
     assert_eq!(command(&clean), "mcp-loupe audit --clean-env -- node s.js");
 
-    let link = Link { setup: clean.clone(), tab: "tools".into(), item: None, arguments: None };
+    let link = Link {
+        setup: clean.clone(),
+        tab: "tools".into(),
+        item: None,
+        arguments: None,
+        tests: None,
+    };
     let secrets = Secrets::default();
     let query = link.query(&mut Sharer::new(&secrets, Syntax::Placeholder, Keep::default()));
     assert_eq!(Link::read(&query), Some(Ok(link)));

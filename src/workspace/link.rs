@@ -22,6 +22,8 @@ pub struct Link {
     pub item: Option<(ItemKind, String)>,
     /// As JSON.
     pub arguments: Option<String>,
+    /// The text of a tests file.
+    pub tests: Option<String>,
 }
 
 impl Link {
@@ -49,6 +51,7 @@ impl Link {
             tab: get("tab").unwrap_or_default(),
             item,
             arguments: get("args"),
+            tests: get("tests"),
         }))
     }
 
@@ -94,6 +97,10 @@ impl Link {
             {
                 add("args", &arguments.to_string());
             }
+        }
+        if let Some(tests) = &self.tests {
+            let shared = sharer.text(tests);
+            add("tests", &sharer.write(&shared));
         }
         // A query may hold these as they are, and the user has to read it.
         query.finish().replace("%2F", "/").replace("%3A", ":").replace("%24", "$")

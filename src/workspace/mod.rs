@@ -9,6 +9,7 @@ pub mod identity;
 mod launch_tests;
 pub mod link;
 pub mod locks;
+pub mod new_test;
 pub mod setup;
 #[cfg(test)]
 mod tests;

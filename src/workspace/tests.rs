@@ -105,7 +105,13 @@ fn a_secret_anywhere_in_a_server_reaches_no_link_command_entry_or_storage() {
             continue;
         };
         let secrets = setup.secrets();
-        let link = Link { setup: setup.clone(), tab: "tools".into(), item: None, arguments: None };
+        let link = Link {
+            setup: setup.clone(),
+            tab: "tools".into(),
+            item: None,
+            arguments: None,
+            tests: None,
+        };
         let server = SignedInSetup { setup: setup.clone(), authorization: None };
         let stored = [&unfilled, &setup].map(|it| it.shared_keeping(&BTreeSet::new()));
         let outlets = [
@@ -215,7 +221,13 @@ fn a_link_asks_for_its_key_and_keeps_the_rest() {
     let item = Some((ItemKind::Tool, "describeEc2InstancesInAllRegions".to_owned()));
     let commit = r#""commit":"9b1deb4d3b7d4bad9bdd2b0d7b3dcb6d9b1deb4d""#;
     let arguments = Some(format!(r#"{{{commit},"password":"x","note":"use Zq81mN4v"}}"#));
-    let link = Link { setup: setup.clone(), tab: "tools".into(), item: item.clone(), arguments };
+    let link = Link {
+        setup: setup.clone(),
+        tab: "tools".into(),
+        item: item.clone(),
+        arguments,
+        tests: None,
+    };
     let read = Link::read(&link.query(&mut sharer(&setup.secrets(), Syntax::Placeholder)))
         .unwrap()
         .unwrap();

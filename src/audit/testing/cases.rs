@@ -1,6 +1,5 @@
 //! Tests of reading, judging, writing and editing tests.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -41,15 +40,12 @@ fn secrets() -> Secrets {
 
 fn draft(first: &Value, second: &Value, expecting: Expecting) -> Draft {
     Draft {
-        name: String::new(),
-        request: Request::of(Call::new("tools/call", json!({ "name": "t", "arguments": {} }))),
-        answers: Vec::new(),
         first: Some(Answer::Result(first.clone().into())),
         second: Some(Answer::Result(second.clone().into())),
         expecting,
         secrets: secrets(),
-        kept: BTreeSet::new(),
         now: NOW,
+        ..Draft::of(Request::of(Call::new("tools/call", json!({ "name": "t", "arguments": {} }))))
     }
 }
 

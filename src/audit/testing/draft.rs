@@ -1,6 +1,6 @@
 //! Writes a new test from a call and what the server answered, with placeholders for secrets.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -9,8 +9,10 @@ use serde_json::{Map, Value, json};
 use super::derive::{Deriving, Opened};
 use super::syntax::written;
 use super::{QUESTIONS, Request, file};
+use crate::client::{Error, RequestOutcome};
 use crate::secrets::{Keep, Part, Secrets, Sharer, Syntax};
 use crate::wire::calendar;
+use crate::wire::envelope::is_error_result;
 use crate::wire::json::Json;
 
 /// No time zone is further from UTC.
@@ -43,6 +45,8 @@ pub struct Draft {
     pub secrets: Secrets,
     /// The values that the user wants in the file, though they may be secret.
     pub kept: BTreeSet<String>,
+    /// The variables that other tests use, whose names no other value may get.
+    pub given: BTreeMap<String, String>,
     /// Since the Unix epoch.
     pub now: Duration,
 }
@@ -56,6 +60,25 @@ pub struct Drafted {
 }
 
 impl Answer {
+    pub fn of(outcome: &RequestOutcome) -> Option<Self> {
+        match &outcome.result {
+            Ok(result) if result.text().starts_with('{') => Some(Self::Result(result.clone())),
+            Err(Error::Rpc(error)) => Some(Self::Error(error.0.clone())),
+            _ => None,
+        }
+    }
+
+    /// Both are results, both a tool's errors, or both JSON-RPC errors.
+    pub fn ends_like(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Result(a), Self::Result(b)) => {
+                is_error_result(a.text()) == is_error_result(b.text())
+            }
+            (Self::Error(_), Self::Error(_)) => true,
+            _ => false,
+        }
+    }
+
     pub fn json(&self) -> &Json {
         let (Self::Result(json) | Self::Error(json)) = self;
         json
@@ -63,10 +86,27 @@ impl Answer {
 }
 
 impl Draft {
+    /// With no answer, and so with no expectations.
+    pub fn of(request: Request) -> Self {
+        Self {
+            name: String::new(),
+            request,
+            answers: Vec::new(),
+            first: None,
+            second: None,
+            expecting: Expecting::Whole,
+            secrets: Secrets::default(),
+            kept: BTreeSet::new(),
+            given: BTreeMap::new(),
+            now: Duration::ZERO,
+        }
+    }
+
     /// The error is a clause.
     pub fn write(&self) -> Result<Drafted, String> {
         let mut sharer =
             Sharer::new(&self.secrets, Syntax::Template, Keep::Only(self.kept.clone()));
+        sharer.taken.clone_from(&self.given);
         let mut test = Map::new();
         if !self.name.trim().is_empty() {
             test.insert("name".to_owned(), self.name.trim().into());
@@ -92,6 +132,7 @@ impl Draft {
         }
         file::read_test(&source)?;
         let is_in_test = |part: &&Part| match part.is_kept {
+            _ if matches!(self.request, Request::Bytes(_)) => true,
             true => source.contains(Value::from(part.value.as_str()).to_string().trim_matches('"')),
             false => source.contains(&format!("${{{}}}", part.name)),
         };

@@ -133,3 +133,11 @@ impl Layout {
         changes
     }
 }
+
+/// A test's text as [`Edit::Append`] takes it.
+pub fn unindented(source: &str) -> String {
+    let indent = |line: &str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let rest = source.lines().skip(1).filter(|line| !line.trim().is_empty());
+    let shared = rest.map(indent).min().unwrap_or(0);
+    Vec::from_iter(source.lines().map(|line| &line[indent(line).min(shared)..])).join("\n")
+}

@@ -23,6 +23,7 @@ pub use self::state::AuditState;
 use self::toolbar::Toolbar;
 use self::tried::TriedTable;
 use self::verdict::VerdictBar;
+pub use self::verdict::tone as verdict_tone;
 use crate::audit::report::escape;
 use crate::ui::state::{Connection, use_connection};
 use crate::ui::widgets::Split;

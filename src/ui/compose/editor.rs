@@ -109,6 +109,8 @@ pub fn editor(connection: Connection, compose: Compose) -> AnyView {
                     <Icon glyph=Glyph::COPY />
                     "call"
                 </button>
+                <button type="button" class="quiet" disabled=move || compose.message().bytes() == 0
+                    on:click=move |_| compose.save_as_test(connection)>"Save as test"</button>
                 <button class="primary" title="Ctrl+Enter" disabled=move || !connection.is_connected()>"Send"</button>
             </div>
             <div class="scroll pad stack" hidden=is_bytes>

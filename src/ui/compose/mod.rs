@@ -2,18 +2,21 @@
 
 mod answer;
 mod editor;
+mod history;
 mod send;
-mod shelf;
 
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
+use crate::audit::testing::draft::Draft;
 use crate::client::{Canceller, RequestOutcome};
 use crate::log::frame::Frame;
 use crate::ui::format;
 use crate::ui::state::{Connection, Tab, use_connection};
+use crate::ui::testing;
 use crate::ui::widgets::{Split, Tone, offer_undo, or_toast, toast};
 use crate::workspace::composed::Composed;
+use crate::workspace::new_test;
 
 /// More would make each keystroke in the editor slow.
 const EDITABLE_BYTES: usize = 2_000_000;
@@ -32,9 +35,8 @@ struct Compose {
     progress: RwSignal<Progress>,
     /// Counts what was sent, so that a late answer does not replace a newer one.
     sent: StoredValue<u32>,
-    saved: RwSignal<Vec<shelf::Named>>,
-    /// The browser has kept every change to `saved`.
-    is_stored: StoredValue<bool>,
+    /// The message that `progress` is about.
+    last_sent: StoredValue<Option<Composed>>,
 }
 
 #[derive(Clone)]
@@ -54,8 +56,7 @@ impl Default for Compose {
             bytes: RwSignal::default(),
             progress: RwSignal::new(Progress::Unsent),
             sent: StoredValue::default(),
-            saved: RwSignal::default(),
-            is_stored: StoredValue::new(true),
+            last_sent: StoredValue::default(),
             bytes_source: StoredValue::default(),
         };
         let kept = use_connection().composed;
@@ -85,13 +86,12 @@ impl Compose {
         drafts
     }
 
-    /// A draft that is neither sent nor saved can be brought back.
+    /// A draft that has not been sent can be brought back.
     fn open(self, connection: Connection, message: Composed) {
         let (old, drafts) = untrack(|| (self.message(), self.drafts()));
         let is_same = |it: &Composed| *it == old || it.call().is_ok() && it.call() == old.call();
         let is_kept = old.bytes() == 0
             || is_same(&message)
-            || self.saved.read_untracked().iter().any(|it| is_same(&it.message))
             || connection.history.read_untracked().iter().any(|(_, it)| is_same(it));
         self.load(message);
         if !is_kept {
@@ -120,6 +120,19 @@ impl Compose {
         }
     }
 
+    /// With its answer, if it is what was last sent.
+    fn save_as_test(self, connection: Connection) {
+        let message = untrack(|| self.message());
+        let is_last_sent = self.last_sent.read_value().as_ref() == Some(&message);
+        let draft = match (message.call(), self.progress.get_untracked()) {
+            (Ok(call), Progress::Done(outcome)) if is_last_sent => {
+                new_test::of_outcome(&connection.log().borrow(), call, &outcome)
+            }
+            _ => Draft::of(new_test::request_of(&message)),
+        };
+        testing::save(connection, draft);
+    }
+
     fn send(self, connection: Connection) {
         let Some(client) = connection.client.get_untracked() else { return };
         let message = untrack(|| self.message());
@@ -134,6 +147,7 @@ impl Compose {
                 return;
             };
             if turn.get().is_none() || turn.get() == self.sent.try_get_value() {
+                self.last_sent.try_set_value(Some(message));
                 self.progress.try_set(Progress::Done(outcome));
             }
         });
@@ -149,7 +163,11 @@ pub fn edit(connection: Connection, frame: &Frame) {
             format!("This frame is larger than {most}, the most that can be edited."),
         );
     }
-    connection.state::<Compose>().open(connection, Composed::of_frame(frame));
+    open(connection, Composed::of_frame(frame));
+}
+
+pub fn open(connection: Connection, message: Composed) {
+    connection.state::<Compose>().open(connection, message);
     connection.tab.set(Tab::Compose);
 }
 
@@ -173,9 +191,6 @@ pub fn replay(connection: Connection, message: Composed) {
 pub fn ComposeScreen() -> impl IntoView {
     let connection = use_connection();
     let compose: Compose = connection.state();
-    if compose.is_stored.get_value() {
-        compose.saved.set(shelf::load_saved());
-    }
     let panes = move || {
         view! {
             <Split
@@ -186,5 +201,5 @@ pub fn ComposeScreen() -> impl IntoView {
             />
         }
     };
-    view! { <Split id="items" initial=0.22 first=move || shelf::shelf(connection, compose) second=panes /> }
+    view! { <Split id="items" initial=0.22 first=move || history::history(connection, compose) second=panes /> }
 }

@@ -1,5 +1,7 @@
 //! JSON as a tree, with every number and key as it was written.
 
+use std::collections::BTreeSet;
+
 use leptos::ev::KeyboardEvent;
 use leptos::prelude::*;
 
@@ -22,9 +24,12 @@ pub fn JsonTree(
     /// A JSON pointer to open, scroll to and highlight.
     #[prop(optional, into)]
     reveal: Signal<Option<String>>,
+    /// The pointers of the values that the user has ticked.
+    #[prop(optional)]
+    picked: Option<RwSignal<BTreeSet<String>>>,
 ) -> impl IntoView {
     let outline = RwSignal::new(Outline::new(json.clone()));
-    let tree = Tree { outline, selected: RwSignal::new(None) };
+    let tree = Tree { outline, selected: RwSignal::new(None), picked };
     Effect::new(move || {
         if let Some(pointer) = reveal.get() {
             let found = outline.write().reveal(&pointer);
@@ -43,7 +48,7 @@ pub fn JsonTree(
                 plain=true
             />
             <IconButton glyph=Glyph::COPY label="Copy JSON" on_click=move |_| copy(json.text()) />
-            <div class="tree-detail" aria-live="polite">{move || tree.detail()}</div>
+            <div class="tree-detail" aria-live="polite">{move || picked.is_none().then(|| tree.detail())}</div>
         </div>
     }
 }
@@ -52,6 +57,7 @@ pub fn JsonTree(
 struct Tree {
     outline: RwSignal<Outline>,
     selected: RwSignal<Option<usize>>,
+    picked: Option<RwSignal<BTreeSet<String>>>,
 }
 
 impl Tree {
@@ -62,11 +68,36 @@ impl Tree {
         });
     }
 
+    fn pick(self, at: usize) {
+        let pointer = self.outline.read_untracked().pointer(at);
+        let Some(picked) = self.picked.filter(|_| at > 0) else { return };
+        let mut picked = picked.write();
+        if !picked.remove(&pointer) {
+            // A list or an object stands for all that is in it.
+            let is_in = |inner: &str, outer: &str| {
+                inner.strip_prefix(outer).is_some_and(|it| it.starts_with('/'))
+            };
+            picked.retain(|other| !is_in(other, &pointer) && !is_in(&pointer, other));
+            picked.insert(pointer);
+        }
+    }
+
+    fn tick_box(self, at: usize, pointer: String) -> Option<AnyView> {
+        let (picked, label) = (self.picked?, format!("Expect {}", clipped(&pointer, ROW_BYTES)));
+        let clicked = move |event: leptos::ev::MouseEvent| {
+            event.stop_propagation();
+            self.pick(at);
+        };
+        let is_picked = move || picked.read().contains(&pointer);
+        Some(view! { <input type="checkbox" tabindex="-1" aria-label=label prop:checked=is_picked on:click=clicked /> }.into_any())
+    }
+
     fn key_pressed(self, event: &KeyboardEvent) {
         let is_in_list = event_target::<web_sys::Element>(event).matches(".tree > .vlist");
         let (Ok(true), Some(at)) = (is_in_list, self.selected.get()) else { return };
         let is_open = self.outline.read().rows().get(at).is_some_and(|row| row.open);
         match (event.key().as_str(), is_open) {
+            (" ", _) if self.picked.is_some() => self.pick(at),
             ("ArrowRight", false) | ("ArrowLeft", true) | ("Enter" | " ", _) => self.toggle(at),
             ("ArrowLeft", false) => self.selected.set(self.outline.read().parent(at).or(Some(at))),
             _ => return,
@@ -94,6 +125,8 @@ impl Tree {
             view! { <span class="json-key">{visible(&clipped(&key, ROW_BYTES))}</span>": " }
         });
         let opens = outline.has_children(row) || row.is_rest;
+        let can_be_picked = self.picked.is_some() && at > 0 && !row.is_rest;
+        let tick_box = can_be_picked.then(|| self.tick_box(at, outline.pointer(at)));
         Some(view! {
             <div
                 class="tree-row truncate"
@@ -103,9 +136,10 @@ impl Tree {
                 style=("--depth", row.depth.to_string())
                 on:click=move |_| {
                     self.selected.set(Some(at));
-                    self.toggle(at);
+                    if can_be_picked && !opens { self.pick(at) } else { self.toggle(at) }
                 }
             >
+                {tick_box}
                 {key}
                 <span class=class>{visible(&value)}</span>
             </div>

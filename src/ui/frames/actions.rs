@@ -7,8 +7,10 @@ use crate::log::frame::{Direction, FrameId, Kind};
 use crate::ui::commands::{self, ShowsCredentials};
 use crate::ui::compose;
 use crate::ui::state::{Connection, Status};
+use crate::ui::testing;
 use crate::ui::widgets::{Glyph, Icon};
 use crate::workspace::composed::Composed;
+use crate::workspace::new_test;
 
 const EYE: Glyph = Glyph(
     "M1.5 8C3 5.2 5.2 3.8 8 3.8s5 1.4 6.5 4.2C13 10.8 10.8 12.2 8 12.2S3 10.8 1.5 8zM8 6.2a1.8 1.8 0 1 0 .01 0z",
@@ -38,6 +40,10 @@ pub fn actions(connection: Connection, selected: FrameId) -> Option<AnyView> {
         }
     };
     let copy_call = move |_| _ = message().map(|it| commands::copy_call(connection, &it));
+    let save_test = move |_| {
+        let draft = new_test::of_frame(&connection.log().borrow(), id);
+        draft.into_iter().for_each(|draft| testing::save(connection, draft));
+    };
     let buttons = view! {
         <button class="quiet" aria-label="Copy as curl" title="Copy as curl" hidden=opener.is_none() on:click=copy_curl>
             <Icon glyph=Glyph::COPY />
@@ -52,6 +58,10 @@ pub fn actions(connection: Connection, selected: FrameId) -> Option<AnyView> {
         >
             <Icon glyph=Glyph::COPY />
             "call"
+        </button>
+        <button class="quiet" aria-label="Save as test" title="Save as test" hidden=!is_call on:click=save_test>
+            <Icon glyph=Glyph::PLUS />
+            "test"
         </button>
         <button
             class="quiet"

@@ -8,6 +8,7 @@ use web_sys::{Element, HtmlElement};
 use super::{export, header, link, start};
 use crate::protocol::item::ItemKind;
 use crate::ui::state::{App, Connection, Modal, Setup, Source, Status, Tab};
+use crate::ui::testing;
 use crate::ui::widgets::{Glyph, Tone, toast};
 
 pub struct Action {
@@ -37,7 +38,7 @@ pub static IN_TAB_BAR: [(Action, Glyph); 3] = [
     (on_server("Save server", None, save_server), Glyph("M4 2.5h8v11L8 10.7l-4 2.8z")),
 ];
 
-static OTHERS: [Action; 17] = [
+static OTHERS: [Action; 18] = [
     anywhere("Go to the server field", Some('s'), |_| focus(header::FIELD)),
     on_server("Go to the filter or the list", Some('/'), |_| {
         focus("#screen :is(input, textarea, [tabindex='0'], button)")
@@ -49,6 +50,7 @@ static OTHERS: [Action; 17] = [
     anywhere("Settings", Some(','), |app| app.modal.set(Some(Modal::Settings))),
     on_server("Turn the read-only lock on or off", None, |it| it.set_locked(!it.locked.get())),
     on_server("Refresh the lists", None, |it| it.reread(ItemKind::ALL.into())),
+    on_server("Run tests", None, testing::run_all),
     on_server("Disconnect", None, |it| it.disconnect()),
     anywhere("Close this server", None, |app| _ = app.active.get().map(|it| app.close(it))),
     on_server("Copy as an mcpServers entry", None, |it| export::copy_entry(it.app, it.setup.get())),

@@ -28,6 +28,7 @@ pub use self::startup::start_up;
 use self::workspace::Workspace;
 use super::questions::QuestionDialog;
 use super::state::{Modal, use_app};
+use super::testing::TestDialogs;
 use super::widgets::{Confirmations, Toasts, anew};
 
 #[component]
@@ -53,7 +54,7 @@ pub fn Page() -> impl IntoView {
     view! {
         // A server may ask a question while another is in view.
         <For each=move || app.connections.get() key=|open| open.setup let:open>
-            <Provider value=open><QuestionDialog /></Provider>
+            <Provider value=open><QuestionDialog /><TestDialogs /></Provider>
         </For>
         {modal}
         <import::DropZone />

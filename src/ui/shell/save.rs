@@ -5,11 +5,11 @@ use leptos::prelude::*;
 
 use super::close_modal;
 use super::export::{client_choice, entries, with_found_transport};
-use super::share::Parts;
 use crate::config::export::Client;
 use crate::secrets::{Keep, Sharer, Syntax, hints_at_credential};
 use crate::ui::content::visible;
 use crate::ui::format;
+use crate::ui::parts::Parts;
 use crate::ui::state::{App, Details, Setup, use_app};
 use crate::ui::widgets::{Dialog, Tone, copy, offer_undo, toast};
 

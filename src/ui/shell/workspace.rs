@@ -4,13 +4,14 @@ use leptos::prelude::*;
 
 use super::actions::{self, Action};
 use super::changes::ChangesNotice;
+use super::link::copy_tests_link;
 use super::overview::Overview;
 use crate::secrets::Sharer;
 use crate::ui::access::{ConnectionFailure, PairBridge, RecoveryNotice};
 use crate::ui::audit::AuditScreen;
 use crate::ui::baseline::BaselinePanel;
 use crate::ui::commands::command_box;
-use crate::ui::compose::ComposeScreen;
+use crate::ui::compose::{self, ComposeScreen};
 use crate::ui::content::visible;
 use crate::ui::format;
 use crate::ui::frames::FramesPane;
@@ -18,6 +19,7 @@ use crate::ui::logs::LogsScreen;
 use crate::ui::prompts::PromptsScreen;
 use crate::ui::resources::ResourcesScreen;
 use crate::ui::state::{Connection, Status, Tab, use_connection};
+use crate::ui::testing::{Elsewhere, TestsScreen};
 use crate::ui::tools::ToolsScreen;
 use crate::ui::widgets::{Badge, Empty, Glyph, Icon, Split, Tone, move_among_tabs};
 use crate::workspace::commands::SignedInSetup;
@@ -57,9 +59,10 @@ fn ended(connection: Connection, why: &str) -> AnyView {
 fn tab_button(connection: Connection, tab: Tab) -> AnyView {
     let is_selected = move || connection.tab.get() == tab;
     let badge = move || {
-        if tab == Tab::Audit {
-            let mark = connection.audit_badge.get()?;
-            return Some((mark.tone, mark.text));
+        match tab {
+            Tab::Audit => return connection.audit_badge.get().map(|it| (it.tone, it.text)),
+            Tab::Tests => return connection.tests_badge.get().map(|it| (it.tone, it.text)),
+            _ => {}
         }
         let lists: Vec<_> = tab.kinds().map(|kind| connection.list(kind).get()).collect();
         let count: usize = lists.iter().map(|list| list.items.len()).sum();
@@ -132,6 +135,9 @@ fn Screen() -> impl IntoView {
         Showing::Tab(Tab::Audit) => view! { <AuditScreen baseline=BaselinePanel /> }.into_any(),
         Showing::Tab(Tab::Logs) => view! { <LogsScreen /> }.into_any(),
         Showing::Tab(Tab::Compose) => view! { <ComposeScreen /> }.into_any(),
+        Showing::Tab(Tab::Tests) => {
+            view! { <TestsScreen elsewhere=Elsewhere { compose: compose::open, copy_link: copy_tests_link } /> }.into_any()
+        }
         Showing::Failure => view! { <ConnectionFailure /> }.into_any(),
         Showing::NeedsBridge => view! { <NeedsBridge /> }.into_any(),
         Showing::Idle => view! {

@@ -42,10 +42,11 @@ pub enum Tab {
     Audit,
     Logs,
     Compose,
+    Tests,
 }
 
 impl Tab {
-    pub const ALL: [Self; 7] = [
+    pub const ALL: [Self; 8] = [
         Self::Overview,
         Self::Tools,
         Self::Resources,
@@ -53,6 +54,7 @@ impl Tab {
         Self::Audit,
         Self::Logs,
         Self::Compose,
+        Self::Tests,
     ];
 
     pub fn name(self) -> &'static str {
@@ -64,6 +66,7 @@ impl Tab {
             Self::Audit => "Audit",
             Self::Logs => "Logs",
             Self::Compose => "Compose",
+            Self::Tests => "Tests",
         }
     }
 
@@ -170,6 +173,9 @@ pub struct ConnectionSignals {
     pub frame: RwSignal<Option<FrameFocus>>,
     pub marks: RwSignal<Marks>,
     pub audit_badge: RwSignal<Option<Mark>>,
+    pub tests_badge: RwSignal<Option<Mark>>,
+    /// A test has answers ready, which must not go to a question about another call.
+    pub is_scripted: StoredValue<bool>,
     pub locked: RwSignal<bool>,
     /// What the user has sent, and when. Oldest first.
     pub history: RwSignal<Vec<(Duration, Composed)>>,
@@ -232,6 +238,8 @@ impl Connection {
             frame: RwSignal::default(),
             marks: RwSignal::default(),
             audit_badge: RwSignal::default(),
+            tests_badge: RwSignal::default(),
+            is_scripted: StoredValue::default(),
             locked: RwSignal::default(),
             history: RwSignal::default(),
             session: StoredValue::default(),

@@ -9,7 +9,7 @@ use crate::client::{Client, Policy};
 use crate::config::call::Call;
 use crate::protocol::item::{Item, ItemKind};
 use crate::ui::format;
-use crate::ui::widgets::{confirm, or_toast};
+use crate::ui::widgets::{Tone, confirm, or_toast, toast};
 use crate::web::host::runtime;
 use crate::web::storage::Stored;
 use crate::workspace::composed::Composed;
@@ -79,6 +79,13 @@ impl Connection {
             client.list(ItemKind::Tool).await;
         }
         if self.agreed.is_disposed() {
+            return false;
+        }
+        if self.is_scripted.get_value() {
+            toast(
+                Tone::Warning,
+                "Nothing was sent, because a test is answering this server's questions.",
+            );
             return false;
         }
         if let Some(tool) = call.tool()

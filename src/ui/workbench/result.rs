@@ -6,19 +6,22 @@ use leptos::prelude::*;
 
 use super::Selection;
 use super::outcome::{self, Mode};
-use super::runs::{News, Run, Runs};
+use super::runs::{News, Run, Runs, method_for};
 use super::scrolling::Scrolling;
 use crate::client::{Error, RequestOutcome};
+use crate::config::call::Call;
 use crate::content::text::clipped;
 use crate::protocol::item::ItemKind;
 use crate::ui::apps;
 use crate::ui::content::visible;
 use crate::ui::format;
 use crate::ui::state::{Connection, use_connection};
+use crate::ui::testing;
 use crate::ui::widgets::{Badge, Empty, Segmented, Tone, anew};
 use crate::web::host::runtime;
 use crate::wire::envelope::is_error_result;
 use crate::wire::json::Json;
+use crate::workspace::new_test;
 
 const MESSAGE_BYTES: usize = 500;
 
@@ -88,6 +91,7 @@ pub fn ResultPane(selection: Memo<Selection>) -> impl IntoView {
                 <span class="row" aria-live="polite">{move || run.get().map(|run| summary(connection, &run))}</span>
                 <span class="row result-choices">
                     {earlier}
+                    {move || run.get().and_then(|run| test_actions(connection, run))}
                     <Segmented label="Show the result as" options=Mode::NAMES selected=mode />
                 </span>
             </div>
@@ -99,6 +103,14 @@ pub fn ResultPane(selection: Memo<Selection>) -> impl IntoView {
             {anew(body)}
         </section>
     }
+}
+
+fn test_actions(connection: Connection, run: Run) -> Option<AnyView> {
+    let outcome = run.outcome.get().filter(|outcome| outcome.request.is_some())?;
+    let call = move || Call::new(method_for(run.subject.0), run.params.to_value());
+    let draft =
+        Callback::new(move |()| new_test::of_outcome(&connection.log().borrow(), call(), &outcome));
+    Some(testing::result_actions(connection, draft))
 }
 
 fn app(run: Run) -> Option<AnyView> {
