@@ -1,5 +1,4 @@
 import assert from "node:assert/strict";
-import { readFileSync } from "node:fs";
 import { delimiter, dirname } from "node:path";
 import { test } from "node:test";
 import { copiedBy, desk, dialog, lock } from "../servers/desk-support.mjs";
@@ -103,26 +102,16 @@ test("Compose, with a stdio server", async (t) => {
     assert.deepEqual(JSON.parse(content[0].text).given, { text: AWKWARD });
   });
 
-  await t.test("history brings a call back, and a saved call survives a reload", async () => {
+  await t.test("history brings a call back, and the draft survives a reload", async () => {
     const history = page.getByRole("listbox", { name: "History" });
     await history.getByRole("option", { name: "bytes" }).first().click();
     assert.equal(await field(page, "Bytes to send").inputValue(), '{"jsonrpc":\\xff');
-    await field(page, "Name for this call").fill("broken");
-    await button(page, "Save call").click();
     await history.getByRole("option", { name: "tools/call echo" }).last().click();
-    await field(page, "Name for this call").fill("回声");
-    await button(page, "Save call").click();
-    const stored = await page.evaluate(() => localStorage.getItem("loupe.calls"));
-    const format1 = readFileSync(fixture("fixtures/storage/calls-format-1.json"), "utf8");
-    assert.deepEqual(JSON.parse(stored), JSON.parse(format1));
 
     await page.reload();
     await connected(page);
     await openTab(page, "Compose");
-    await button(page, "Delete broken").click();
-    await button(page, "回声").click();
     await send(page, /call\W+1\W+note\W+from-meta/);
-    assert.equal(await button(page, "broken").count(), 0);
   });
 
   await t.test("a call goes to its form, and what the form sends joins the history", async () => {

@@ -175,26 +175,6 @@ test("a reload and Back keep the servers, large arguments, a draft and an opened
   await until(() => server.record().at(-1).params?.arguments?.id?.length === 300_000);
 });
 
-test("saving a call replaces none unasked, and a deleted one comes back", async (t) => {
-  const { page } = await openLoupe(t, desk(t).argv);
-  await connected(page);
-  const [name, calls] = [page.getByLabel("Name for this call"), page.getByRole("list", { name: "Saved calls" })];
-  await compose(page, "ping");
-  await name.fill("first");
-  await button(page, "Save call").click();
-  await button(calls, "first").click();
-  assert.equal(await name.inputValue(), "");
-  await button(page, "Delete first").click();
-  await button(page, "Undo").click();
-  await compose(page, "tools/list");
-  await name.fill("first");
-  await seeText(button(page, "Save call"), "Replace");
-  await button(page, "Save call").click();
-  await button(page, "Undo").click();
-  await button(calls, "first").click();
-  assert.equal(await page.getByLabel("Method").inputValue(), "ping");
-});
-
 test("an export with every other line deleted opens, and blames nothing on memory", async (t) => {
   const page = await openChatty(t);
   const [heading, line] = (await exportLog(page)).text.split("\n");
@@ -269,25 +249,17 @@ test("a reload keeps no password among the arguments, and says so", async (t) =>
   assert.deepEqual(params.arguments, { id: "7" });
 });
 
-test("whatever takes the place of a draft, a call or a server can be undone", async (t) => {
+test("whatever takes the place of a draft or a server can be undone", async (t) => {
   const server = desk(t);
   const { page } = await openLoupe(t, server.argv);
   await connected(page);
-  const [method, calls] = [page.getByLabel("Method"), page.getByRole("list", { name: "Saved calls" })];
+  const method = page.getByLabel("Method");
   const undo = (text) => button(page.locator(".toast").filter({ hasText: text }), "Undo").click();
-  const saveCall = async (text) => {
-    await compose(page, text);
-    await page.getByLabel("Name for this call").fill("A");
-    await button(page, "Save call").click();
-  };
-  await saveCall("ping");
-  await button(page, "Delete A").click();
-  await saveCall("tools/list");
-  await undo("Deleted A");
-  await seeText(calls, /^A\s+A \(newer\)/);
+  await compose(page, "ping");
+  await button(page, "Send").click();
 
   await compose(page, "my/draft");
-  await button(calls, "A").click();
+  await page.getByRole("listbox", { name: "History" }).getByRole("option", { name: "ping" }).click();
   assert.equal(await method.inputValue(), "ping");
   await undo("Replaced your draft");
   await page.getByRole("tab", { name: "Bytes" }).click();

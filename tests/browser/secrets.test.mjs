@@ -131,18 +131,14 @@ test("no default that may be secret is stored unasked, and a kept one reaches th
   assert.equal(server.starts()[0].key, "postgres://ann:S3cret77@db/x");
 });
 
-test("a saved call leaves out its password, and its copied command runs", async (t) => {
+test("a copied command leaves out its password, and runs", async (t) => {
   const { page } = await openLoupe(t, leaky);
   await connected(page);
   await openTab(page, "Compose");
   await page.getByLabel("Method").fill("tools/call");
   await page.getByRole("textbox", { name: "Params" }).fill('{"name":"login","arguments":{"user":"ann","password":"swordfish"}}');
-  await page.getByLabel("Name for this call").fill("login");
-  await button(page, "Save call").click();
-  await button(dialog(page), "Save call").click();
-  assert.match(await stored(page), /ann/);
-  assert.doesNotMatch(await stored(page), /swordfish/);
   const line = await copiedBy(page, "Copy as mcp-loupe call", page.getByRole("tabpanel"));
+  assert.doesNotMatch(line + (await stored(page)), /swordfish/);
   assert.match((await inShell(line)).stderr, /PASSWORD/);
   assert.match((await inShell(line, { PASSWORD: "tiger" })).stdout, /ann has 5 letters/);
 });
