@@ -82,7 +82,7 @@ fn imports_point_one_way() {
     let (mut found, mut checked) = (Vec::new(), 0);
     for file in sources(&root) {
         let path = file.strip_prefix(&root).unwrap().to_string_lossy().replace('\\', "/");
-        if path != "lib.rs" && !path.contains("/tests") {
+        if path != "lib.rs" && !path.contains("/tests/") && !path.ends_with("tests.rs") {
             found.extend(faults(&path, &fs::read_to_string(&file).unwrap()));
             checked += 1;
         }

@@ -15,6 +15,7 @@ mod logs;
 mod parts;
 mod prompts;
 mod questions;
+mod report_menu;
 mod resources;
 mod shell;
 mod state;

@@ -11,7 +11,7 @@ use crate::audit::finding::{Finding, Report};
 use crate::audit::judge::judge;
 use crate::audit::passive::{self, Dialogue};
 use crate::audit::plan::Controls;
-use crate::audit::report::{self, Format, Record, Style};
+use crate::audit::report::{self, Format, Record, Style, TestsRecord};
 use crate::audit::rules;
 use crate::secrets::{Keep, Secrets, Sharer, Syntax};
 use crate::workspace::commands::SignedInSetup;
@@ -29,6 +29,12 @@ pub enum Job {
         secrets: Secrets,
         format: Format,
         comparison: Option<Arc<Comparison>>,
+    },
+    WriteTests {
+        record: Box<TestsRecord>,
+        server: Box<SignedInSetup>,
+        secrets: Secrets,
+        format: Format,
     },
 }
 
@@ -48,6 +54,16 @@ pub fn run(job: Job) -> Output {
             Output::Text(
                 rule.map(|(_, rule)| Controls::Page.adapt(rule.explanation)).unwrap_or_default(),
             )
+        }
+        Job::WriteTests { record, server, secrets, format } => {
+            let mut sharer = Sharer::new(&secrets, Syntax::Shell, Keep::default());
+            let words = server.words(&mut sharer);
+            let mut record = record.masked(&sharer, &words);
+            if record.run.compared.is_some() {
+                // They would name only the first server.
+                record.run.results.iter_mut().for_each(|result| result.command = None);
+            }
+            Output::Text(report::tests(&record, format, Style::default()))
         }
         Job::Write { evidence, server, time, secrets, format, comparison } => {
             let report = Ok(judge(&evidence));

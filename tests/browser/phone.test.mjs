@@ -60,6 +60,14 @@ test("no screen cuts off a control at 390, 800 or 1440 px", async (t) => {
   }
   await button(region(page, "Result"), "Frame").click();
   await look("frame");
+  await button(region(page, "Result"), "Save as test").click();
+  await seeText(page.getByRole("dialog"), /Called again|no second answer/);
+  await look("save as test");
+  await button(page, "Save test").click();
+  await openTab(page, "Tests");
+  await button(page, "Run tests").click();
+  await seeText(region(page, "Verdict"), "Pass");
+  await look("Tests");
   await button(page, "Settings").click();
   await look("settings");
 });

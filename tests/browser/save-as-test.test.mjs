@@ -57,6 +57,10 @@ test("five tests made by clicking pass in the terminal, and catch the next relea
   await seeText(frames(page).locator(".tree-row.current"), /total: 74\.75/);
   await assertAccessible(page);
   await screenshot(page, "a failed test");
+  for (const format of ["HTML", "Markdown", "JSON", "JUnit", "Text"]) {
+    const [download] = await Promise.all([page.waitForEvent("download"), page.getByLabel("Download report").selectOption(format)]);
+    assert.match(readFileSync(await download.path(), "utf8"), /fail[\s\S]*order 42 keeps its total[\s\S]*99\.5[\s\S]*74\.75/i, format);
+  }
   await select("oldest");
   await seeText(detail, "The same elements, in another order.");
 

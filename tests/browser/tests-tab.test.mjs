@@ -3,7 +3,7 @@ import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { copiedBy, lock } from "../servers/desk-support.mjs";
+import { copiedBy, dropFile, lock } from "../servers/desk-support.mjs";
 import {
   assertAccessible, button, commandLine, connect, connected, openPage, openTab, region, screenshot, seeText, serveSite, tempDir,
   until,
@@ -156,4 +156,6 @@ test("a hosted page opens, runs and downloads a file, and a link carries a test 
   await seeText(other.locator(".toasts"), "Added second");
   await button(other, "Close these tests").click();
   await seeText(theirs.rows, /^<b>first<\/b>\s+second$/);
+  await dropFile(other, "dropped.json", text);
+  await seeText(theirs.rows, "unrelated");
 });

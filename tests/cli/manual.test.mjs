@@ -7,17 +7,17 @@ import {
   fixture,
   node,
   program,
+  python,
   root,
   runProcess,
   startModern,
   tempDir,
 } from "../support/index.mjs";
 
-for (const page of ["cli", "baselines", "configuration", "migrating"]) {
+for (const page of ["cli", "baselines", "configuration", "migrating", "tests"]) {
   test(`the commands in docs/${page}.md work`, async (t) => {
-    const blocks = [
-      ...readFileSync(join(root, "docs", `${page}.md`), "utf8").matchAll(/```sh\n(.*?)```/gs),
-    ];
+    const text = readFileSync(join(root, "docs", `${page}.md`), "utf8");
+    const blocks = [...text.matchAll(/```sh\n(.*?)```/gs)];
     assert.notDeepEqual(blocks, []);
     let script = blocks.map(([, block]) => block).join("");
     if (script.includes("localhost:3000")) {
@@ -28,6 +28,11 @@ for (const page of ["cli", "baselines", "configuration", "migrating"]) {
       join(cwd, "server.js"),
       `import(${JSON.stringify(fixture("servers/modern.mjs"))});`,
     );
+    if (page === "tests") {
+      const orders = JSON.stringify([python, [fixture("servers/orders.py")], { stdio: "inherit" }]);
+      writeFileSync(join(cwd, "server.js"), `require("node:child_process").spawn(...${orders});`);
+      writeFileSync(join(cwd, "loupe.tests.json"), text.match(/```jsonc\n(.*?)```/s)[1]);
+    }
     writeFileSync(
       join(cwd, "mcp.json"),
       '{"mcpServers": {"depot": {"command": "node", "args": ["server.js"]}}}',

@@ -1,7 +1,6 @@
 //! Starting and stopping the audit, its progress and totals, and its report as a file.
 
 use leptos::prelude::*;
-use leptos::task::spawn_local;
 
 use super::marks::tone;
 use super::{AuditState, VIEWS};
@@ -10,22 +9,14 @@ use crate::audit::plan::Level;
 use crate::audit::report::Format;
 use crate::ui::commands::server_of;
 use crate::ui::format;
-use crate::ui::widgets::{Badge, Glyph, Icon, Segmented, Tone, download, or_toast};
-use crate::web::worker::ask;
-use crate::worker::audit::{Job, Output};
+use crate::ui::report_menu::report_menu;
+use crate::ui::widgets::{Badge, Glyph, Icon, Segmented, Tone};
+use crate::worker::audit::Job;
 
 const SCOPES: [(Level, &str); 3] = [
     (Level::ListsOnly, "Lists only"),
     (Level::Default, "Lists, reads and prompts"),
     (Level::CallReadOnly, "Also call read-only tools"),
-];
-/// With the name, the file's ending and its media type.
-const FORMATS: [(Format, &str, &str, &str); 5] = [
-    (Format::Html, "HTML", "html", "text/html"),
-    (Format::Markdown, "Markdown", "md", "text/markdown"),
-    (Format::Json, "JSON", "json", "application/json"),
-    (Format::Junit, "JUnit", "xml", "application/xml"),
-    (Format::Text, "Text", "txt", "text/plain"),
 ];
 
 #[component]
@@ -51,14 +42,7 @@ pub fn Toolbar(audit: AuditState) -> impl IntoView {
         true => progress(audit),
         false => audit.report.get().map(|report| totals(audit, &report)).into_any(),
     };
-    let save = move |event| {
-        let select: web_sys::HtmlSelectElement = event_target(&event);
-        let chosen = FORMATS.into_iter().find(|(_, name, ..)| *name == select.value());
-        select.set_selected_index(0);
-        if let Some((format, _, ending, media_type)) = chosen {
-            save_report(audit, format, ending, media_type);
-        }
-    };
+    let has_no_report = Signal::derive(move || audit.source.read().is_none());
     view! {
         <div class="toolbar audit-toolbar">
             <button
@@ -72,10 +56,7 @@ pub fn Toolbar(audit: AuditState) -> impl IntoView {
             </button>
             <select aria-label="Scope" disabled=move || running.get() on:change=choose_scope>{scopes}</select>
             <div class="row grow audit-status" role="status" aria-busy=move || running.get().to_string()>{status}</div>
-            <select aria-label="Download report" disabled=move || audit.source.read().is_none() on:change=save>
-                <option>"Report…"</option>
-                {FORMATS.map(|(_, name, ..)| view! { <option>{name}</option> })}
-            </select>
+            {report_menu(audit.connection, "audit", has_no_report, move |format| report(audit, format))}
             <Segmented label="Audit views" options=VIEWS selected=audit.view />
         </div>
     }
@@ -112,16 +93,8 @@ fn totals(audit: AuditState, report: &Report) -> AnyView {
     .into_any()
 }
 
-fn save_report(audit: AuditState, format: Format, ending: &'static str, media_type: &'static str) {
-    let Some((evidence, time)) = audit.source.get_untracked() else { return };
-    let connection = audit.connection;
-    let (server, secrets) = (server_of(connection).into(), connection.secrets());
-    let name = format!("{}.audit.{ending}", format::file_stem(&untrack(|| connection.label())));
-    let comparison = audit.comparison.get_untracked();
-    spawn_local(async move {
-        let written = ask(Job::Write { evidence, server, time, secrets, format, comparison }).await;
-        if let Some(Output::Text(text)) = or_toast(written) {
-            download(&name, media_type, text.as_bytes());
-        }
-    });
+fn report(audit: AuditState, format: Format) -> Option<Job> {
+    let (evidence, time) = audit.source.get()?;
+    let (server, secrets) = (server_of(audit.connection).into(), audit.connection.secrets());
+    Some(Job::Write { evidence, server, time, secrets, format, comparison: audit.comparison.get() })
 }

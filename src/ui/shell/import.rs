@@ -1,4 +1,4 @@
-//! Files and text that the user brings: other clients' servers, or a saved log.
+//! Files and text that the user brings: other clients' servers, a saved log, or tests.
 
 use std::collections::BTreeSet;
 
@@ -7,6 +7,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use web_sys::{ClipboardEvent, DragEvent};
 
+use super::actions::active_server;
 use super::close_modal;
 use super::early_input::is_configuration;
 use super::save::KeepValues;
@@ -16,7 +17,7 @@ use crate::config::target::Address;
 use crate::ui::parts::Parts;
 use crate::ui::state::{App, Modal, Setup, use_app};
 use crate::ui::widgets::{Badge, Dialog, FileButton, Tone, or_toast, read_file, toast};
-use crate::ui::{format, frames};
+use crate::ui::{format, frames, testing};
 use crate::web::worker;
 use crate::worker::config::Job;
 
@@ -57,9 +58,14 @@ fn open_file(app: App, name: String, bytes: Vec<u8>) {
                 app.modal.set(None);
                 app.open_log(name.clone(), log, bytes);
             }),
-            None => read_servers(bytes, &name)
-                .await
-                .map(|it| app.modal.set(Some(Modal::Import(Some(it))))),
+            None => match (read_servers(bytes.clone(), &name).await, String::from_utf8(bytes)) {
+                (Err(_), Ok(text)) if text.contains("\"format\"") && text.contains("\"tests\"") => {
+                    let server = active_server(app)
+                        .ok_or("it holds tests; connect to a server first".to_owned());
+                    server.map(|connection| testing::open(connection, &name, text))
+                }
+                (found, _) => found.map(|it| app.modal.set(Some(Modal::Import(Some(it))))),
+            },
         };
         or_toast(opened.map_err(|cause| format!("Cannot open {name}: {cause}")));
     });

@@ -203,11 +203,19 @@ impl Tests {
                     are_current && indices.iter().all(|at| file.keys[*at] != *key)
                 });
                 self.compared.set(compared.clone());
+                self.began.set_value(runtime().now());
                 return self.outdated.set(None);
             };
             if entry.result.outcome == TestOutcome::Failed && order.only.is_none() && !has_failed {
                 has_failed = true;
                 self.selected.set(Some(indices[at]));
+            }
+            if at + 1 == indices.len() || at == 0 {
+                self.against.set_value(
+                    order
+                        .against
+                        .map(|it| (it.setup.read_untracked().address_label(), it.secrets())),
+                );
             }
             results.insert(file.keys[indices[at]], entry);
         };

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::future::AbortHandle;
 use futures_util::lock::Mutex;
@@ -14,11 +15,12 @@ use super::editor::Editing;
 use super::jobs;
 use super::running::Order;
 use super::store::{self, OpenedFile, Store};
-use crate::audit::testing::Test;
 use crate::audit::testing::edit::Edit;
 use crate::audit::testing::result::{TestOutcome, TestResult, TestRun};
 use crate::audit::testing::variables::Variables;
+use crate::audit::testing::{DEFAULT_FILE, Test};
 use crate::audit::verdict::Verdict;
+use crate::secrets::Secrets;
 use crate::ui::format;
 use crate::ui::state::{Connection, Mark, use_connection};
 use crate::ui::widgets::{Tone, offer_undo, or_toast, toast};
@@ -55,6 +57,10 @@ pub struct Tests {
     pub results: RwSignal<HashMap<u64, Entry>>,
     /// The two servers, if the results are those of a comparison.
     pub compared: RwSignal<Option<[String; 2]>>,
+    /// The second one's address and secrets, for a report.
+    pub against: StoredValue<Option<(String, Secrets)>>,
+    /// When the latest run did, since the Unix epoch.
+    pub began: StoredValue<Duration>,
     /// Why the results may no longer hold.
     pub outdated: RwSignal<Option<&'static str>>,
     pub running: RwSignal<Option<AbortHandle>>,
@@ -89,6 +95,8 @@ impl Default for Tests {
             given: RwSignal::default(),
             results: RwSignal::default(),
             compared: RwSignal::default(),
+            against: StoredValue::default(),
+            began: StoredValue::default(),
             outdated: RwSignal::default(),
             running: RwSignal::default(),
             sending: StoredValue::default(),
@@ -228,6 +236,13 @@ impl Tests {
         Ok(())
     }
 
+    /// On disk, or as it is downloaded.
+    pub fn file_name(self) -> String {
+        let (store, app) = (self.store.get(), self.connection.app);
+        let name = store.name(app);
+        if store == Store::File || name.contains(".json") { name } else { DEFAULT_FILE.to_owned() }
+    }
+
     pub fn entry(self, index: usize) -> Option<Entry> {
         self.results.read().get(self.file.read().as_ref()?.keys.get(index)?).cloned()
     }
@@ -243,7 +258,7 @@ impl Tests {
             None => TestResult::skipped(test, "It was not run."),
         };
         Some(TestRun {
-            file: self.store.get().name(self.connection.app),
+            file: String::new(),
             compared: self.compared.get(),
             results: file.tests.iter().zip(&file.keys).map(result).collect(),
         })

@@ -6,10 +6,14 @@ use super::editor::Editing;
 use super::running::Order;
 use super::state::Tests;
 use super::store::{self, Store};
-use crate::audit::testing::DEFAULT_FILE;
+use crate::audit::report::{Format, TestsRecord};
+use crate::audit::testing::result::TestRun;
 use crate::ui::audit::verdict_tone;
+use crate::ui::commands::server_of;
+use crate::ui::report_menu::report_menu;
 use crate::ui::state::Connection;
 use crate::ui::widgets::{FileButton, Glyph, Icon, IconButton, Tone, download, toast};
+use crate::worker::audit::Job;
 
 pub fn toolbar(tests: Tests) -> AnyView {
     let connection = tests.connection;
@@ -35,12 +39,17 @@ pub fn toolbar(tests: Tests) -> AnyView {
             Err(_) => toast(Tone::Error, format!("{name} is not UTF-8 text. Save it as UTF-8.")),
         });
     let save = move |_| {
-        let name = untrack(|| tests.store.get().name(connection.app));
-        let name =
-            if name.ends_with(".json") || name.ends_with(".jsonc") { &name } else { DEFAULT_FILE };
-        download(name, "application/json", untrack(text).unwrap_or_default().as_bytes());
+        download(
+            &untrack(|| tests.file_name()),
+            "application/json",
+            untrack(text).unwrap_or_default().as_bytes(),
+        );
     };
     let has_text = move || tests.file.read().as_ref().is_some_and(|file| file.text.is_some());
+    // A report has no way to say that its results are of an earlier server or file.
+    let has_no_report = Signal::derive(move || {
+        is_running() || tests.doubt().is_some() || tests.results.read().is_empty()
+    });
     view! {
         <div class="toolbar">
             <button class="audit-run" class:primary=move || !is_running() disabled=move || !is_running() && cannot_run() on:click=start_or_stop>
@@ -48,6 +57,7 @@ pub fn toolbar(tests: Tests) -> AnyView {
                 {move || if is_running() { "Stop" } else { "Run tests" }}
             </button>
             {compare_menu(connection, Signal::derive(move || is_running() || cannot_run()), compare)}
+            {report_menu(connection, "tests", has_no_report, move |format| report(tests, format))}
             <span class="grow" />
             {move || store_menu(tests)}
             <Show when=move || tests.store.get() == Store::Opened>
@@ -59,6 +69,27 @@ pub fn toolbar(tests: Tests) -> AnyView {
         </div>
     }
     .into_any()
+}
+
+fn report(tests: Tests, format: Format) -> Option<Job> {
+    let (connection, run) = (tests.connection, TestRun { file: tests.file_name(), ..tests.run()? });
+    let (server, mut secrets) = (server_of(connection), connection.secrets());
+    let other = tests.against.get_value().filter(|_| run.compared.is_some());
+    for secret in other.iter().flat_map(|(_, secrets)| secrets.all()) {
+        secrets.add(&secret.name, &secret.value, secret.kind, secret.is_guess);
+    }
+    let check = connection.client.read().as_ref()?.certificate_check();
+    let record = TestsRecord {
+        other_address: other.map(|(address, _)| address),
+        ..TestsRecord::new(
+            run,
+            Some(connection.label()),
+            server.setup.address_label(),
+            tests.began.get_value(),
+            check,
+        )
+    };
+    Some(Job::WriteTests { record: record.into(), server: server.into(), secrets, format })
 }
 
 fn store_menu(tests: Tests) -> AnyView {
