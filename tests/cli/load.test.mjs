@@ -36,7 +36,15 @@ async function setUp(t, tests, transport = "stdio") {
   const lines = () => (existsSync(record) ? readFileSync(record, "utf8").trim().split("\n") : []);
   return {
     file,
-    load: (flags, format = "json") => ["load", "--file", file, "--format", format, ...flags.split(" "), ...server],
+    load: (flags, format = "json") => [
+      "load",
+      "--file",
+      file,
+      "--format",
+      format,
+      ...flags.split(" "),
+      ...server,
+    ],
     heard: (name = "") => lines().filter((line) => line.startsWith(name)).length,
     mostAtOnce: () => lines().reduce((most, line) => Math.max(most, +line.split(" ")[1]), 0),
   };
@@ -52,7 +60,10 @@ for (const transport of ["stdio", "HTTP"]) {
       report.tests.map((it) => it.calls),
       tests.map((it) => heard(it.tool)),
     );
-    assert.equal(report.timeline.reduce((sum, it) => sum + it.calls, 0), report.calls);
+    assert.equal(
+      report.timeline.reduce((sum, it) => sum + it.calls, 0),
+      report.calls,
+    );
     assert.ok(mostAtOnce() <= 4);
     assert.ok(report.tests[1].latencyMs.p50 >= 4);
   });
@@ -90,9 +101,17 @@ test("every wrong answer is an error", async (t) => {
 
 test("nothing is written unasked, and a test that is not run keeps the verdict from passing", async (t) => {
   const unset = { tool: "slow", arguments: { ms: "${NOT_SET_ANYWHERE}" } };
-  const { load, heard } = await setUp(t, [{ tool: "refund" }, { ask: "Why?" }, unset, { tool: "total" }]);
+  const { load, heard } = await setUp(t, [
+    { tool: "refund" },
+    { ask: "Why?" },
+    unset,
+    { tool: "total" },
+  ]);
   const report = await json(6, load("--duration 0.3"));
-  assert.deepEqual([report.verdict, report.errors, report.calls], ["incomplete", 0, heard("total")]);
+  assert.deepEqual(
+    [report.verdict, report.errors, report.calls],
+    ["incomplete", 0, heard("total")],
+  );
   for (const [at, why] of [/--allow-writes/, /needs a model/, /has no value/].entries()) {
     assert.match(report.tests[at].causes[0].first, why);
   }
@@ -103,6 +122,12 @@ test("nothing is written unasked, and a test that is not run keeps the verdict f
   assert.equal(heard(), heard("total"));
   const allowed = await json(0, load("--filter refund --allow-writes --duration 0.3"));
   assert.equal(allowed.calls, heard("refund"));
+});
+
+test("a tool that loses its read-only mark is called no more", async (t) => {
+  const { load, heard } = await setUp(t, [{ tool: "turning" }]);
+  const report = await json(6, load(`--concurrency 1 ${ENDLESS}`));
+  assert.deepEqual([report.verdict, report.calls, heard()], ["incomplete", 20, 20]);
 });
 
 test("at a rate, a stall counts against every call that was due in it", async (t) => {
@@ -118,13 +143,22 @@ test("at a rate, a stall counts against every call that was due in it", async (t
 test("calls that were due and never sent keep the verdict from passing", async (t) => {
   const { load, heard, mostAtOnce } = await setUp(t, [{ tool: "slow", arguments: { ms: 400 } }]);
   const report = await json(6, load("--rate 100 --concurrency 2 --duration 0.5"));
-  assert.deepEqual([report.verdict, report.calls, report.unsent], ["incomplete", heard(), 50 - heard()]);
+  assert.deepEqual(
+    [report.verdict, report.calls, report.unsent],
+    ["incomplete", heard(), 50 - heard()],
+  );
   assert.ok(mostAtOnce() <= 2);
 });
 
 test("every format has the figures, keeps the server's words as text and holds no secret", async (t) => {
   const { load } = await setUp(t, [TICKET, redeem(1)]);
-  const openings = { text: /^Fail: /, markdown: /^# Fail: /, html: /<title>Fail: /, junit: /"Fail: /, json: /"fail"/ };
+  const openings = {
+    text: /^Fail: /,
+    markdown: /^# Fail: /,
+    html: /<title>Fail: /,
+    junit: /"Fail: /,
+    json: /"fail"/,
+  };
   for (const [format, opening] of Object.entries(openings)) {
     const { stdout, stderr } = await exits(6, load("--concurrency 1 --duration 1", format));
     for (const pattern of [opening, /p99/, /refused/]) assert.match(stdout, pattern);
@@ -134,9 +168,15 @@ test("every format has the figures, keeps the server's words as text and holds n
 });
 
 test("a token is masked however many were captured before it", async (t) => {
-  const { load, heard } = await setUp(t, [TICKET, redeem(300), { tool: "crashing", arguments: { at: 320 } }]);
+  const { load, heard } = await setUp(t, [
+    TICKET,
+    redeem(300),
+    { tool: "crashing", arguments: { at: 320 } },
+  ]);
   const run = await exits(4, load(ENDLESS));
-  assert.ok(heard("redeem") >= 300 && run.stdout.includes("refused") && !run.stdout.includes("tk_"));
+  assert.ok(
+    heard("redeem") >= 300 && run.stdout.includes("refused") && !run.stdout.includes("tk_"),
+  );
 });
 
 test("mistakes are refused before the server starts", async (t) => {
@@ -159,7 +199,10 @@ test("mistakes are refused before the server starts", async (t) => {
 test("a server that is not reached has its exit code and a report", async (t) => {
   const { file } = await setUp(t, [{ tool: "total" }]);
   const locked = await serve(t, (_, response) => response.writeHead(401).end());
-  for (const [code, ...server] of [[3, locked], [4, node, "--eval", ""]]) {
+  for (const [code, ...server] of [
+    [3, locked],
+    [4, node, "--eval", ""],
+  ]) {
     const report = await json(code, ["load", "--file", file, "--format", "json", "--", ...server]);
     assert.deepEqual([report.verdict, report.calls, report.latencyMs], ["incomplete", 0, null]);
   }
@@ -168,7 +211,10 @@ test("a server that is not reached has its exit code and a report", async (t) =>
 test("Ctrl-C stops the server", async (t) => {
   const { load, heard } = await setUp(t, [{ tool: "total" }]);
   const run = startProcess(t, [program("mcp-loupe"), ...load(ENDLESS)]);
-  await until(() => heard() > 20, () => "some calls");
+  await until(
+    () => heard() > 20,
+    () => "some calls",
+  );
   const started = descendants(run.pid);
   assert.ok(started.length > 0);
   assert.equal((await run.stop("SIGINT")).code, 130);

@@ -38,18 +38,24 @@ const tools = {
     return {};
   },
   refund: () => ({}),
+  // Its twentieth call takes its read-only mark away.
+  turning(_, count, tool) {
+    if (count === 20) tool.update({ annotations: { readOnlyHint: false } });
+    return sleep(count === 20 ? 100 : 0, {});
+  },
 };
 
 function till() {
   const server = new McpServer({ name: "till", version: "1.0.0" });
   for (const [name, answer] of Object.entries(tools)) {
     const annotations = { readOnlyHint: name !== "refund" };
-    server.registerTool(name, { inputSchema: z.looseObject({}), annotations }, async (args) => {
+    const inputSchema = z.looseObject({});
+    const tool = server.registerTool(name, { inputSchema, annotations }, async (args) => {
       counts[name] = (counts[name] ?? 0) + 1;
       open += 1;
       if (process.env.RECORD) appendFileSync(process.env.RECORD, `${name} ${open}\n`);
       try {
-        return { content: [], structuredContent: await answer(args, counts[name]) };
+        return { content: [], structuredContent: await answer(args, counts[name], tool) };
       } finally {
         open -= 1;
       }

@@ -200,7 +200,7 @@ impl<J: Judge> Runner<J> {
     pub async fn run(&self, test: &Test, variables: &mut Variables, writes: Writes) -> Ran {
         let ran = match self.refusal(test, variables, writes).await {
             Some(result) => Ran { result, outcome: None },
-            None => return self.send(test, variables).await,
+            None => return self.send(test, variables, writes).await,
         };
         forget_captures(test, variables);
         ran
@@ -230,7 +230,7 @@ impl<J: Judge> Runner<J> {
         Some(TestResult::skipped(test, reason))
     }
 
-    async fn send(&self, test: &Test, variables: &mut Variables) -> Ran {
+    async fn send(&self, test: &Test, variables: &mut Variables, writes: Writes) -> Ran {
         let call = match &test.request {
             Request::Ask(_) => {
                 return Ran {
@@ -243,8 +243,14 @@ impl<J: Judge> Runner<J> {
                 // The client also learns from the list which tools need headers or tasks.
                 let name = test.request.tool();
                 let tools = if name.is_some() { Some(self.tools().await) } else { None };
+                let tool = tools.as_ref().zip(name).and_then(|(all, it)| all.by_name.get(it));
+                // This may be a newer list than the one that the test was judged by.
+                if name.is_some() && writes != Writes::Allowed && !tool.is_some_and(|it| it.1) {
+                    forget_captures(test, variables);
+                    let reason = "The tool is no longer listed as read-only.";
+                    return Ran { result: TestResult::skipped(test, reason), outcome: None };
+                }
                 let params = if params.text().contains('$') {
-                    let tool = tools.as_ref().zip(name).and_then(|(all, it)| all.by_name.get(it));
                     let schema = tool.map_or(&Value::Null, |(tool, _)| tool.get("inputSchema"));
                     variables.params(method, params.value(), schema)
                 } else {

@@ -8,7 +8,7 @@ use super::connection::{ConnectArgs, Connection, parse_seconds};
 use super::failure::{Exit, Failure};
 use super::output::{self, ReportArgs};
 use super::progress::Progress;
-use super::tests_file::TestsArgs;
+use super::tests_file::{TestsArgs, TestsFile};
 use crate::audit::load::run::{self, Work};
 use crate::audit::load::schedule::Pace;
 use crate::audit::load::{Load, Stop, Tally};
@@ -90,7 +90,7 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
     let connection = args.connect.only_connection(Some(timeout))?;
     file.prepare(&connection);
     let work = Work { tests: &tests, variables: &file.variables, writes: file.writes, pace };
-    let (load, failure) = visit(&connection, &work, args.connect.quiet).await;
+    let (load, failure) = visit(&connection, &file, &work, args.connect.quiet).await;
 
     let (format, output) = (args.report.format(), &args.report.output);
     if let Some(failure) = &failure {
@@ -122,7 +122,12 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
 }
 
 /// With the failure that has an exit code of its own.
-async fn visit(connection: &Connection, work: &Work<'_>, quiet: bool) -> (Load, Option<Failure>) {
+async fn visit(
+    connection: &Connection,
+    file: &TestsFile,
+    work: &Work<'_>,
+    quiet: bool,
+) -> (Load, Option<Failure>) {
     let (client, progress) = (&connection.client, Progress::new(quiet));
     progress.show("Connecting");
     if let Err(failure) = connection.connect().await {
@@ -130,6 +135,7 @@ async fn visit(connection: &Connection, work: &Work<'_>, quiet: bool) -> (Load, 
         let stop = Some(Stop::Unreached(failure.message.clone()));
         return (Load { stop, ..Load::new(work.pace, Tally::new(work.tests)) }, Some(failure));
     }
+    file.hear_of_changes(connection).await;
     let busy_before = OnceCell::new();
     let show = |time: Duration, tally: &Tally| {
         busy_before.get_or_init(host::busy_time);
