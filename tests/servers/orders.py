@@ -121,6 +121,8 @@ def reorder(part: str) -> str:
 
 if sys.argv[1:] == ["http"]:
     listener = socket.create_server(("127.0.0.1", 0))
+    # asyncio leaves this out for a socket that it did not make, and each answer would wait 40 ms.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     print(f"http://127.0.0.1:{listener.getsockname()[1]}/mcp", flush=True)
     server.run("http", sockets=[listener], show_banner=False)
 else:

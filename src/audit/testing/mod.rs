@@ -15,6 +15,8 @@ mod matcher;
 mod number;
 mod path;
 pub mod result;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod rewritten;
 pub mod run;
 #[cfg(test)]
 mod schema;

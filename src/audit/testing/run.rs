@@ -132,11 +132,13 @@ impl<J: Judge> Runner<J> {
     }
 
     /// What kept the tools from being listed whole, if they were asked for.
+    #[cfg(not(target_arch = "wasm32"))]
     pub fn listing_error(&self) -> Option<Error> {
         self.tools.borrow().as_ref()?.incomplete.clone()
     }
 
     /// The 401 or 403 that a test's request or the list of tools got, if any did.
+    #[cfg(not(target_arch = "wasm32"))]
     pub fn authorization_error(&self) -> Option<Error> {
         let of_list = || self.listing_error().filter(Error::wants_authorization);
         self.unauthorized.borrow().clone().or_else(of_list)

@@ -8,12 +8,11 @@ use jsonc_parser::ast::Value as Node;
 use jsonc_parser::common::Ranged;
 use serde_json::{Map, Value};
 
-use super::Test;
 use super::edit::spliced;
 use super::expect::Matching;
 use super::matcher::{as_matcher, key_for, name_for};
-use super::path::{Step, spelled};
-use super::result::{Mismatch, Mismatches, TestOutcome, TestResult};
+use super::path::Step;
+use super::result::{TestOutcome, TestResult};
 use super::syntax::{self, indent_at, value_of, written};
 use super::variables::{Variables, has_placeholder};
 use crate::secrets::{Keep, Secrets, Sharer, Syntax};
@@ -56,28 +55,6 @@ pub fn updated(
         }
     }
     spliced(source, update.changes).filter(|new| new != source)
-}
-
-/// The expected values that differ between a test and what [`updated`] made of it.
-pub fn rewritten(old: &Test, new: &Test) -> Mismatches {
-    let mut changes = Mismatches::default();
-    for ((path, old), (_, new)) in old.expect.iter().zip(&new.expect) {
-        note_changes(path, old.value(), new.value(), &mut changes);
-    }
-    changes
-}
-
-fn note_changes(path: &str, old: &Value, new: &Value, changes: &mut Mismatches) {
-    match (old, new) {
-        _ if old == new => {}
-        (Value::Object(old), Value::Object(new)) if old.keys().eq(new.keys()) => {
-            for ((key, old), new) in old.iter().zip(new.values()) {
-                let step = spelled(&[Step::Name(name_for(key).to_owned())]);
-                note_changes(&format!("{path}{}", &step[1..]), old, new, changes);
-            }
-        }
-        _ => changes.add(|| Mismatch::between(path, Some(old), Some(new))),
-    }
 }
 
 struct Update<'a> {

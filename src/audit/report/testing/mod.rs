@@ -11,7 +11,6 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use super::escape;
 use crate::audit::testing::result::{Mismatches, TestOutcome, TestResult, TestRun};
 use crate::audit::verdict::Verdict;
 use crate::wire::calendar;
@@ -55,8 +54,14 @@ impl TestsRecord {
     }
 
     /// One line: `Fail: tests of orders 2: 3 passed, 1 failed.`
+    #[cfg(not(target_arch = "wasm32"))]
     pub fn summary(&self) -> String {
-        escape::line(&format!("{}: {}: {}", self.verdict().title(), self.title(), self.grounds()))
+        super::escape::line(&format!(
+            "{}: {}: {}",
+            self.verdict().title(),
+            self.title(),
+            self.grounds()
+        ))
     }
 
     fn title(&self) -> String {

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use crate::audit::testing::edit::{self, Edit, Original};
 use crate::audit::testing::expect::Matching;
 use crate::audit::testing::result::{TestOutcome, TestResult};
+use crate::audit::testing::rewritten::rewritten;
 use crate::audit::testing::run::{Ran, Runner};
 use crate::audit::testing::variables::Variables;
 use crate::audit::testing::{Test, file, update};
@@ -16,9 +17,9 @@ use crate::wire::file::WriteError;
 
 /// An editor that saves this often between our reading and our writing is not going to stop.
 const ATTEMPTS: usize = 5;
-const NO_NEW_ANSWER: &str = "this failure is no new right answer";
-const BY_HAND: &str = "only plain values are rewritten, and no matcher, placeholder, capture, \
-    time limit, path that selects nothing, or secret";
+const NO_NEW_ANSWER: &str = "it failed for another reason than a changed value";
+const BY_HAND: &str = "a matcher, a variable, a capture, a time limit, a secret and a path that \
+    selects nothing are left to you";
 const CHANGED: &str = "the test was changed or removed in the file during the run";
 
 #[derive(Default)]
@@ -64,9 +65,9 @@ impl Updates {
                 // On a copy of the variables, since the test has made its captures already.
                 let mut judged = runner.judge_outcome(&new, outcome, &mut variables).await;
                 judged.line = test.line;
-                judged.rewritten = update::rewritten(test, &new);
+                judged.rewritten = rewritten(test, &new);
                 if judged.outcome != TestOutcome::Passed {
-                    judged.not_updated = Some(format!("what still differs, since {BY_HAND}"));
+                    judged.not_updated = Some(BY_HAND.to_owned());
                 }
                 self.0.push(Pending { position, source: new.source, result: judged });
             }
