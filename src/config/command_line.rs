@@ -143,7 +143,7 @@ pub fn parse_url(text: &str) -> Result<String, AddressError> {
     Ok(url)
 }
 
-fn is_url(word: &str) -> bool {
+pub fn is_url(word: &str) -> bool {
     scheme(word).or_else(|| implied_scheme(word)).is_some()
 }
 

@@ -23,18 +23,38 @@ pub fn typed(text: &str, name: &str, input_schema: &Value) -> Value {
     }
 }
 
+/// The names of the arguments that a schema knows, each with whether every call must have it.
+#[cfg(not(target_arch = "wasm32"))]
+pub fn parameters(input_schema: &Value) -> Vec<(&str, bool)> {
+    let binding = combined(input_schema, vec![input_schema], &["allOf"]).into_iter();
+    let required = binding.filter_map(|schema| schema["required"].as_array()).flatten();
+    let required: Vec<_> = required.filter_map(Value::as_str).collect();
+    let schemas = alternatives(input_schema, vec![input_schema]).into_iter();
+    let described = schemas.filter_map(|schema| schema["properties"].as_object()).flatten();
+    let names = described.map(|(name, _)| name.as_str()).chain(required.iter().copied());
+    let is_required: std::collections::BTreeSet<_> = required.iter().collect();
+    let mut seen = std::collections::BTreeSet::new();
+    names
+        .filter(|name| seen.insert(*name))
+        .map(|name| (name, is_required.contains(&name)))
+        .collect()
+}
+
 fn as_json(text: &str) -> Option<Value> {
     let boolean = || text.to_ascii_lowercase().parse().ok().map(Value::Bool);
     serde_json::from_str(text).ok().or_else(boolean)
 }
 
 /// The schemas, and all that they refer to or combine.
-fn alternatives<'a>(root: &'a Value, mut schemas: Vec<&'a Value>) -> Vec<&'a Value> {
+fn alternatives<'a>(root: &'a Value, schemas: Vec<&'a Value>) -> Vec<&'a Value> {
+    combined(root, schemas, &["anyOf", "oneOf", "allOf"])
+}
+
+fn combined<'a>(root: &'a Value, mut schemas: Vec<&'a Value>, keywords: &[&str]) -> Vec<&'a Value> {
     for at in 0..MAX_SCHEMAS {
         let Some(&schema) = schemas.get(at) else { break };
         schemas.extend(schema["$ref"].as_str().and_then(|it| root.pointer(it.strip_prefix('#')?)));
-        let combined = ["anyOf", "oneOf", "allOf"].map(|keyword| schema[keyword].as_array());
-        schemas.extend(combined.into_iter().flatten().flatten());
+        schemas.extend(keywords.iter().filter_map(|keyword| schema[keyword].as_array()).flatten());
     }
     schemas
 }

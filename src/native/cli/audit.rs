@@ -105,6 +105,7 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
     let (mut plan, thresholds) = (args.plan(), args.judging.thresholds());
     args.report.check()?;
     args.connect.config().iter().try_for_each(|path| args.report.output.spare(path))?;
+    args.plan.files().try_for_each(|path| args.report.output.spare(path))?;
     args.judging.baseline.iter().try_for_each(|path| args.report.output.spare(path))?;
     let baseline = args.judging.baseline.as_deref().map(baseline::read).transpose()?;
     baseline.iter().filter_map(|it| it.scope.as_ref()).for_each(|scope| scope.lend_to(&mut plan));

@@ -61,6 +61,7 @@ impl FailOnChange {
 pub async fn snapshot(args: SnapshotArgs) -> Result<Exit, Failure> {
     args.output.check()?;
     args.connect.config().iter().try_for_each(|path| args.output.spare(path))?;
+    args.plan.files().try_for_each(|path| args.output.spare(path))?;
     let plan = Plan { is_snapshot: true, ..args.plan.plan() };
     let connection = args.connect.only_connection(Some(plan.timeout))?;
     let progress = Progress::new(args.connect.quiet);

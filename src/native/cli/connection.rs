@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::failure::{Exit, Failure};
 use super::output;
+use super::trace::Trace;
 use crate::client::diagnosis::{Cause, diagnose};
 use crate::client::{Client, Error, Options};
 use crate::config::command_line;
@@ -28,6 +29,9 @@ pub struct ConnectArgs {
     /// Leave out progress and remarks
     #[arg(short, long, help_heading = "Output")]
     pub quiet: bool,
+    /// Print each frame on stderr, with secrets masked. Put it before a server's command
+    #[arg(long, help_heading = "Output")]
+    pub verbose: bool,
     /// How long the server may take to start and greet; 0 is no limit [default: the time-out of a
     /// request, and at least 60000 for a command]
     #[arg(long, value_name = "MS", help_heading = "Server")]
@@ -49,6 +53,8 @@ pub struct Connection {
     pub client: Client,
     /// Only if a sign-in was asked for.
     account: Option<Rc<Account>>,
+    /// Only with `--verbose`.
+    _trace: Option<Trace>,
 }
 
 impl ConnectArgs {
@@ -70,7 +76,8 @@ impl ConnectArgs {
             output::tell(INSECURE);
         }
         let sign_in = self.sign_in.prepare(servers.named.len())?;
-        let connection = |NamedTarget { name, target }| {
+        let is_one = servers.named.len() == 1;
+        let connection = |NamedTarget { name, target }: NamedTarget| {
             let options = self.options(&target.address, timeout);
             let log = SharedLog::default();
             if matches!(target.address, Address::Command(_)) {
@@ -79,8 +86,10 @@ impl ConnectArgs {
                     .iter()
                     .for_each(|(name, value)| secrets.add_given(name, value));
             }
+            let label = name.as_deref().filter(|_| !is_one);
+            let _trace = self.verbose.then(|| Trace::start(log.clone(), label));
             let client = Client::new(host::runtime(), host::io(), target.clone(), options, log);
-            Connection { name, target, account: sign_in.install(&client), client }
+            Connection { name, target, account: sign_in.install(&client), client, _trace }
         };
         Ok((servers.named.into_iter().map(connection).collect(), servers.skipped))
     }

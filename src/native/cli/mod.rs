@@ -6,12 +6,16 @@ mod call;
 mod card;
 mod connection;
 mod failure;
+mod json_flag;
+mod list;
 mod official;
+mod open;
 pub(super) mod output;
 mod plan_args;
 mod progress;
 mod rules;
 mod skills;
+mod trace;
 mod unattended;
 mod visit;
 
@@ -21,12 +25,15 @@ use clap::{CommandFactory, Parser};
 
 use self::failure::{Exit, Failure};
 use super::{host, server_args};
+use crate::protocol::item::ItemKind;
 
 const USAGE: &str = "\
 mcp-loupe audit    [OPTIONS] <URL | COMMAND>
        mcp-loupe snapshot [OPTIONS] <URL | COMMAND>
        mcp-loupe diff     [OPTIONS] <OLD> <NEW>
-       mcp-loupe call     [OPTIONS] <URL | COMMAND> --method <METHOD>
+       mcp-loupe open     [OPTIONS] [URL | COMMAND]
+       mcp-loupe tools | resources | prompts [OPTIONS] <URL | COMMAND>
+       mcp-loupe call     [OPTIONS] <URL | COMMAND> <--tool-name | --uri | --prompt-name | --method>
        mcp-loupe skills   [OPTIONS] <URL | COMMAND>
        mcp-loupe card     [OPTIONS] <URL>
        mcp-loupe rules    [RULE]";
@@ -35,7 +42,10 @@ const EXAMPLES: &str = "\
 Examples:
   mcp-loupe audit node server.js
   mcp-loupe audit --baseline server.snapshot.json --output report.html http://localhost:3000/mcp
-  mcp-loupe call node server.js --method tools/call --tool-name find --tool-arg title=Emma
+  mcp-loupe open node server.js
+  mcp-loupe tools -H 'X-Team: blue' http://localhost:3000/mcp
+  mcp-loupe call node server.js --tool-name find --tool-arg title=Emma
+  mcp-loupe call --verbose node server.js --tool-name find --tool-args-json @arguments.json
 
 Exit codes:
   0  Fine
@@ -55,6 +65,14 @@ enum Program {
     Snapshot(Box<baseline::SnapshotArgs>),
     /// Show what changed between two snapshots
     Diff(baseline::DiffArgs),
+    /// Open the page, as stdio-bridge does with the same arguments
+    Open,
+    /// List a server's tools, a line for each. A * marks a required argument
+    Tools(Box<list::Args>),
+    /// List a server's resources and templates, a line for each
+    Resources(Box<list::Args>),
+    /// List a server's prompts, a line for each. A * marks a required argument
+    Prompts(Box<list::Args>),
     /// Send one request and print its result. `--cli` means the same
     Call(Box<call::Args>),
     /// List a server's skills and verify their files, or print one
@@ -72,6 +90,13 @@ pub fn main() -> ExitCode {
         Err(code) => return code,
         Ok(Program::Audit(args)) => return with_servers(audit::run(*args)),
         Ok(Program::Snapshot(args)) => return with_servers(baseline::snapshot(*args)),
+        Ok(Program::Open) => match open::run() {
+            Ok(code) => return code,
+            Err(failure) => Err(failure),
+        },
+        Ok(Program::Tools(args)) => return with_servers(list::run(ItemKind::Tool, *args)),
+        Ok(Program::Resources(args)) => return with_servers(list::run(ItemKind::Resource, *args)),
+        Ok(Program::Prompts(args)) => return with_servers(list::run(ItemKind::Prompt, *args)),
         Ok(Program::Call(args)) => return with_servers(call::run(*args)),
         Ok(Program::Skills(args)) => return with_servers(skills::run(*args)),
         Ok(Program::Card(args)) => return with_servers(card::run(*args)),
@@ -95,6 +120,10 @@ fn with_servers(work: impl Future<Output = Result<Exit, Failure>>) -> ExitCode {
 
 fn parse() -> Result<Program, ExitCode> {
     let mut arguments: Vec<_> = server_args::arguments().collect();
+    // Its arguments are the bridge's to judge, `--help` among them.
+    if arguments.get(1).is_some_and(|it| it == "open") {
+        return Ok(Program::Open);
+    }
     if !arguments.get(1).is_some_and(|it| <Program as clap::Subcommand>::has_subcommand(it)) {
         arguments = official::translated(arguments).map_err(|it| it.tell() as u8)?;
     }

@@ -1,6 +1,7 @@
 //! The official inspector's command line, which has no subcommands and `--cli` among its flags.
 
 use super::failure::Failure;
+use crate::native::server_args::flags_side;
 
 /// Its flags that Loupe lacks, and what to use in their place. Any other unknown flag after a
 /// command is the server's own.
@@ -31,9 +32,7 @@ pub fn translated(mut arguments: Vec<String>) -> Result<Vec<String>, Failure> {
     let Some(at @ 1..) = flag else { return Ok(arguments) };
     // Its flags stand on either side of a `--`.
     let sides: Vec<_> = arguments.splitn(2, |word| word == "--").collect();
-    let has_method = |side: &&[String]| side.iter().any(|word| name_of(word) == "--method");
-    let flags = sides.iter().copied().find(has_method).unwrap_or(sides[0]);
-    for name in flags.iter().map(|word| name_of(word)) {
+    for name in sides[flags_side(&sides)].iter().map(|word| name_of(word)) {
         let lists_it = |(names, _): &&(&str, _)| names.split(' ').any(|it| it == name);
         if let Some((_, advice)) = LACKING.iter().find(lists_it) {
             return Err(format!("Loupe has no {name}. {advice}").into());

@@ -2,6 +2,7 @@
 
 use std::cell::Cell;
 use std::io::{self, IsTerminal, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use terminal_size::terminal_size_of;
@@ -10,6 +11,13 @@ use crate::audit::report::escape;
 
 const REDRAW: Duration = Duration::from_millis(80);
 const ERASE: &str = "\r\x1b[K";
+
+static IS_OFF: AtomicBool = AtomicBool::new(false);
+
+/// For when other lines come all the time, and would run into this one.
+pub fn turn_off() {
+    IS_OFF.store(true, Ordering::Relaxed);
+}
 
 pub struct Progress {
     enabled: bool,
@@ -23,7 +31,8 @@ impl Progress {
     }
 
     pub fn show(&self, text: &str) {
-        if !self.enabled || self.drawn.get().is_some_and(|at| at.elapsed() < REDRAW) {
+        let is_off = !self.enabled || IS_OFF.load(Ordering::Relaxed);
+        if is_off || self.drawn.get().is_some_and(|at| at.elapsed() < REDRAW) {
             return;
         }
         // It must not wrap, or it could not be erased.

@@ -10,6 +10,13 @@ use crate::protocol::rpc_error::RpcError;
 /// Declares these capabilities, has no roots, and turns every other question down.
 pub struct Unattended(pub Value);
 
+impl Unattended {
+    /// As the official inspector, since some servers list other tools to a client with roots.
+    pub fn with_roots() -> Self {
+        Self(json!({ "roots": {} }))
+    }
+}
+
 impl Answerer for Unattended {
     fn capabilities(&self) -> Value {
         self.0.clone()

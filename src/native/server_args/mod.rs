@@ -4,14 +4,16 @@ mod file;
 mod order;
 #[cfg(test)]
 mod tests;
+mod trailing;
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::ValueEnum;
 
+pub use self::order::flags_side;
 use crate::config::command_line::{self, parse_header, parse_pair, parse_url};
 use crate::config::entry::{Imported, Skipped};
 use crate::config::import;
@@ -23,7 +25,11 @@ use crate::secrets::Sharer;
 /// there is nothing to run, it prints the help or the mistake and gives the exit code.
 pub fn parse<P: clap::Parser>(arguments: impl Iterator<Item = String>) -> Result<P, ExitCode> {
     let sorted = order::flags_first(P::command(), arguments.collect());
-    sorted.and_then(P::try_parse_from).map_err(|error| {
+    let parsed = sorted.and_then(|sorted| {
+        sorted.notes.iter().for_each(|note| _ = writeln!(io::stderr(), "note: {note}"));
+        P::try_parse_from(sorted.arguments)
+    });
+    parsed.map_err(|error| {
         let _ = error.print();
         ExitCode::from(u8::from(error.use_stderr()))
     })
@@ -62,7 +68,7 @@ pub struct ServerArgs {
     #[arg(long)]
     transport: Option<TransportFlag>,
     /// Send a header with each HTTP request
-    #[arg(long = "header", value_name = "NAME: VALUE")]
+    #[arg(short = 'H', long = "header", value_name = "NAME: VALUE")]
     headers: Vec<String>,
     /// Take servers from a client's configuration file or a registry's server.json
     #[arg(long, value_name = "FILE")]

@@ -5,11 +5,14 @@ use crate::config::command_line::to_arguments;
 use crate::config::words::{join, split};
 
 #[derive(Parser)]
+#[command(name = "call")]
 struct Program {
     #[arg(long)]
     method: String,
     #[arg(long, value_name = "KEY=VALUE")]
     tool_arg: Vec<String>,
+    #[arg(long)]
+    filter: Option<String>,
     #[command(flatten)]
     server: ServerArgs,
 }
@@ -17,7 +20,7 @@ struct Program {
 fn program(line: &str) -> Result<Program, String> {
     let arguments = split(&format!("program {line}")).unwrap();
     order::flags_first(Program::command(), arguments)
-        .and_then(Program::try_parse_from)
+        .and_then(|sorted| Program::try_parse_from(sorted.arguments))
         .map_err(|error| error.to_string())
 }
 
@@ -58,6 +61,24 @@ fn the_official_command_line_may_put_its_flags_after_the_double_dash() {
     let program = program("node s.js --cwd x -- --method m --tool-arg a=1 b=-2").unwrap();
     assert_eq!(program.server.words, ["node", "s.js", "--cwd", "x"]);
     assert_eq!((program.method.as_str(), program.tool_arg.join(" ")), ("m", "a=1 b=-2".into()));
+}
+
+#[test]
+fn a_flag_that_a_command_gains_stays_the_servers_after_its_command() {
+    for (line, words, filter) in [
+        ("--method m s --filter a", "s --filter a", None),
+        ("s --filter=a --filte -H h --method m", "s --filter=a --filte -H h", None),
+        ("--filter a s --filter b --method m", "s --filter b", Some("a")),
+        ("s --method m --filter a", "s", Some("a")),
+        ("--method m localhost:1 --filter a", "localhost:1", Some("a")),
+    ] {
+        let program = program(line).unwrap();
+        assert_eq!(program.server.words.join(" "), words);
+        assert_eq!(program.filter.as_deref(), filter, "{line}");
+    }
+    let words = split("program s --filter a").unwrap();
+    let sorted = order::flags_first(Program::command().name("new"), words).unwrap();
+    assert_eq!(sorted.arguments.join(" "), "program --filter=a -- s");
 }
 
 #[test]

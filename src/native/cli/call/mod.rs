@@ -15,11 +15,13 @@ use super::failure::{Exit, Failure};
 use super::output::{self, Output, TextOrJson};
 use super::progress::Progress;
 use super::unattended::Unattended;
+use crate::audit::phrases::nearest_name;
 use crate::audit::report::escape;
 use crate::client::{Error, Incomplete, Update};
 use crate::config::call::Call;
 use crate::protocol::item::{Item, ItemKind};
 use crate::protocol::server::{Server, Transport};
+use crate::secrets::MaskLevel;
 use crate::wire::envelope::is_error_result;
 
 #[derive(clap::Args)]
@@ -59,19 +61,24 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
 async fn call(args: &Args) -> Result<(), Failure> {
     args.request.check()?;
     args.output.check()?;
+    args.request.files().try_for_each(|path| args.output.spare(path))?;
     let connection = args.connect.only_connection(args.timeout)?;
-    // As the official inspector does, since some servers list other tools to a client with roots.
-    connection.client.set_answerer(Rc::new(Unattended(json!({ "roots": {} }))));
+    connection.client.set_answerer(Rc::new(Unattended::with_roots()));
     let progress = Rc::new(Progress::new(args.connect.quiet));
     let caller = Caller { connection: &connection, request: &args.request, progress: &progress };
-    let result = if args.connect.quiet {
+    // With --verbose, the frames show all that the echo would.
+    let result = if args.connect.quiet || args.connect.verbose {
         caller.result().await
     } else {
         let echo = Echo::new(connection.client.log(), args.request.log_level.is_some(), &progress);
         echo.during(caller.result()).await
     };
     progress.clear();
-    let ending = result.and_then(|result| print(args, result));
+    let ending = match result.map(|result| print(args, result)) {
+        Ok(Err(failure)) if failure.exit == Exit::ToolError => Err(caller.explained(failure).await),
+        Ok(ending) => ending,
+        Err(failure) => Err(failure),
+    };
     connection.client.close().await;
     ending
 }
@@ -99,7 +106,7 @@ struct Caller<'a> {
 
 impl Caller<'_> {
     async fn result(&self) -> Result<Value, Failure> {
-        let (client, method) = (&self.connection.client, self.request.method.as_str());
+        let (client, method) = (&self.connection.client, self.request.method());
         let failure = |error: Error| self.connection.failure(&error);
         let server = self.connection.connect().await?;
         if let Some(level) = &self.request.log_level {
@@ -145,11 +152,29 @@ impl Caller<'_> {
         let call = self.connection.client.request(&method, params);
         let call =
             call.on_update(move |update| describe(update).iter().for_each(|it| progress.show(it)));
-        call.await.result.map(|result| result.to_value()).map_err(|error| {
-            let failure = self.connection.failure(&error);
-            let is_the_tools = method == "tools/call" && matches!(error, Error::Rpc(_));
-            if is_the_tools { Failure { exit: Exit::ToolError, ..failure } } else { failure }
-        })
+        match call.await.result {
+            Ok(result) => Ok(result.to_value()),
+            Err(error @ Error::Rpc(_)) => {
+                let failure = self.explained(self.connection.failure(&error)).await;
+                let exit = if method == "tools/call" { Exit::ToolError } else { failure.exit };
+                Err(Failure { exit, ..failure })
+            }
+            Err(error) => Err(self.connection.failure(&error)),
+        }
+    }
+
+    /// Adds the nearest name to the refusal of a tool or prompt that is not listed. The list is
+    /// read only now, since a server may answer to names that it does not list.
+    async fn explained(&self, mut refusal: Failure) -> Failure {
+        let Some((kind, name)) = self.request.subject() else { return refusal };
+        let listing = self.connection.client.list(kind).await;
+        let names = listing.items.iter().map(|item| item.key.as_str());
+        if listing.incomplete.is_none() && names.clone().all(|listed| listed != name) {
+            let nearest = nearest_name(name, names.filter(|listed| !listed.is_empty()));
+            let hint = format!("\nThe server lists no {} named {name}{nearest}.", kind.noun());
+            refusal.message += &self.connection.secrets().mask(&hint, MaskLevel::Distinctive);
+        }
+        refusal
     }
 
     async fn whole_list(&self, kind: ItemKind, params: Value) -> Result<Value, Failure> {
