@@ -11,6 +11,8 @@ use serde_json::de::{SliceRead, StreamDeserializer};
 
 #[cfg(any(test, target_arch = "wasm32", feature = "internals"))]
 pub use self::export::Export;
+#[cfg(not(target_arch = "wasm32"))]
+pub use self::export::{learn_exchange, learn_session_id};
 use self::line::Line;
 use super::frame::Kind;
 use super::store::Log;

@@ -11,6 +11,7 @@ import {
   runProcess,
   serve,
   servers,
+  startEverything,
   startModern,
   startProcess,
   tempDir,
@@ -197,6 +198,19 @@ test("--verbose shows a sign-in without its credentials", async (t) => {
   assert.match(stderr, /^< HTTP 401/m);
   assert.match(stderr, /^< HTTP 200 .*"access_token":"\[redacted\]"/m);
   assert.ok(!stderr.includes(pipeline.secret));
+});
+
+test("--verbose masks a session's id, and names each of several servers", async (t) => {
+  const mcpServers = {
+    old: { type: "sse", url: (await startEverything(t, "sse")).url },
+    own: { command: node, args: [fixture("servers/canned.mjs")] },
+  };
+  const config = ["--config", file(t, JSON.stringify({ mcpServers }))];
+  const args = ["audit", "--verbose", "--lists-only", "--fail-on", "never", ...config];
+  const { stderr } = await exits(0, args);
+  assert.match(stderr, /^old < event: \/message\?sessionId=\[redacted\]$/m);
+  assert.doesNotMatch(stderr, /sessionId=\w/);
+  assert.match(stderr, /^own > .*tools\/list/m);
 });
 
 test("a JSON flag reads a file or stdin, with every digit", async (t) => {

@@ -102,7 +102,7 @@ fn write(file: &mut Vec<u8>, line: &impl Serialize) {
 }
 
 /// On a server without authorization, a session's id is all that it takes to act in it.
-fn learn_exchange(secrets: &mut Secrets, exchange: &Exchange) {
+pub fn learn_exchange(secrets: &mut Secrets, exchange: &Exchange) {
     let url = &exchange.request.url;
     secrets.learn(url.as_bytes());
     for (name, value) in exchange.headers() {
@@ -114,6 +114,11 @@ fn learn_exchange(secrets: &mut Secrets, exchange: &Exchange) {
         }
         secrets.learn(value.as_bytes());
     }
+    learn_session_id(secrets, url);
+}
+
+/// HTTP+SSE has it in the query of the URL that messages go to.
+pub fn learn_session_id(secrets: &mut Secrets, url: &str) {
     for (name, id) in form_urlencoded::parse(url.split_once('?').map_or("", |it| it.1).as_bytes()) {
         if name.to_ascii_lowercase().starts_with("session") {
             secrets.add_given(&name, &id);

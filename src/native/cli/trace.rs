@@ -8,6 +8,7 @@ use tokio::sync::Notify;
 use super::{output, progress};
 use crate::audit::report::escape;
 use crate::log::frame::{Direction, Frame, FrameId, Kind};
+use crate::log::saved::{learn_exchange, learn_session_id};
 use crate::log::store::{Log, SharedLog};
 use crate::native::host::Task;
 use crate::secrets::{MaskLevel, Secrets};
@@ -71,8 +72,13 @@ impl Printer {
         let mut secrets = log.secrets.clone();
         for frame in &frames {
             secrets.learn(frame.body);
-            if frame.kind == Kind::Stderr {
-                secrets.learn_wrapped(frame.body);
+            match frame.kind {
+                Kind::Stderr => secrets.learn_wrapped(frame.body),
+                Kind::Event | Kind::Note => learn_session_id(&mut secrets, frame.text().trim_end()),
+                _ => {}
+            }
+            if let Some(exchange) = frame.exchange.and_then(|opener| log.exchange(opener)) {
+                learn_exchange(&mut secrets, exchange);
             }
         }
         for line in frames.iter().flat_map(|frame| lines(&log, frame, &secrets)) {
