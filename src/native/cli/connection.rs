@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::failure::{Exit, Failure};
 use super::output;
+use super::trace::Trace;
 use crate::client::diagnosis::{Cause, diagnose};
 use crate::client::{Client, Error, Options};
 use crate::config::command_line;
@@ -29,6 +30,9 @@ pub struct ConnectArgs {
     /// Leave out progress and remarks
     #[arg(short, long, help_heading = "Output")]
     pub quiet: bool,
+    /// Print each frame on stderr, with secrets masked. Put it before a server's command
+    #[arg(long, help_heading = "Output")]
+    pub verbose: bool,
     /// How long the server may take to start and greet; 0 is no limit [default: the time-out of a
     /// request, and at least 60000 for a command]
     #[arg(long, value_name = "MS", help_heading = "Server")]
@@ -52,6 +56,8 @@ pub struct Connection {
     account: Option<Rc<Account>>,
     /// What to do if it wants a token and there is no account.
     advice: &'static str,
+    /// Only with `--verbose`.
+    _trace: Option<Trace>,
 }
 
 impl ConnectArgs {
@@ -73,9 +79,13 @@ impl ConnectArgs {
             output::tell(INSECURE);
         }
         let sign_in = self.sign_in.prepare(servers.named.len())?;
-        let connection = |NamedTarget { name, target }| {
+        let is_one = servers.named.len() == 1;
+        let connection = |NamedTarget { name, target }: NamedTarget| {
             let client = self.client(&target, timeout);
-            Connection { name, target, account: sign_in.install(&client), client, advice: SIGN_IN }
+            let label = name.as_deref().filter(|_| !is_one);
+            let _trace = self.verbose.then(|| Trace::start(client.log(), label));
+            let account = sign_in.install(&client);
+            Connection { name, target, account, client, advice: SIGN_IN, _trace }
         };
         Ok((servers.named.into_iter().map(connection).collect(), servers.skipped))
     }
@@ -98,7 +108,8 @@ impl ConnectArgs {
     ) -> Result<Connection, Failure> {
         let NamedTarget { name, target } = self.server.other(other, headers, env)?;
         let client = self.client(&target, timeout);
-        Ok(Connection { name, target, client, account: None, advice: AGAINST_HEADER })
+        let _trace = self.verbose.then(|| Trace::start(client.log(), Some("second")));
+        Ok(Connection { name, target, client, account: None, advice: AGAINST_HEADER, _trace })
     }
 
     fn client(&self, target: &Target, timeout: Option<Duration>) -> Client {
