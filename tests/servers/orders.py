@@ -34,6 +34,11 @@ if RELEASE == "2":
     database.execute("UPDATE orders SET total = 74.75 WHERE id = 42")
 
 
+def append(path: str, line: str) -> None:
+    with open(path, "a") as record:
+        print(line, file=record)
+
+
 class Recording(Middleware):
     async def on_request(self, context, call_next):
         path = os.environ.get("ORDERS_RECORD")
@@ -42,8 +47,7 @@ class Recording(Middleware):
             name = getattr(message, "name", None) or str(message.uri)
             arguments = getattr(message, "arguments", None)
             line = json.dumps({"method": context.method, "name": name, "arguments": arguments})
-            with open(path, "a") as record:
-                print(line, file=record)
+            append(path, line)
         return await call_next(context)
 
 
