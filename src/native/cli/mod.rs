@@ -11,6 +11,7 @@ mod official;
 pub(super) mod output;
 mod plan_args;
 mod progress;
+mod recording;
 mod rules;
 mod skills;
 mod test;
