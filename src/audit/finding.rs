@@ -48,6 +48,8 @@ pub enum Group {
     Resources,
     Prompts,
     Extensions,
+    /// The host of a recording.
+    Client,
 }
 
 impl Group {
@@ -61,6 +63,7 @@ impl Group {
             Self::Resources => "Resources",
             Self::Prompts => "Prompts",
             Self::Extensions => "Extensions",
+            Self::Client => "The host, in a recording",
         }
     }
 }
@@ -69,6 +72,8 @@ impl Group {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Subject {
     Server,
+    /// The one in a recording.
+    Host,
     Method(String),
     Item(ItemKind, String),
 }
@@ -89,6 +94,7 @@ impl Subject {
     pub fn key(&self) -> &str {
         match self {
             Self::Server => "server",
+            Self::Host => "host",
             Self::Method(key) | Self::Item(_, key) => key,
         }
     }
@@ -97,7 +103,7 @@ impl Subject {
 impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Server => f.write_str("server"),
+            Self::Server | Self::Host => f.write_str(self.key()),
             Self::Method(method) => write!(f, "method {method}"),
             Self::Item(kind, key) => write!(f, "{} {key}", kind.noun()),
         }

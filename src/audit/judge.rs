@@ -70,7 +70,6 @@ fn is_offered(check: &Check, case: &Case) -> bool {
 }
 
 /// What the rules that need no probe find in the traffic of ordinary use.
-#[cfg(any(test, target_arch = "wasm32"))]
 pub fn judge_passively(evidence: &Evidence) -> Vec<Finding> {
     let case = Case::new(evidence);
     let rules = rules::all().filter(|(_, rule)| rule.passive);

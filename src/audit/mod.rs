@@ -6,11 +6,11 @@ pub mod evidence;
 pub mod finding;
 pub mod host;
 pub mod judge;
-#[cfg(any(test, target_arch = "wasm32"))]
 pub mod passive;
 pub mod phrases;
 pub mod plan;
 pub mod probes;
+pub mod recording;
 pub mod report;
 pub mod rules;
 pub mod scanner;

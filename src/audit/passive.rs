@@ -18,7 +18,7 @@ use crate::protocol::rpc_error::RpcError;
 use crate::wire::json::Json;
 
 /// The frame of a list entry that is given only for rules to look things up in.
-const UNJUDGED: FrameId = FrameId(u32::MAX);
+pub(super) const UNJUDGED: FrameId = FrameId(u32::MAX);
 
 /// What one step copies for the worker.
 const BYTES: usize = 16 << 20;
@@ -134,7 +134,7 @@ pub fn definitions(log: &Log, responses: &[FrameId], kind: ItemKind, items: &[It
     List::new(kind, items.map(|item| Listed { item, frame: UNJUDGED, index: 0 }).collect(), true)
 }
 
-fn listed_by(method: &str) -> Option<ItemKind> {
+pub(super) fn listed_by(method: &str) -> Option<ItemKind> {
     ItemKind::ALL.into_iter().find(|kind| kind.list_method() == method)
 }
 
@@ -186,7 +186,7 @@ pub fn findings(mut evidence: Evidence, dialogues: &[Dialogue]) -> Vec<Finding> 
     judge_passively(&evidence).into_iter().filter(is_shown).collect()
 }
 
-fn probe(dialogue: &Dialogue) -> Option<Probe> {
+pub(super) fn probe(dialogue: &Dialogue) -> Option<Probe> {
     let params = Json::parse(&dialogue.request).ok()?.member("params").unwrap_or_else(Json::null);
     let response = Json::parse(&dialogue.response).ok()?;
     let error = || response.member("error").map(|error| ProbeAnswer::Error(RpcError(error)));
@@ -205,7 +205,7 @@ fn probe(dialogue: &Dialogue) -> Option<Probe> {
     })
 }
 
-fn add_page(evidence: &mut Evidence, kind: ItemKind, frame: FrameId, page: &Json) {
+pub(super) fn add_page(evidence: &mut Evidence, kind: ItemKind, frame: FrameId, page: &Json) {
     let entries = page.member(kind.list_member()).and_then(|entries| entries.elements());
     let listed = |(index, json)| Listed { item: Item::new(kind, json), frame, index };
     let listed = entries.into_iter().flatten().enumerate().map(listed);

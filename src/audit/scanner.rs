@@ -91,7 +91,7 @@ impl Scanner {
         }
     }
 
-    fn keep_if_flawed(&mut self, id: FrameId, frame: &Frame) {
+    pub fn keep_if_flawed(&mut self, id: FrameId, frame: &Frame) {
         if frame.flaws.is_empty()
             || frame.direction != Direction::In
             || self.flawed.len() >= MOST_KEPT

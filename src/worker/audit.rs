@@ -11,6 +11,7 @@ use crate::audit::finding::{Finding, Report};
 use crate::audit::judge::judge;
 use crate::audit::passive::{self, Dialogue};
 use crate::audit::plan::Controls;
+use crate::audit::recording;
 use crate::audit::report::{self, Format, Record, Style, TestsRecord};
 use crate::audit::rules;
 use crate::secrets::{Keep, Secrets, Sharer, Syntax};
@@ -21,6 +22,8 @@ pub enum Job {
     Judge(Arc<Evidence>),
     /// Judges ordinary use.
     Notice(Box<Evidence>, Vec<Dialogue>),
+    /// Judges a part of a recording.
+    Recording(Box<recording::Job>),
     Explain(String),
     Write {
         evidence: Arc<Evidence>,
@@ -49,10 +52,11 @@ pub fn run(job: Job) -> Output {
     match job {
         Job::Judge(evidence) => Output::Report(judge(&evidence)),
         Job::Notice(known, dialogues) => Output::Findings(passive::findings(*known, &dialogues)),
+        Job::Recording(job) => Output::Findings(recording::findings(&job)),
         Job::Explain(id) => {
-            let rule = rules::all().find(|(_, rule)| rule.id == id);
+            let rule = rules::documented().find(|rule| rule.id == id);
             Output::Text(
-                rule.map(|(_, rule)| Controls::Page.adapt(rule.explanation)).unwrap_or_default(),
+                rule.map(|rule| Controls::Page.adapt(rule.explanation)).unwrap_or_default(),
             )
         }
         Job::WriteTests { record, server, secrets, format } => {

@@ -6,10 +6,10 @@ use strsim::levenshtein;
 
 use super::hosts::REQUIREMENTS;
 use super::tools::host_reports;
-use super::{Rule, all};
+use super::{Words, documented};
 
-pub fn find(id: &str) -> Result<&'static Rule, String> {
-    let nearest = all().map(|(_, rule)| rule).min_by_key(|rule| levenshtein(rule.id, id));
+pub fn find(id: &str) -> Result<Words, String> {
+    let nearest = documented().min_by_key(|rule| levenshtein(rule.id, id));
     match nearest {
         Some(rule) if rule.id == id => Ok(rule),
         Some(rule) if levenshtein(rule.id, id) <= 3 => {
@@ -22,7 +22,7 @@ pub fn find(id: &str) -> Result<&'static Rule, String> {
 /// One line for each rule, under its group.
 pub fn index() -> String {
     let (mut text, mut current) = (String::new(), None);
-    for (group, rule) in all() {
+    for rule @ Words { group, .. } in documented() {
         if current.replace(group) != Some(group) {
             let _ = writeln!(text, "\n{}", group.title());
         }
@@ -33,10 +33,10 @@ pub fn index() -> String {
 
 pub fn explain(id: &str) -> Result<String, String> {
     let rule = find(id)?;
-    Ok(format!("{} ({})\n\n{}", rule.id, rule.severity.name(), description(rule)))
+    Ok(format!("{} ({})\n\n{}", rule.id, rule.severity.name(), description(&rule)))
 }
 
-fn description(rule: &Rule) -> String {
+fn description(rule: &Words) -> String {
     let mut text = format!("{}.\n\n{}\n\n", rule.title, rule.explanation);
     if rule.id == "host-compatibility" {
         let _ = writeln!(text, "From public reports, as read on {}:\n", host_reports::READ_ON);
@@ -70,16 +70,16 @@ mod tests {
             explains the levels.\nA *live* rule also marks the lists and frames of ordinary use.\n\n\
             | Rule | Level | Live | Passes when |\n|---|---|---|---|\n"
             .to_owned();
-        for (_, Rule { id, severity, passive, title, .. }) in all() {
-            let live = if *passive { "yes" } else { "" };
+        for Words { id, severity, passive, title, .. } in documented() {
+            let live = if passive { "yes" } else { "" };
             text += &format!("| [`{id}`](#{id}) | {} | {live} | {title} |\n", severity.name());
         }
         let mut current = None;
-        for (group, rule) in all() {
+        for rule @ Words { group, .. } in documented() {
             if current.replace(group) != Some(group) {
                 text += &format!("\n## {}\n", group.title());
             }
-            text += &format!("\n### {}\n\n{}", rule.id, description(rule));
+            text += &format!("\n### {}\n\n{}", rule.id, description(&rule));
         }
         text
     }

@@ -3,6 +3,7 @@
 mod authorization;
 mod calls;
 mod case;
+pub mod client;
 pub mod coverage;
 mod extensions;
 #[cfg(test)]
@@ -22,7 +23,8 @@ mod tools;
 use super::evidence::Area;
 use super::finding::{Group, Severity};
 pub use case::Case;
-pub use reading::tokens::tool_costs;
+pub use outcome::failure;
+pub use reading::tokens::{of_result as result_tokens, tool_costs};
 pub use tally::Tally;
 
 pub struct Rule {
@@ -43,7 +45,37 @@ pub struct Rule {
     fixtures: fn() -> fixture::Fixtures,
 }
 
-/// In the order of a report.
+/// A rule as the manual has it.
+pub struct Words {
+    pub group: Group,
+    pub id: &'static str,
+    pub severity: Severity,
+    pub passive: bool,
+    pub title: &'static str,
+    pub explanation: &'static str,
+    pub fix: &'static str,
+}
+
+/// The rules on a server, and then those on a host.
+pub fn documented() -> impl Iterator<Item = Words> {
+    let words = |(group, rule): (Group, &Rule)| {
+        let Rule { id, severity, passive, title, explanation, fix, .. } = *rule;
+        Words { group, id, severity, passive, title, explanation, fix }
+    };
+    all().map(words).chain(client::MISTAKES.map(client::rule_of))
+}
+
+/// Whether a result or an error says that the server has no such tool.
+pub fn denies_tool(answer: &crate::wire::json::Json, name: &str) -> bool {
+    if answer.text().len() > 2_000 {
+        return false;
+    }
+    let answer = answer.to_value();
+    let text = answer["message"].as_str().or(answer["content"][0]["text"].as_str());
+    text.is_some_and(|text| reading::content::denies_existence(text, "tool", "工具", name))
+}
+
+/// The rules on a server, in the order of a report.
 pub fn all() -> impl Iterator<Item = (Group, &'static Rule)> {
     let groups = [
         (Group::Protocol, protocol::RULES),

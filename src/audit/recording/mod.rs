@@ -1,0 +1,30 @@
+//! What is read out of a recording, in which [`Direction::Out`](crate::log::frame::Direction) is
+//! some host and not Loupe.
+//!
+//! [`Seen`] follows the log. [`Judging`] cuts what it has seen into jobs, and [`findings`] judges
+//! one, which in the page only the worker does. [`Findings`] keeps each of them once.
+
+mod calls;
+mod conduct;
+mod fit;
+mod headers;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod impact;
+mod job;
+mod judge;
+mod lists;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod report;
+mod seen;
+mod sessions;
+#[cfg(test)]
+mod tests;
+mod tools;
+
+pub use self::conduct::{Mistake, is_hosts};
+pub use self::job::{Findings, Job, Judging};
+pub use self::judge::findings;
+pub use self::lists::{Extent, SeenList};
+pub use self::seen::Seen;
+pub use self::sessions::SeenHost;
+pub use self::tools::ToolUse;
