@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::host::HostReport;
 use super::plan::Level;
+use super::recording::ToolUse;
 use super::tried::Tried;
 use crate::log::frame::FrameId;
 use crate::protocol::item::ItemKind;
@@ -225,6 +226,23 @@ pub struct Report {
     pub hosts: Vec<HostReport>,
     /// The heaviest first.
     pub costs: Vec<ToolCost>,
+    /// Only in the audit of a recording.
+    pub recorded: Option<Recorded>,
+}
+
+/// What a recording shows beside the server's findings.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recorded {
+    pub frames: u32,
+    /// Each as `name version`.
+    pub hosts: Vec<String>,
+    /// Which of the report's counts are of a whole list.
+    pub whole_lists: [bool; ItemKind::ALL.len()],
+    pub tools: Vec<ToolUse>,
+    /// The host's, the gravest first.
+    pub mistakes: Vec<Finding>,
+    /// How many more of them the user chose to ignore.
+    pub ignored: usize,
 }
 
 impl Report {

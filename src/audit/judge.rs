@@ -56,6 +56,7 @@ pub fn judge(evidence: &Evidence) -> Report {
         tried,
         hosts,
         costs: rules::tool_costs(evidence.items(ItemKind::Tool)),
+        recorded: None,
     }
 }
 

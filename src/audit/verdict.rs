@@ -44,7 +44,7 @@ impl Verdict {
 
     pub fn of_comparison(comparison: &Comparison, thresholds: Thresholds) -> Self {
         let fails = comparison.changes.iter().any(|change| change.class <= thresholds.change);
-        Self::of(fails, !comparison.incomplete.is_empty())
+        Self::of(fails || comparison.breaks_calls(), !comparison.incomplete.is_empty())
     }
 
     pub fn of(fails: bool, has_gap: bool) -> Self {

@@ -4,6 +4,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use similar::{Algorithm, DiffTag};
 
+use super::usage::{Impact, Usage};
+
 /// The most of an old or new value that a change carries.
 const SHOWN_BYTES: usize = 6_000;
 /// How much unchanged text stays in front of the first difference, when a value is cut.
@@ -49,6 +51,9 @@ pub struct Change {
     pub message: String,
     pub before: Option<String>,
     pub after: Option<String>,
+    /// What it means for the calls in a recording.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub calls: Option<Impact>,
 }
 
 /// A run of text, and whether the other side lacks it.
@@ -76,7 +81,7 @@ impl Change {
         let is_long = before.iter().chain(&after).any(|text| text.len() > SHOWN_BYTES);
         let from = if is_long { shared.saturating_sub(LEAD_BYTES) } else { 0 };
         let [before, after] = [before, after].map(|side| side.map(|text| window(&text, from)));
-        Self { class, subject: subject.to_owned(), message, before, after }
+        Self { class, subject: subject.to_owned(), message, before, after, calls: None }
     }
 
     /// The old and the new value, with the words that differ marked.
@@ -131,6 +136,8 @@ pub struct Comparison {
     pub not_compared: Vec<String>,
     /// Either side has masked text, which may have changed unseen.
     pub has_masks: bool,
+    /// What the changes mean for the calls in a recording.
+    pub usage: Option<Usage>,
 }
 
 impl Comparison {
@@ -151,12 +158,16 @@ impl Comparison {
         let counts = Class::ALL.map(|class| (self.of_class(class).count(), class.name()));
         let present = counts.iter().filter(|(count, _)| *count > 0);
         let parts: Vec<_> = present.map(|(count, name)| format!("{count} {name}")).collect();
-        match (parts.is_empty(), self.incomplete.is_empty()) {
+        let summary = match (parts.is_empty(), self.incomplete.is_empty()) {
             (true, true) if self.has_masks => "No changes outside masked text".to_owned(),
             (true, true) => "No changes".to_owned(),
             (true, false) => "Not fully compared".to_owned(),
             (false, true) => parts.join(", "),
             (false, false) => parts.join(", ") + ", and not fully compared",
+        };
+        match &self.usage {
+            Some(usage) => format!("{summary}; {}", usage.headline()),
+            None => summary,
         }
     }
 }

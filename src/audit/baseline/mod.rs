@@ -13,3 +13,4 @@ pub mod snapshot;
 mod taking;
 #[cfg(test)]
 mod tests;
+pub mod usage;

@@ -12,19 +12,21 @@ mod headers;
 pub mod impact;
 mod job;
 mod judge;
-mod lists;
+pub mod lists;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod report;
 mod seen;
-mod sessions;
+pub mod sessions;
 #[cfg(test)]
 mod tests;
 mod tools;
 
 pub use self::conduct::{Mistake, is_hosts};
-pub use self::job::{Findings, Job, Judging};
+#[cfg(target_arch = "wasm32")]
+pub use self::job::Job;
+pub use self::job::{Findings, Judging};
+#[cfg(any(test, target_arch = "wasm32"))]
 pub use self::judge::findings;
-pub use self::lists::{Extent, SeenList};
+pub use self::lists::Extent;
 pub use self::seen::Seen;
-pub use self::sessions::SeenHost;
 pub use self::tools::ToolUse;

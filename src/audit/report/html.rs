@@ -1,12 +1,13 @@
 //! One file for a release record. It has no script or link, and may load nothing.
 
 use super::escape::{code_spans, line, markup};
+use super::recorded::{MISTAKES, NOT_IN_VERDICT, TOOLS};
 use super::{
     GENERATOR, Record, checks_summary, faults_and_advice, groups, milliseconds, not_checked,
     overall,
 };
 use crate::audit::baseline::change::{Change, Class, Comparison, Piece};
-use crate::audit::finding::{CheckOutcome, Finding, Report};
+use crate::audit::finding::{CheckOutcome, Finding, Recorded, Report};
 use crate::audit::host::{Checked, HostReport, NO_HOST_WAS_RUN, Standing};
 use crate::audit::tried::{self, Tried};
 use crate::audit::verdict::{Thresholds, Verdict};
@@ -100,6 +101,7 @@ fn record(record: &Record, thresholds: Thresholds) -> String {
             let (faults, advice) = faults_and_advice(report);
             [
                 section("Findings", faults.into_iter().map(row).collect()),
+                report.recorded.iter().map(recorded).collect(),
                 section("Tests", record.tests.iter().map(super::testing::html::section).collect()),
                 record.comparison.iter().map(|it| differences(it, 2)).collect(),
                 section("Tried", tried_table(&report.tried)),
@@ -118,6 +120,13 @@ fn record(record: &Record, thresholds: Thresholds) -> String {
         "<article>\n{first}<h1>Audit of {}</h1>\n{facts}{body}</article>\n",
         text(&record.title())
     )
+}
+
+fn recorded(recorded: &Recorded) -> String {
+    let rows: String = recorded.rows().into_iter().map(row).collect();
+    let rows =
+        if rows.is_empty() { rows } else { format!("<p>{}</p>\n{rows}", text(NOT_IN_VERDICT)) };
+    section(MISTAKES, rows) + &section(TOOLS, recorded.tools_as_html())
 }
 
 fn left_out(report: &Report) -> String {
@@ -267,15 +276,17 @@ fn differences(comparison: &Comparison, level: u8) -> String {
         comparison.summary(),
         comparison.extent()
     );
-    html.extend(comparison.changes.iter().map(change));
+    html.extend(comparison.changes.iter().map(|it| change(it, comparison)));
     let not_compared = comparison.not_compared.iter();
     html.extend(
         not_compared.map(|it| format!("<p class=\"muted\">Not compared: {}</p>\n", text(it))),
     );
-    html
+    let usage = comparison.usage_sentences();
+    html + &section("Real calls", usage.iter().map(|it| format!("<p>{}</p>\n", text(it))).collect())
 }
 
-fn change(change: &Change) -> String {
+fn change(change: &Change, comparison: &Comparison) -> String {
+    let impact = comparison.impact_of(change).map(|it| format!("<p>{it}</p>")).unwrap_or_default();
     let side = |pieces: &[Piece], element: &str| {
         let piece = |(it, differs): &Piece| {
             if *differs { format!("<{element}>{}</{element}>", markup(it)) } else { markup(it) }
@@ -295,7 +306,7 @@ fn change(change: &Change) -> String {
         Class::Compatible => "ok",
     };
     format!(
-        "<section class=\"entry\"><p>{} <b>{}</b> {}</p>{sides}</section>\n",
+        "<section class=\"entry\"><p>{} <b>{}</b> {}</p>{impact}{sides}</section>\n",
         badge(tone, change.class.name()),
         text(&change.subject),
         sentence(&change.message)

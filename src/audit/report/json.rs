@@ -94,10 +94,11 @@ fn report(report: &Report) -> Value {
     body["hosts"] = report.hosts.iter().map(host).collect();
     body["hostsNote"] = NO_HOST_WAS_RUN.into();
     body["toolTokens"] = json!(report.costs);
+    report.recorded.iter().for_each(|it| it.add_to_json(&mut body));
     body
 }
 
-fn finding(finding: &Finding) -> Value {
+pub(super) fn finding(finding: &Finding) -> Value {
     json!({
         "rule": finding.rule,
         "severity": finding.severity,
@@ -157,9 +158,10 @@ fn host(report: &HostReport) -> Value {
 
 fn differences(comparison: &Comparison) -> Value {
     let not_compared = comparison.incomplete.iter().chain(&comparison.not_compared);
-    json!({
+    let body = json!({
         "changes": comparison.changes,
         "compared": comparison.extent(),
         "notCompared": Vec::from_iter(not_compared),
-    })
+    });
+    joined(body, comparison.usage.as_ref().map(|it| json!({ "realCalls": it })).unwrap_or_default())
 }

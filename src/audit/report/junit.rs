@@ -41,6 +41,9 @@ pub fn audits(records: &[Record], thresholds: Thresholds) -> String {
                     let cases = checks.iter().map(|it| check(it, report, thresholds)).collect();
                     (format!("{server}.{}", group.title()), cases)
                 }));
+                suites.extend(
+                    report.recorded.iter().map(|it| (format!("{server}.Recording"), it.cases())),
+                );
             }
             Err(why) => {
                 let ending = Some(("error", why.lines().next().unwrap_or_default().to_owned()));
@@ -120,14 +123,23 @@ fn check(check: &Check, report: &Report, thresholds: Thresholds) -> Case {
 
 fn classes(comparison: &Comparison, thresholds: Thresholds) -> Vec<Case> {
     let case = |class: Class| {
-        let sentence = |change: &Change| line(&format!("{}: {}", change.subject, change.message));
+        let sentence = |change: &Change| {
+            let impact = comparison.impact_of(change).unwrap_or_default();
+            line(format!("{}: {} {impact}", change.subject, change.message).trim_end())
+        };
         let sentences: Vec<_> = comparison.of_class(class).map(sentence).collect();
         let first = sentences.first().filter(|_| class <= thresholds.change);
         let ending = first.map(|first| ("failure", first.clone()));
         let name = format!("{} changes", class.name());
         Case { name, ending, details: sentences.join("\n"), ..Case::default() }
     };
-    Class::ALL.map(case).into()
+    let real_calls = comparison.usage.as_ref().map(|usage| Case {
+        name: "real calls".to_owned(),
+        ending: comparison.breaks_calls().then(|| ("failure", format!("It {}.", usage.headline()))),
+        details: usage.sentences().iter().map(|it| line(it) + "\n").collect(),
+        ..Case::default()
+    });
+    Class::ALL.map(case).into_iter().chain(real_calls).collect()
 }
 
 fn counts<'a>(cases: impl Iterator<Item = &'a Case> + Clone) -> String {

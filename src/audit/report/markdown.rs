@@ -1,6 +1,7 @@
 //! For a pull request, release notes or a pipeline's summary.
 
 use super::escape::{fence, lines, markdown, markdown_code};
+use super::recorded::{MISTAKES, NOT_IN_VERDICT, TOOLS};
 use super::{
     GENERATOR, Record, checks_summary, faults_and_advice, milliseconds, not_checked, overall,
 };
@@ -47,6 +48,13 @@ fn record(record: &Record, thresholds: Thresholds) -> String {
     let (faults, advice) = faults_and_advice(report);
     text += &unseen(&record.incomplete());
     text += &section("Findings", faults.into_iter().map(row).collect());
+    if let Some(recorded) = &report.recorded {
+        let rows: String = recorded.rows().into_iter().map(row).collect();
+        if !rows.is_empty() {
+            text += &section(MISTAKES, format!("{NOT_IN_VERDICT}\n\n{rows}"));
+        }
+        text += &section(TOOLS, recorded.tools_as_markdown());
+    }
     text.extend(
         record
             .tests
@@ -143,7 +151,7 @@ fn differences(comparison: &Comparison, heading: &str) -> String {
         comparison.extent()
     );
     for class in Class::ALL {
-        let items: String = comparison.of_class(class).map(change).collect();
+        let items: String = comparison.of_class(class).map(|it| change(it, comparison)).collect();
         if !items.is_empty() {
             text += &format!("{heading}# {}\n\n{}\n\n{items}\n", class.name(), class.meaning());
         }
@@ -151,11 +159,17 @@ fn differences(comparison: &Comparison, heading: &str) -> String {
     text.extend(
         comparison.not_compared.iter().map(|it| format!("Not compared: {}\n\n", markdown(it))),
     );
+    if comparison.usage.is_some() {
+        text += &format!("{heading}# Real calls\n\n");
+    }
+    text.extend(comparison.usage_sentences().iter().map(|it| format!("- {}\n", markdown(it))));
     text
 }
 
-fn change(change: &Change) -> String {
-    let text = format!("- {}: {}\n", markdown_code(&change.subject), markdown(&change.message));
+fn change(change: &Change, comparison: &Comparison) -> String {
+    let impact = comparison.impact_of(change).map(|it| format!(" **{it}**")).unwrap_or_default();
+    let (subject, message) = (markdown_code(&change.subject), markdown(&change.message));
+    let text = format!("- {subject}: {message}{impact}\n");
     let signed = |sign: &str, side: &Option<String>| -> String {
         side.iter().flat_map(|it| it.lines()).map(|line| format!("{sign} {line}\n")).collect()
     };

@@ -42,17 +42,22 @@ impl Record {
                 prose(text);
             }
         }
+        if let Some(recorded) = &mut report.recorded {
+            let tools = recorded.tools.iter_mut().map(|it| &mut it.name);
+            recorded.hosts.iter_mut().chain(tools).for_each(name);
+        }
         for check in &mut report.checks {
             if let CheckOutcome::NotApplicable(why) | CheckOutcome::NotChecked(why) =
                 &mut check.outcome
             {
                 prose(why);
             }
-            for finding in &mut check.findings {
-                subject(&mut finding.subject);
-                prose(&mut finding.message);
-                finding.pointer.iter_mut().for_each(name);
-            }
+        }
+        let mistakes = report.recorded.iter_mut().flat_map(|it| &mut it.mistakes);
+        for finding in report.checks.iter_mut().flat_map(|it| &mut it.findings).chain(mistakes) {
+            subject(&mut finding.subject);
+            prose(&mut finding.message);
+            finding.pointer.iter_mut().for_each(name);
         }
         self
     }

@@ -6,6 +6,7 @@ mod json;
 mod junit;
 mod markdown;
 mod masking;
+mod recorded;
 mod testing;
 #[cfg(test)]
 mod tests;
@@ -110,6 +111,7 @@ impl Record {
         let caveat = self.certificate_check.caveat();
         let Ok(report) = &self.report else { return format!("Not audited.{caveat}") };
         let mut text = findings_summary(report) + ".";
+        text.extend(report.recorded.as_ref().map(|it| it.grounds()));
         if !report.incomplete.is_empty() {
             text += " Not all that was asked for could be checked.";
         }
@@ -157,7 +159,9 @@ impl Record {
     /// What was audited and how, as labels and values.
     fn facts(&self) -> Vec<(&'static str, String)> {
         let mut facts = vec![("Server", self.address.clone())];
-        if let Ok(report) = &self.report {
+        if let Ok(report @ Report { recorded: Some(recorded), .. }) = &self.report {
+            facts.extend(recorded.facts(report));
+        } else if let Ok(report) = &self.report {
             if let Some((revision, transport)) = report.revision.zip(report.transport) {
                 let other =
                     report.other_revision.map(|it| format!(" and {it}")).unwrap_or_default();

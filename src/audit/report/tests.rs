@@ -57,6 +57,7 @@ fn records(text: &str) -> Vec<Record> {
         ignored: 0,
     };
     let report = Report {
+        recorded: None,
         server_name: Some(own()),
         server_version: Some(own()),
         revision: Some(Revision::V2025_11_25),
@@ -119,6 +120,7 @@ fn with_changes(text: &str) -> Vec<Record> {
         class,
         subject: own(),
         message: own(),
+        calls: None,
         before: Some(own()),
         after: Some(own() + " x"),
     };
@@ -127,6 +129,7 @@ fn with_changes(text: &str) -> Vec<Record> {
     records[0].name = Some(own());
     records[0].comparison = Some(Comparison {
         has_masks: false,
+        usage: None,
         old_server: own(),
         new_server: own(),
         changes,

@@ -1,6 +1,7 @@
 //! For a terminal or a log.
 
 use super::escape::{columns, line, lines};
+use super::recorded::{MISTAKES, NOT_IN_VERDICT};
 use super::{Record, Style, checks_summary, faults_and_advice, milliseconds, not_checked, overall};
 use crate::audit::baseline::change::{Change, Class, Comparison};
 use crate::audit::finding::{Finding, Report, Severity};
@@ -121,6 +122,13 @@ impl Page {
         let (faults, advice) = faults_and_advice(report);
         self.incomplete(&record.incomplete());
         self.rows("Findings", &faults);
+        if let Some(recorded) = &report.recorded {
+            if !recorded.mistakes.is_empty() {
+                self.heading(MISTAKES, NOT_IN_VERDICT);
+            }
+            recorded.rows().iter().for_each(|row| self.row(row));
+            recorded.write_tools(self);
+        }
         record.tests.iter().for_each(|run| super::testing::text::section(self, run));
         record.comparison.iter().for_each(|comparison| self.comparison(comparison));
         self.tried(report);
@@ -281,6 +289,7 @@ impl Page {
                 2,
                 &[(colour, &class), (BOLD, &change.subject), ("", ": "), ("", &change.message)],
             );
+            comparison.impact_of(change).iter().for_each(|it| self.write(14, &[("", it)]));
             if matches!(change.class, Class::Wording | Class::Review) {
                 self.sides(change);
             }
@@ -288,6 +297,10 @@ impl Page {
         for sentence in &comparison.not_compared {
             self.write(2, &[(DIM, "Not compared: "), (DIM, sentence)]);
         }
+        if comparison.usage.is_some() {
+            self.heading("Real calls", "");
+        }
+        comparison.usage_sentences().iter().for_each(|it| self.write(2, &[("", it)]));
     }
 
     /// The lines that only one side has.

@@ -2,11 +2,12 @@
 
 use std::cell::Cell;
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 
+use super::audit_recording;
 use super::baseline::{self, FailOnChange};
 use super::connection::{ConnectArgs, Connection, parse_seconds};
 use super::failure::{Exit, Failure};
@@ -38,6 +39,10 @@ pub struct Args {
     judging: JudgingArgs,
     #[command(flatten)]
     plan: PlanArgs,
+    /// Judge this recording or exported log, with no server. Nothing is sent
+    #[arg(long, value_name = "FILE", help_heading = "Server")]
+    #[arg(conflicts_with_all = audit_recording::live_flags())]
+    recording: Option<PathBuf>,
     /// Also run the tests in this file, after the audit and in a session of their own
     #[arg(long = "tests", value_name = "FILE", help_heading = "Tests")]
     tests_file: Option<PathBuf>,
@@ -109,8 +114,11 @@ impl Args {
 }
 
 pub async fn run(args: Args) -> Result<Exit, Failure> {
-    let (mut plan, thresholds) = (args.plan(), args.judging.thresholds());
+    let mut plan = args.plan();
     args.report.check()?;
+    if let Some(path) = &args.recording {
+        return judge_recording(path, &plan, &args);
+    }
     args.connect.config().iter().try_for_each(|path| args.report.output.spare(path))?;
     args.judging.baseline.iter().try_for_each(|path| args.report.output.spare(path))?;
     let baseline = args.judging.baseline.as_deref().map(baseline::read).transpose()?;
@@ -154,14 +162,32 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
     exits.extend(skipped.first().map(|_| Exit::Error));
     records.extend(skipped.into_iter().map(not_usable));
 
+    write(&records, &args).map(|()| Exit::worst(exits))
+}
+
+fn judge_recording(path: &Path, plan: &Plan, args: &Args) -> Result<Exit, Failure> {
+    if args.judging.baseline.is_some() {
+        return Err("--baseline does not go with --recording, which holds only what one host \
+                    asked for. Use `mcp-loupe diff OLD NEW --recording FILE`."
+            .into());
+    }
+    args.report.output.spare(path)?;
+    let record = audit_recording::record(path, plan)?;
+    let is_fine = args.judging.fail_on == FailOn::Never
+        || record.verdict(args.judging.thresholds()) == Verdict::Pass;
+    write(&[record], args).map(|()| if is_fine { Exit::Fine } else { Exit::Findings })
+}
+
+fn write(records: &[Record], args: &Args) -> Result<(), Failure> {
+    let thresholds = args.judging.thresholds();
     let style = Style { thresholds, ..args.report.style() };
-    args.report.output.write(report::audits(&records, args.report.format(), style).as_bytes())?;
+    args.report.output.write(report::audits(records, args.report.format(), style).as_bytes())?;
     // A pipeline's log should say why the step failed, even when the report went to a file.
     if let Some(file) = args.report.output.file().filter(|_| !args.connect.quiet) {
         records.iter().for_each(|record| output::tell(&record.summary(thresholds)));
         output::tell(&format!("The report is in {}.", file.display()));
     }
-    Ok(Exit::worst(exits))
+    Ok(())
 }
 
 async fn visit_all(

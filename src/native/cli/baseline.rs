@@ -7,11 +7,13 @@ use super::failure::{Exit, Failure};
 use super::output::{self, Output, ReportArgs};
 use super::plan_args::PlanArgs;
 use super::progress::Progress;
+use super::recording;
 use super::visit::Visit;
 use crate::audit::baseline::change::Class;
 use crate::audit::baseline::diff;
 use crate::audit::baseline::snapshot::{self, Snapshot};
 use crate::audit::plan::{Controls, Plan};
+use crate::audit::recording::impact;
 use crate::audit::report::{self, Style, escape};
 use crate::audit::verdict::{Thresholds, Verdict};
 use crate::native::server_args::read_past;
@@ -35,6 +37,9 @@ pub struct DiffArgs {
     /// The mildest class of change that fails
     #[arg(long, value_name = "CLASS", default_value = "breaking")]
     fail_on_change: FailOnChange,
+    /// Say which calls in this recording or exported log each change would break
+    #[arg(long, value_name = "FILE")]
+    recording: Option<PathBuf>,
     /// The earlier snapshot
     old: PathBuf,
     /// The later one
@@ -101,8 +106,13 @@ pub async fn snapshot(args: SnapshotArgs) -> Result<Exit, Failure> {
 
 pub fn diff(args: &DiffArgs) -> Result<Exit, Failure> {
     args.report.check()?;
-    [&args.old, &args.new].into_iter().try_for_each(|path| args.report.output.spare(path))?;
-    let comparison = diff::compare(&read(&args.old)?, &read(&args.new)?, Controls::Flags);
+    let mut inputs = [&args.old, &args.new].into_iter().chain(&args.recording);
+    inputs.try_for_each(|path| args.report.output.spare(path))?;
+    let (old, new) = (read(&args.old)?, read(&args.new)?);
+    let mut comparison = diff::compare(&old, &new, Controls::Flags);
+    if let Some(path) = &args.recording {
+        impact::add(&mut comparison, &old, &new, &recording::read(path)?);
+    }
     let thresholds = Thresholds { change: args.fail_on_change.class(), ..Thresholds::default() };
     let style = Style { thresholds, ..args.report.style() };
     args.report

@@ -2,6 +2,7 @@
 
 mod against;
 mod audit;
+mod audit_recording;
 mod baseline;
 mod call;
 mod card;
@@ -28,6 +29,7 @@ use super::{host, server_args};
 
 const USAGE: &str = "\
 mcp-loupe audit    [OPTIONS] <URL | COMMAND>
+       mcp-loupe audit    [OPTIONS] --recording <FILE>
        mcp-loupe test     [OPTIONS] <URL | COMMAND>
        mcp-loupe snapshot [OPTIONS] <URL | COMMAND>
        mcp-loupe diff     [OPTIONS] <OLD> <NEW>
