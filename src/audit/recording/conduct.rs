@@ -86,9 +86,9 @@ impl Conduct {
         }
     }
 
-    pub fn pay(&mut self, session: usize, owed: Owed) {
-        let is_response = matches!(owed, Owed::Response(_));
-        self.debts.retain(|it| it.owed != owed || it.session != session && !is_response);
+    /// For every session, since a request may have been taken for another's.
+    pub fn pay(&mut self, owed: Owed) {
+        self.debts.retain(|it| it.owed != owed);
     }
 
     /// The server has cancelled a request, and must then get no response.
@@ -119,7 +119,10 @@ impl Conduct {
 
     fn collect(&mut self, sessions: &[Session], is_due: impl Fn(&Debt) -> bool) {
         let due: Vec<_> = self.debts.extract_if(.., |it| is_due(it)).collect();
-        for debt in due.into_iter().filter(|it| !sessions[it.session].is_mixed) {
+        // Among mixed sessions, the host that went on may not be the one that was told or asked.
+        let is_sure =
+            |it: &Debt| matches!(it.owed, Owed::Page(_)) || !sessions[it.session].is_mixed;
+        for debt in due.into_iter().filter(is_sure) {
             self.note(debt.lapse);
         }
     }

@@ -6,7 +6,8 @@ use crate::log::frame::FrameId;
 use crate::protocol::item::{Item, ItemKind};
 use crate::wire::json::Json;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+/// From the least to the most.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Extent {
     #[default]
     NeverAsked,

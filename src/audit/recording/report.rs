@@ -192,7 +192,7 @@ fn failures(seen: &Seen, sum: &Sum, plan: &Plan) -> Vec<String> {
         .map(|(subject, words)| format!("A request for {subject} failed: {words}."))
         .collect();
     let at = |what: &str, FrameId(frame)| format!("{what}, in frame {frame}.");
-    sentences.extend(seen.crash.map(|it| at("The server exited with a request unanswered", it)));
+    sentences.extend(seen.crash.map(|it| at("The server exited by itself", it)));
     sentences
         .extend(seen.server_error.map(|it| at("A request got an HTTP status of 500 or more", it)));
     sentences
@@ -203,7 +203,8 @@ fn left_out(seen: &Seen, sum: &Sum) -> Vec<String> {
     for kind in ItemKind::ALL {
         let is_declared = seen.server().is_some_and(|it| it.declares(kind));
         let is_known = seen.greeting().is_some() || kind == ItemKind::Skill;
-        let how = match seen.list(kind).extent {
+        let extents = seen.sessions.all.iter().map(|it| it.lists[kind as usize].extent);
+        let how = match extents.max().unwrap_or_default() {
             Extent::NeverAsked if is_declared || !is_known => "never asked for",
             Extent::NotGiven => "asked for, and did not get,",
             Extent::Partial => "read only a part of",

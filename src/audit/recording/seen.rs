@@ -3,10 +3,10 @@
 mod from_host;
 mod from_server;
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use super::calls::{Calls, Ending};
+use super::calls::Calls;
 use super::conduct::Conduct;
 use super::lists::SeenList;
 use super::sessions::{SeenHost, Session, Sessions};
@@ -63,13 +63,14 @@ pub struct Seen {
     pub(super) batches: usize,
     /// The first request that got a status of 500 or more.
     pub(super) server_error: Option<FrameId>,
-    /// The first exit of a server that left a call unanswered.
+    /// The first exit of a server that nobody had stopped.
     pub(super) crash: Option<FrameId>,
     /// The session of the latest handshake.
     shown: Option<usize>,
     open: BTreeMap<FrameId, Open>,
+    last_request: Option<FrameId>,
     /// The host's frames that broke the protocol.
-    faulty: HashSet<FrameId>,
+    faulty: BTreeSet<FrameId>,
     /// Every tool that any list held, with its definition if that was always the same.
     offered: HashMap<String, Option<Json>>,
     /// Digests of the pages that are among the topics. Hosts read the same lists many times.
@@ -97,7 +98,8 @@ impl Default for Seen {
             crash: None,
             shown: None,
             open: BTreeMap::new(),
-            faulty: HashSet::new(),
+            last_request: None,
+            faulty: BTreeSet::new(),
             offered: HashMap::new(),
             judged: HashSet::new(),
             doubted_at: Default::default(),
@@ -184,16 +186,12 @@ impl Seen {
 
     fn exit(&mut self, id: FrameId, has_failed: bool) {
         self.doubted_at.fill(Some(id));
-        let open = std::mem::take(&mut self.open);
-        let is_left = |open: &Open| {
-            let call = open.call.map(|index| &self.calls.all[index]);
-            call.is_some_and(|it| it.ending == Ending::Open && !it.is_faulty)
-        };
-        if has_failed && open.values().any(is_left) {
+        let was_running =
+            self.sessions.latest.is_some_and(|it| self.sessions.all[it].server.is_some());
+        let was_provoked = self.faulty.last() >= self.last_request.as_ref();
+        if has_failed && was_running && !was_provoked {
             self.crash.get_or_insert(id);
         }
-        // A process that was replaced may be reported after the next one's first request.
-        self.open.extend(open.into_iter().filter(|(_, it)| it.call.is_none()).next_back());
         self.conduct.end(&self.sessions.all, self.sessions.latest);
     }
 

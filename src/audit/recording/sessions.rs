@@ -69,8 +69,8 @@ pub struct Sessions {
     pub all: Vec<Session>,
     by_id: HashMap<String, usize>,
     by_host: HashMap<String, usize>,
-    /// The latest of the legacy era.
-    legacy: Option<usize>,
+    /// The latest of the legacy era for each `User-Agent`, which is all that a masked id leaves.
+    legacy: HashMap<String, usize>,
     /// That of the host's latest request.
     pub latest: Option<usize>,
     /// The URL of the stream of HTTP+SSE.
@@ -81,6 +81,10 @@ pub struct Sessions {
 pub fn modern_revision(meta: &Members) -> Option<Revision> {
     let named = meta.string(meta::PROTOCOL_VERSION)?;
     Some(named.parse().unwrap_or(Revision::latest(Era::Modern))).filter(|it| it.is_modern())
+}
+
+fn agent(exchange: Option<&Exchange>) -> &str {
+    exchange.and_then(|it| it.request.headers.get("User-Agent")).unwrap_or_default()
 }
 
 impl Sessions {
@@ -118,7 +122,8 @@ impl Sessions {
             index
         } else {
             let id = self.id(exchange);
-            let known = id.as_ref().map_or(self.legacy, |id| self.by_id.get(id).copied());
+            let known =
+                id.as_ref().map_or(self.latest_legacy(exchange), |id| self.by_id.get(id).copied());
             known.unwrap_or_else(|| self.begin_legacy(exchange, id))
         };
         *self.latest.insert(index)
@@ -128,7 +133,7 @@ impl Sessions {
     pub fn of_other(&self, exchange: Option<&Exchange>) -> Option<usize> {
         match self.id(exchange) {
             Some(id) => self.by_id.get(&id).copied(),
-            None if exchange.is_some() => self.legacy.or(self.latest),
+            None if exchange.is_some() => self.latest_legacy(exchange).or(self.latest),
             None => self.latest,
         }
     }
@@ -140,6 +145,10 @@ impl Sessions {
         if let Some(id) = given.filter(|id| !id.contains(MASK)) {
             self.name(index, id.to_owned());
         }
+    }
+
+    fn latest_legacy(&self, exchange: Option<&Exchange>) -> Option<usize> {
+        self.legacy.get(agent(exchange)).copied()
     }
 
     fn name(&mut self, index: usize, id: String) {
@@ -160,7 +169,8 @@ impl Sessions {
 
     fn begin_legacy(&mut self, exchange: Option<&Exchange>, id: Option<String>) -> usize {
         let index = self.begin(exchange);
-        if let Some(earlier) = self.legacy.replace(index).map(|it| &mut self.all[it])
+        if let Some(earlier) =
+            self.legacy.insert(agent(exchange).to_owned(), index).map(|it| &mut self.all[it])
             && exchange.is_some()
             && !earlier.has_key
             && (earlier.is_mixed || !earlier.has_ended)

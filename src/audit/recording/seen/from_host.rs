@@ -48,12 +48,14 @@ impl Seen {
                 self.cancel(log, session, params.get("requestId").unwrap_or_default());
             }
             (Kind::Result | Kind::Error, _) => {
-                frame.partner.iter().for_each(|it| self.conduct.pay(0, Owed::Response(*it)));
+                frame.partner.iter().for_each(|it| self.conduct.pay(Owed::Response(*it)));
             }
             (Kind::Http, "DELETE") => {
                 if let Some(session) = self.sessions.of_other(exchange) {
                     self.sessions.all[session].has_ended = true;
-                    self.conduct.end(&self.sessions.all, Some(session));
+                    if !self.sessions.all[session].is_mixed {
+                        self.conduct.end(&self.sessions.all, Some(session));
+                    }
                 }
             }
             _ => {}
@@ -78,8 +80,8 @@ impl Seen {
             }
         }
         if let Some(kind) = listed_by(method) {
-            self.conduct.pay(session, Owed::Page(kind));
-            self.conduct.pay(session, Owed::Reread(kind));
+            self.conduct.pay(Owed::Page(kind));
+            self.conduct.pay(Owed::Reread(kind));
             let list = &mut self.sessions.all[session].lists[kind as usize];
             if list.extent == Extent::NeverAsked {
                 list.extent = Extent::NotGiven;
@@ -92,6 +94,7 @@ impl Seen {
             None if method.starts_with("tasks/") => self.calls.of_task(params),
             None => None,
         };
+        self.last_request = Some(id);
         self.open.insert(id, Open { session, call });
     }
 

@@ -63,7 +63,7 @@ impl Seen {
             Some(request) => frame.kind != Kind::Result && is_unfair(request),
             // On stdio, only its place shows what an error with no usable id answers.
             None if frame.kind == Kind::Error => {
-                self.open.keys().next_back().is_some_and(|it| is_unfair(*it))
+                self.last_request.is_some_and(is_unfair)
                     || !self.faulty.is_empty() && matches!(frame.rpc_id, "" | "null")
             }
             None => false,
