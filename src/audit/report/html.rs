@@ -84,7 +84,7 @@ pub(super) fn banner(verdict: Verdict, grounds: &str, lines: &[impl AsRef<str>])
     )
 }
 
-fn section(title: &str, body: String) -> String {
+pub(super) fn section(title: &str, body: String) -> String {
     if body.is_empty() { body } else { format!("<h2>{title}</h2>\n{body}") }
 }
 

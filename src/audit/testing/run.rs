@@ -4,6 +4,7 @@ use std::cell::RefCell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use futures_util::lock::Mutex;
 use serde_json::Value;
 
 use super::compare::{self, Differences};
@@ -19,7 +20,7 @@ use crate::config::call::Call;
 use crate::content::text::clipped;
 use crate::log::escapes;
 use crate::protocol::item::{Item, ItemKind};
-use crate::secrets::hints_at_credential;
+use crate::secrets::{Secrets, hints_at_credential};
 use crate::wire::envelope::is_error_result;
 use crate::wire::json::Json;
 
@@ -79,14 +80,18 @@ pub struct Ran {
 pub struct Runner<J> {
     pub client: Client,
     pub judge: J,
+    /// Captured credentials are added to the log's secrets until it has so many.
+    pub most_secrets: usize,
     script: Rc<Script>,
+    /// Held while the tools are listed, so that tests in flight share one listing.
+    listing: Mutex<()>,
     tools: RefCell<Option<Rc<Tools>>>,
     unauthorized: RefCell<Option<Error>>,
 }
 
 struct Tools {
-    /// Of two with one name, the one that is not read-only.
-    by_name: BTreeMap<String, Item>,
+    /// Of two with one name, the one that is not read-only; and whether it [`is_repeatable`].
+    by_name: BTreeMap<String, (Item, bool)>,
     incomplete: Option<Error>,
     /// [`Client::tool_changes`] before they were listed.
     as_of: u32,
@@ -106,22 +111,27 @@ impl<J: Judge> Runner<J> {
         Self {
             client: client.clone(),
             judge,
+            most_secrets: usize::MAX,
             script,
+            listing: Mutex::default(),
             tools: RefCell::default(),
             unauthorized: RefCell::default(),
         }
     }
 
     async fn tools(&self) -> Rc<Tools> {
-        let as_of = self.client.tool_changes();
-        if let Some(tools) = self.tools.borrow().as_ref().filter(|tools| tools.as_of == as_of) {
+        let wanted = self.client.tool_changes();
+        let _turn = self.listing.lock().await;
+        if let Some(tools) = self.tools.borrow().as_ref().filter(|tools| tools.as_of >= wanted) {
             return tools.clone();
         }
-        let listing = self.client.list(ItemKind::Tool).await;
+        let as_of = self.client.tool_changes();
+        let listing = Box::pin(self.client.list(ItemKind::Tool)).await;
         let mut by_name = BTreeMap::new();
         for tool in listing.items {
-            if by_name.get(&tool.key).is_none_or(is_repeatable) {
-                by_name.insert(tool.key.clone(), tool);
+            if by_name.get(&tool.key).is_none_or(|(_, only_reads)| *only_reads) {
+                let only_reads = is_repeatable(&tool);
+                by_name.insert(tool.key.clone(), (tool, only_reads));
             }
         }
         let incomplete = listing.incomplete.map(|it| match it {
@@ -132,11 +142,13 @@ impl<J: Judge> Runner<J> {
     }
 
     /// What kept the tools from being listed whole, if they were asked for.
+    #[cfg(not(target_arch = "wasm32"))]
     pub fn listing_error(&self) -> Option<Error> {
         self.tools.borrow().as_ref()?.incomplete.clone()
     }
 
     /// The 401 or 403 that a test's request or the list of tools got, if any did.
+    #[cfg(not(target_arch = "wasm32"))]
     pub fn authorization_error(&self) -> Option<Error> {
         let of_list = || self.listing_error().filter(Error::wants_authorization);
         self.unauthorized.borrow().clone().or_else(of_list)
@@ -154,8 +166,8 @@ impl<J: Judge> Runner<J> {
                     |key: &String| ["name", "arguments", "_meta", "task"].contains(&&**key);
                 let is_plain = params.value().as_object().is_some_and(|it| it.keys().all(is_plain));
                 match (tools.by_name.get(name), &tools.incomplete) {
-                    (Some(tool), _) if is_repeatable(tool) && is_plain => return None,
-                    (Some(tool), _) => match doubt(tool) {
+                    (Some((_, true)), _) if is_plain => return None,
+                    (Some((tool, _)), _) => match doubt(tool) {
                         Some(doubt) => format!("{name} is marked read-only, but {doubt}."),
                         None if tool.is_read_only() => {
                             "Its params have unknown members.".to_owned()
@@ -190,7 +202,7 @@ impl<J: Judge> Runner<J> {
     pub async fn run(&self, test: &Test, variables: &mut Variables, writes: Writes) -> Ran {
         let ran = match self.refusal(test, variables, writes).await {
             Some(result) => Ran { result, outcome: None },
-            None => return self.send(test, variables).await,
+            None => return self.send(test, variables, writes).await,
         };
         forget_captures(test, variables);
         ran
@@ -220,7 +232,7 @@ impl<J: Judge> Runner<J> {
         Some(TestResult::skipped(test, reason))
     }
 
-    async fn send(&self, test: &Test, variables: &mut Variables) -> Ran {
+    async fn send(&self, test: &Test, variables: &mut Variables, writes: Writes) -> Ran {
         let call = match &test.request {
             Request::Ask(_) => {
                 return Ran {
@@ -231,14 +243,22 @@ impl<J: Judge> Runner<J> {
             Request::Bytes(text) => Err(escapes::to_bytes(text)),
             Request::Call { method, params } => {
                 // The client also learns from the list which tools need headers or tasks.
-                let tools =
-                    if test.request.tool().is_some() { Some(self.tools().await) } else { None };
-                let tool = tools
-                    .as_ref()
-                    .zip(test.request.tool())
-                    .and_then(|(all, it)| all.by_name.get(it));
-                let schema = tool.map_or(&Value::Null, |tool| tool.get("inputSchema"));
-                Ok(Call::new(method, variables.params(method, params.value(), schema)))
+                let name = test.request.tool();
+                let tools = if name.is_some() { Some(self.tools().await) } else { None };
+                let tool = tools.as_ref().zip(name).and_then(|(all, it)| all.by_name.get(it));
+                // This may be a newer list than the one that the test was judged by.
+                if name.is_some() && writes != Writes::Allowed && !tool.is_some_and(|it| it.1) {
+                    forget_captures(test, variables);
+                    let reason = "The tool is no longer listed as read-only.";
+                    return Ran { result: TestResult::skipped(test, reason), outcome: None };
+                }
+                let params = if params.text().contains('$') {
+                    let schema = tool.map_or(&Value::Null, |(tool, _)| tool.get("inputSchema"));
+                    variables.params(method, params.value(), schema)
+                } else {
+                    params.value().clone()
+                };
+                Ok(Call::new(method, params))
             }
         };
         let answers =
@@ -246,7 +266,7 @@ impl<J: Judge> Runner<J> {
         let turn = self.script.begin(answers.collect());
         let outcome = match call {
             Ok(call) if call.is_notification() => {
-                self.client.notify(&call.method, call.params).await
+                Box::pin(self.client.notify(&call.method, call.params)).await
             }
             Ok(call) => {
                 self.client.request(&call.method, call.params).allowing(test.time_limit).await
@@ -285,10 +305,10 @@ impl<J: Judge> Runner<J> {
         };
         for (name, value) in judged.captured {
             let from = test.capture.iter().find(|it| it.0 == name).map_or("", |it| &it.1);
-            let member = from.rsplit('.').next().unwrap_or_default();
-            let label = [name.as_str(), member].into_iter().find(|it| hints_at_credential(it));
-            if let (Some(label), Some(text)) = (label, value.value().as_str()) {
-                self.client.log().borrow_mut().secrets.add_given(label, text);
+            let log = self.client.log();
+            let secrets = &mut log.borrow_mut().secrets;
+            if secrets.all().len() < self.most_secrets {
+                learn_capture(secrets, &name, from, &value);
             }
             variables.captured.insert(name, value);
         }
@@ -341,6 +361,15 @@ impl<J: Judge> Runner<J> {
             return fail(format!("The tool returned an error: {said}"));
         }
         Ok(judged)
+    }
+}
+
+/// Adds a captured value, if its name or the member that it came from suggests a credential.
+pub fn learn_capture(secrets: &mut Secrets, name: &str, path: &str, value: &Json) {
+    let member = path.rsplit('.').next().unwrap_or_default();
+    let label = [name, member].into_iter().find(|it| hints_at_credential(it));
+    if let (Some(label), Some(text)) = (label, value.value().as_str()) {
+        secrets.add_given(label, text);
     }
 }
 

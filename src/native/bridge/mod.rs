@@ -52,7 +52,7 @@ struct Args {
     #[command(flatten)]
     tls: TlsArgs,
     /// Let the page read and write this tests file [default: loupe.tests.json, but not for a hosted page]
-    #[arg(long, value_name = "FILE", help_heading = server_args::BEFORE_COMMAND)]
+    #[arg(long, value_name = "FILE")]
     tests: Option<PathBuf>,
 }
 
