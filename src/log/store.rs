@@ -3,12 +3,15 @@
 //! Frames are kept in segments. Over the memory limit the oldest segments become one gap frame,
 //! except the one that holds the handshake.
 
+mod changes;
 mod segment;
 
 use std::cell::RefCell;
 use std::rc::Rc;
 use std::time::Duration;
 
+pub use self::changes::Change;
+use self::changes::Journal;
 use self::segment::{Record, Segment};
 use super::frame::{Exchange, Frame, FrameId, Kind};
 use crate::secrets::Secrets;
@@ -36,6 +39,7 @@ pub struct Log {
     pinned: [FrameId; 2],
     dropped: u32,
     watchers: Vec<Rc<dyn Fn()>>,
+    journal: Option<Journal>,
 }
 
 impl Default for Log {
@@ -55,6 +59,7 @@ impl Log {
             pinned: [FrameId(0); 2],
             dropped: 0,
             watchers: Vec::new(),
+            journal: None,
         }
     }
 
@@ -142,18 +147,21 @@ impl Log {
 
     /// Links a request to its response. The response names its request when it is pushed.
     pub fn pair(&mut self, request: FrameId, response: FrameId) {
+        self.journal_pair(request, response);
         if let Some(record) = self.record_mut(request) {
             record.partner = response.0;
         }
     }
 
     pub fn mark(&mut self, id: FrameId, flaw: Flaw) {
+        self.journal(id, || Change::Marked(flaw));
         if let Some(record) = self.record_mut(id) {
             record.flaws.add(flaw);
         }
     }
 
     pub fn unmark(&mut self, id: FrameId, flaw: Flaw) {
+        self.journal(id, || Change::Unmarked(flaw));
         if let Some(record) = self.record_mut(id) {
             record.flaws.remove(flaw);
         }
@@ -186,6 +194,7 @@ impl Log {
             self.sealed_bytes += bytes.len();
         }
         segment.bytes.splice(end as usize..end as usize, bytes.iter().copied());
+        self.journal(id, || Change::Grown(bytes.to_vec()));
         self.changed();
         true
     }
@@ -203,6 +212,7 @@ impl Log {
         last.body_len = last.raw_len + length as u32;
         last.raw_len += line.len() as u32;
         bytes.extend_from_slice(line);
+        self.journal(FrameId(self.next - 1), || Change::Grown(line.to_vec()));
         self.changed();
         true
     }
@@ -212,6 +222,7 @@ impl Log {
         let exchange = exchange.into_sent();
         let set = exchange.headers().filter(|(name, _)| name.eq_ignore_ascii_case("set-cookie"));
         set.for_each(|(_, line)| self.secrets.add_cookie(line));
+        self.journal(opener, || Change::Exchange(Box::new(exchange.clone())));
         let Some(record) = self.record_mut(opener) else { return };
         record.exchange = opener.0;
         let Some((index, _)) = self.locate(opener) else { return };

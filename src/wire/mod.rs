@@ -10,6 +10,7 @@ pub mod host;
 pub mod json;
 pub mod limits;
 pub mod lines;
+pub mod recording;
 pub mod seam;
 pub mod sse;
 pub mod unreadable;

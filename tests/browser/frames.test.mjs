@@ -175,8 +175,8 @@ test("a format 1 file opens with its gap, and a newer or damaged one is refused"
   const page = await openPage(t, await serveSite(t));
   await seeText(page, "Loupe");
   const file = readFileSync(fixture("fixtures/logs/format-1.jsonl"), "utf8");
-  await dropFile(page, "next.jsonl", file.replace('"format":1', '"format":2'));
-  await seeText(page, "Cannot open next.jsonl: it is a log of format 2, from a newer Loupe");
+  await dropFile(page, "next.jsonl", file.replace('"format":1', '"format":3'));
+  await seeText(page, "Cannot open next.jsonl: it is a log of format 3, from a newer Loupe");
   await dropFile(page, "cut.jsonl", file.slice(0, -9));
   await seeText(page, /Cannot open cut.jsonl: the log is damaged.*line 10/);
 

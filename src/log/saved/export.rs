@@ -4,7 +4,7 @@ use serde::Serialize;
 use url::form_urlencoded;
 
 use super::line::Line;
-use super::{FORMAT, Heading, STEP_BYTES};
+use super::{EXPORT_FORMAT, Heading, STEP_BYTES};
 use crate::log::frame::{Exchange, Frame, FrameId, Kind};
 use crate::log::store::Log;
 use crate::protocol::headers::SESSION_ID;
@@ -35,10 +35,7 @@ impl Export {
     /// Finds the secrets that the traffic names. One may be used before it is named.
     pub fn learn(&mut self, log: &Log) -> bool {
         self.pass(log, &mut |Self { secrets, .. }, _, frame, exchange| {
-            secrets.learn(frame.body);
-            if frame.kind == Kind::Stderr {
-                secrets.learn_wrapped(frame.body);
-            }
+            learn_frame(secrets, frame);
             if let Some(exchange) = exchange {
                 learn_exchange(secrets, exchange);
             }
@@ -65,7 +62,11 @@ impl Export {
 
     pub fn write(&mut self, log: &Log, file: &mut Vec<u8>) -> bool {
         if self.next == FrameId(0) {
-            write(file, &Heading { loupe: "log".to_owned(), format: FORMAT, frames: self.end.0 });
+            let (loupe, frames) = ("log".to_owned(), Some(self.end.0));
+            write(
+                file,
+                &Heading { loupe, format: EXPORT_FORMAT, frames, started: None, source: None },
+            );
         }
         self.pass(log, &mut |Self { secrets, end, .. }, id, frame, _| {
             let line = match frame.kind {
@@ -95,14 +96,21 @@ impl Export {
     }
 }
 
-fn write(file: &mut Vec<u8>, line: &impl Serialize) {
+pub(super) fn write(file: &mut Vec<u8>, line: &impl Serialize) {
     // Plain data cannot fail to go into a vector.
     _ = serde_json::to_writer(&mut *file, line);
     file.push(b'\n');
 }
 
+pub(super) fn learn_frame(secrets: &mut Secrets, frame: &Frame) {
+    secrets.learn(frame.body);
+    if frame.kind == Kind::Stderr {
+        secrets.learn_wrapped(frame.body);
+    }
+}
+
 /// On a server without authorization, a session's id is all that it takes to act in it.
-fn learn_exchange(secrets: &mut Secrets, exchange: &Exchange) {
+pub(super) fn learn_exchange(secrets: &mut Secrets, exchange: &Exchange) {
     let url = &exchange.request.url;
     secrets.learn(url.as_bytes());
     for (name, value) in exchange.headers() {
@@ -114,6 +122,10 @@ fn learn_exchange(secrets: &mut Secrets, exchange: &Exchange) {
         }
         secrets.learn(value.as_bytes());
     }
+    learn_sessions(secrets, url);
+}
+
+pub(super) fn learn_sessions(secrets: &mut Secrets, url: &str) {
     for (name, id) in form_urlencoded::parse(url.split_once('?').map_or("", |it| it.1).as_bytes()) {
         if name.to_ascii_lowercase().starts_with("session") {
             secrets.add_given(&name, &id);

@@ -31,7 +31,7 @@ pub struct Line {
     #[serde(default, skip_serializing_if = "is_default")]
     rpc_id: String,
     #[serde(skip_serializing_if = "is_default")]
-    partner: Option<u32>,
+    pub partner: Option<u32>,
     #[serde(skip_serializing_if = "is_default")]
     exchange: Option<u32>,
     #[serde(skip_serializing_if = "is_default")]
@@ -56,7 +56,7 @@ pub struct Line {
 
 #[derive(PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Http {
+pub struct Http {
     method: String,
     url: String,
     request_headers: Headers,
@@ -69,7 +69,7 @@ struct Http {
     failure: Option<String>,
 }
 
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+pub fn is_default<T: Default + PartialEq>(value: &T) -> bool {
     *value == T::default()
 }
 
@@ -145,7 +145,7 @@ impl Line {
     }
 }
 
-fn bytes(text: &str, is_escaped: bool) -> Cow<'_, [u8]> {
+pub fn bytes(text: &str, is_escaped: bool) -> Cow<'_, [u8]> {
     if is_escaped { escapes::to_bytes(text).into() } else { text.as_bytes().into() }
 }
 

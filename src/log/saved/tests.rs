@@ -1,3 +1,5 @@
+mod recordings;
+
 use super::*;
 use crate::log::frame::{Exchange, Frame, FrameId};
 use crate::log::sample;
@@ -64,7 +66,7 @@ fn other_newer_and_damaged_files_are_told_apart() {
     for other in ["", "[mcp_servers.a]", r#"{"mcpServers":{}}"#, r#"{"format":1,"tools":[]}"#] {
         assert!(read(other.as_bytes()).is_none(), "{other}");
     }
-    assert!(refusal(r#"{"loupe":"log","format":2}"#).contains("format 2, from a newer Loupe"));
+    assert!(refusal(r#"{"loupe":"log","format":3}"#).contains("format 3, from a newer Loupe"));
     assert!(refusal(&FORMAT_1.replace("\"stderr\"", "\"stdwat\"")).contains("at line 7 "));
     assert!(refusal(&FORMAT_1[..FORMAT_1.len() - 9]).contains("at line 10 "));
     assert!(refusal(&FORMAT_1.replace("\"frame\":5", "\"frame\":2")).contains("frame 2 is out"));
