@@ -172,6 +172,13 @@ impl HttpRecording {
         message
     }
 
+    /// The rest of the unfinished event or body passed unseen.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn forget_unfinished(&mut self) {
+        self.events = self.events.take().map(|_| Blocks::default());
+        (self.body, self.last_frame) = (Vec::new(), None);
+    }
+
     /// Stops reading messages. Whatever still comes is logged at once, as it is.
     pub fn abort(&mut self) {
         let rest = self.take_rest();

@@ -182,7 +182,8 @@ impl Recorder {
         }
         // Streamable HTTP says what such an error is about. Elsewhere only the order does.
         let is_about_something = source.responds_to.is_some() || requests.was_last_malformed;
-        source.flaws.add_if(!(is_anonymous && is_about_something), Flaw::Unmatched);
+        let is_explained = is_anonymous && is_about_something || self.0.has_missed_messages.get();
+        source.flaws.add_if(!is_explained, Flaw::Unmatched);
         let answers = if is_anonymous { source.responds_to } else { None };
         (self.record(source.message(envelope, raw)), answers)
     }
@@ -192,7 +193,8 @@ impl Recorder {
         let mut requests = self.received(source.direction);
         match source.responds_to {
             Some(frame) if is_anonymous => requests.answer_frame(frame),
-            _ => requests.answer_id(id?),
+            Some(frame) => requests.answer_on_exchange(id?, frame),
+            None => requests.answer_id(id?),
         }
     }
 

@@ -7,6 +7,8 @@
 
 mod http;
 mod messages;
+#[cfg(not(target_arch = "wasm32"))]
+mod onlooker;
 mod requests;
 mod stdio;
 mod stray_lines;
@@ -67,6 +69,8 @@ struct Conversation {
     log: SharedLog,
     now: Cell<Duration>,
     allows_batches: Cell<bool>,
+    /// Then a response may answer a request that was never logged.
+    has_missed_messages: Cell<bool>,
     client: RefCell<Requests>,
     server: RefCell<Requests>,
 }

@@ -39,6 +39,12 @@ impl Requests {
         self.answer(|request| request.id == id)
     }
 
+    /// Of several open requests with this id, the one that the response's exchange carried.
+    pub fn answer_on_exchange(&mut self, id: &str, sent: FrameId) -> Option<Rc<Request>> {
+        let hashed = hash(id);
+        self.answer(|it| it.id == hashed && it.frame == sent).or_else(|| self.answer_id(id))
+    }
+
     pub fn answer_frame(&mut self, frame: FrameId) -> Option<Rc<Request>> {
         self.answer(|request| request.frame == frame)
     }

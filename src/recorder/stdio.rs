@@ -106,6 +106,30 @@ impl StdioRecording {
         }
     }
 
+    /// The client has closed stdin, perhaps in mid-line.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn end_stdin(&mut self) {
+        let (rest, mut source) = (self.stdin.take_rest(), Source::of(Direction::Out));
+        let is_whole = str::from_utf8(&rest)
+            .is_ok_and(|it| crate::wire::envelope::Envelope::scan(it).is_some());
+        if is_whole {
+            self.recorder.messages(source.with(Flaw::NoNewline), &rest, &rest, &mut |_| {});
+        } else {
+            source.flaws.add_if(!rest.trim_ascii().is_empty(), Flaw::Truncated);
+            record_piece(&self.recorder, source, Kind::Stray, &rest);
+        }
+    }
+
+    /// The rest of the unfinished line passed unseen.
+    #[cfg(not(target_arch = "wasm32"))]
+    pub fn forget_line(&mut self, direction: Direction) {
+        if direction == Direction::Out {
+            self.stdin = Lines::default();
+        } else {
+            (self.stdout, self.strays) = Default::default();
+        }
+    }
+
     /// Stops reading messages. Whatever still comes is logged at once, as it is.
     pub fn abort(&mut self) {
         self.is_aborted = true;

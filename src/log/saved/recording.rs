@@ -2,12 +2,13 @@
 
 use std::time::Duration;
 
+use serde::Deserialize;
 use url::form_urlencoded;
 
 use super::amendment::Amendment;
 use super::export::{learn_exchange, learn_frame, learn_sessions, write};
 use super::line::Line;
-use super::{FORMAT, Heading};
+use super::{FORMAT, Heading, LAST_ID};
 use crate::log::escapes;
 use crate::log::frame::{Exchange, Frame, FrameId, Kind};
 use crate::log::store::{Change, Log};
@@ -39,6 +40,24 @@ impl RecordingWriter {
         let mut line = Vec::new();
         write(&mut line, &heading);
         line
+    }
+
+    /// For going on with a recording: the number that follows a line, given the one that followed
+    /// the line before, if any. `None` for a line that no recording of this format has.
+    pub fn next_frame(before: Option<FrameId>, line: &[u8]) -> Option<FrameId> {
+        #[derive(Deserialize)]
+        struct Numbers {
+            frame: Option<u32>,
+            dropped: Option<u32>,
+        }
+        if before.is_none() {
+            let heading = serde_json::from_slice::<Heading>(line).ok()?.checked()?.ok()?;
+            return (heading.format == FORMAT).then_some(FrameId(0));
+        }
+        let Numbers { frame, dropped } = serde_json::from_slice(line).ok()?;
+        let Some(frame) = frame else { return before };
+        let next = frame.saturating_add(dropped.unwrap_or(1).max(1));
+        (next < LAST_ID / 2).then_some(FrameId(next))
     }
 
     /// Writes what is new in a [journaled](Log::journaled) log, which then forgets its past.

@@ -11,6 +11,7 @@ mod official;
 pub(super) mod output;
 mod plan_args;
 mod progress;
+mod record;
 mod rules;
 mod skills;
 mod test;
@@ -31,6 +32,7 @@ mcp-loupe audit    [OPTIONS] <URL | COMMAND>
        mcp-loupe snapshot [OPTIONS] <URL | COMMAND>
        mcp-loupe diff     [OPTIONS] <OLD> <NEW>
        mcp-loupe call     [OPTIONS] <URL | COMMAND> --method <METHOD>
+       mcp-loupe record   [OPTIONS] <-- COMMAND | --port N URL>
        mcp-loupe skills   [OPTIONS] <URL | COMMAND>
        mcp-loupe card     [OPTIONS] <URL>
        mcp-loupe rules    [RULE]";
@@ -63,6 +65,8 @@ enum Program {
     Diff(baseline::DiffArgs),
     /// Send one request and print its result. `--cli` means the same
     Call(Box<call::Args>),
+    /// Stand between a host and its server, and write down what they say
+    Record(Box<record::Args>),
     /// List a server's skills and verify their files, or print one
     Skills(Box<skills::Args>),
     /// Print a server's card, and check it against the server
@@ -82,6 +86,7 @@ pub fn main() -> ExitCode {
         Ok(Program::Call(args)) => return with_servers(call::run(*args)),
         Ok(Program::Skills(args)) => return with_servers(skills::run(*args)),
         Ok(Program::Card(args)) => return with_servers(card::run(*args)),
+        Ok(Program::Record(args)) => return record::run(*args),
         Ok(Program::Diff(args)) => baseline::diff(&args),
         Ok(Program::Rules(args)) => rules::run(&args),
         Ok(Program::Completions { shell }) => completions(shell),

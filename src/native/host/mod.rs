@@ -1,7 +1,7 @@
 //! The seam on an operating system: real HTTP, real processes, and tokio on one thread.
 
 mod group;
-mod http;
+pub(super) mod http;
 mod process;
 mod runtime;
 

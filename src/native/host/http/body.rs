@@ -27,6 +27,10 @@ pub async fn decoded(response: Response, codings: &[String]) -> io::Result<Body>
     if body.fill_buf().await?.is_empty() {
         return Ok(body);
     }
+    Ok(decoding(body, codings))
+}
+
+pub fn decoding(mut body: Body, codings: &[String]) -> Body {
     for coding in codings.iter().rev() {
         body = match coding.as_str() {
             "gzip" => {
@@ -43,7 +47,7 @@ pub async fn decoded(response: Response, codings: &[String]) -> io::Result<Body>
             _ => buffered(ZlibDecoder::new(body)),
         };
     }
-    Ok(body)
+    body
 }
 
 fn buffered(decoder: impl AsyncRead + 'static) -> Body {

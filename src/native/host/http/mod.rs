@@ -1,14 +1,14 @@
 //! One HTTP exchange. Redirects are handed back, never followed.
 
-mod body;
-mod clients;
+pub mod body;
+pub mod clients;
 mod cookies;
-mod failure;
+pub mod failure;
 pub mod tls;
 
 use std::rc::Rc;
 
-use reqwest::header::{HeaderName, HeaderValue};
+use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Method, Request, Response};
 use tokio::io::AsyncBufReadExt;
 use url::Url;
@@ -115,15 +115,19 @@ fn outgoing(
     Ok(outgoing)
 }
 
-fn head_of(response: &Response, is_proxied: bool) -> HttpHead {
-    let lines = response.headers().iter().map(|(name, value)| {
+pub fn lines_of(headers: &HeaderMap) -> Headers {
+    let lines = headers.iter().map(|(name, value)| {
         (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into_owned())
     });
+    Headers(lines.collect())
+}
+
+pub fn head_of(response: &Response, is_proxied: bool) -> HttpHead {
     // A proxy's address says nothing about the server's.
     let peer = response.remote_addr().filter(|_| !is_proxied);
     HttpHead {
         status: response.status().as_u16(),
-        headers: Headers(lines.collect()),
+        headers: lines_of(response.headers()),
         private_peer: peer.is_some_and(|peer| is_private(peer.ip())),
         ..HttpHead::default()
     }
