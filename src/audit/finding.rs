@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::host::HostReport;
 use super::plan::Level;
+use super::recording::ToolUse;
 use super::tried::Tried;
 use crate::log::frame::FrameId;
 use crate::protocol::item::ItemKind;
@@ -48,6 +49,8 @@ pub enum Group {
     Resources,
     Prompts,
     Extensions,
+    /// The host of a recording.
+    Client,
 }
 
 impl Group {
@@ -61,6 +64,7 @@ impl Group {
             Self::Resources => "Resources",
             Self::Prompts => "Prompts",
             Self::Extensions => "Extensions",
+            Self::Client => "The host, in a recording",
         }
     }
 }
@@ -69,6 +73,8 @@ impl Group {
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Subject {
     Server,
+    /// The one in a recording.
+    Host,
     Method(String),
     Item(ItemKind, String),
 }
@@ -89,6 +95,7 @@ impl Subject {
     pub fn key(&self) -> &str {
         match self {
             Self::Server => "server",
+            Self::Host => "host",
             Self::Method(key) | Self::Item(_, key) => key,
         }
     }
@@ -97,7 +104,7 @@ impl Subject {
 impl fmt::Display for Subject {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         match self {
-            Self::Server => f.write_str("server"),
+            Self::Server | Self::Host => f.write_str(self.key()),
             Self::Method(method) => write!(f, "method {method}"),
             Self::Item(kind, key) => write!(f, "{} {key}", kind.noun()),
         }
@@ -219,6 +226,23 @@ pub struct Report {
     pub hosts: Vec<HostReport>,
     /// The heaviest first.
     pub costs: Vec<ToolCost>,
+    /// Only in the audit of a recording.
+    pub recorded: Option<Recorded>,
+}
+
+/// What a recording shows beside the server's findings.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Recorded {
+    pub frames: u32,
+    /// Each as `name version`.
+    pub hosts: Vec<String>,
+    /// Which of the report's counts are of a whole list.
+    pub whole_lists: [bool; ItemKind::ALL.len()],
+    pub tools: Vec<ToolUse>,
+    /// The host's, the gravest first.
+    pub mistakes: Vec<Finding>,
+    /// How many more of them the user chose to ignore.
+    pub ignored: usize,
 }
 
 impl Report {

@@ -56,6 +56,7 @@ pub fn judge(evidence: &Evidence) -> Report {
         tried,
         hosts,
         costs: rules::tool_costs(evidence.items(ItemKind::Tool)),
+        recorded: None,
     }
 }
 
@@ -70,7 +71,6 @@ fn is_offered(check: &Check, case: &Case) -> bool {
 }
 
 /// What the rules that need no probe find in the traffic of ordinary use.
-#[cfg(any(test, target_arch = "wasm32"))]
 pub fn judge_passively(evidence: &Evidence) -> Vec<Finding> {
     let case = Case::new(evidence);
     let rules = rules::all().filter(|(_, rule)| rule.passive);

@@ -8,11 +8,11 @@ pub mod host;
 pub mod judge;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod load;
-#[cfg(any(test, target_arch = "wasm32"))]
 pub mod passive;
 pub mod phrases;
 pub mod plan;
 pub mod probes;
+pub mod recording;
 pub mod report;
 pub mod rules;
 pub mod scanner;

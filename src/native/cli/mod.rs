@@ -2,6 +2,7 @@
 
 mod against;
 mod audit;
+mod audit_recording;
 mod baseline;
 mod call;
 mod card;
@@ -15,6 +16,8 @@ mod open;
 pub(super) mod output;
 mod plan_args;
 mod progress;
+mod record;
+mod recording;
 mod rules;
 mod skills;
 mod test;
@@ -33,6 +36,7 @@ use crate::protocol::item::ItemKind;
 
 const USAGE: &str = "\
 mcp-loupe audit    [OPTIONS] <URL | COMMAND>
+       mcp-loupe audit    [OPTIONS] --recording <FILE>
        mcp-loupe test     [OPTIONS] <URL | COMMAND>
        mcp-loupe snapshot [OPTIONS] <URL | COMMAND>
        mcp-loupe diff     [OPTIONS] <OLD> <NEW>
@@ -40,6 +44,7 @@ mcp-loupe audit    [OPTIONS] <URL | COMMAND>
        mcp-loupe tools | resources | prompts [OPTIONS] <URL | COMMAND>
        mcp-loupe call     [OPTIONS] <URL | COMMAND> <--tool-name | --uri | --prompt-name | --method>
        mcp-loupe load     [OPTIONS] <URL | COMMAND>
+       mcp-loupe record   [OPTIONS] <-- COMMAND | --port N URL>
        mcp-loupe skills   [OPTIONS] <URL | COMMAND>
        mcp-loupe card     [OPTIONS] <URL>
        mcp-loupe rules    [RULE]";
@@ -85,6 +90,8 @@ enum Program {
     Call(Box<call::Args>),
     /// Repeat a file's tests at a concurrency or a rate, and time them
     Load(Box<load::Args>),
+    /// Stand between a host and its server, and write down what they say
+    Record(Box<record::Args>),
     /// List a server's skills and verify their files, or print one
     Skills(Box<skills::Args>),
     /// Print a server's card, and check it against the server
@@ -112,6 +119,7 @@ pub fn main() -> ExitCode {
         Ok(Program::Load(args)) => return with_servers(load::run(*args)),
         Ok(Program::Skills(args)) => return with_servers(skills::run(*args)),
         Ok(Program::Card(args)) => return with_servers(card::run(*args)),
+        Ok(Program::Record(args)) => return record::run(*args),
         Ok(Program::Diff(args)) => baseline::diff(&args),
         Ok(Program::Rules(args)) => rules::run(&args),
         Ok(Program::Completions { shell }) => completions(shell),
