@@ -163,6 +163,7 @@ const parts = {
 };
 
 const USAGE = `usage: scripts/bench [PART]... [--only loupe|official] [--runs N] [--scale FACTOR]
+       scripts/bench record [--runs N] [--scale FACTOR]
 
 PART     ${Object.keys(parts).join(", ")}; all of them if none is named
 --runs   how many times to run each piece of work

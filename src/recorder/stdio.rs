@@ -5,6 +5,8 @@ use super::stray_lines::StrayLines;
 use super::traceback::Traceback;
 use super::{Consumer, Recorder};
 use crate::log::frame::{Direction, Frame, Kind};
+#[cfg(not(target_arch = "wasm32"))]
+use crate::wire::envelope::Envelope;
 use crate::wire::flaw::Flaw;
 use crate::wire::lines::{Line, Lines};
 
@@ -110,8 +112,7 @@ impl StdioRecording {
     #[cfg(not(target_arch = "wasm32"))]
     pub fn end_stdin(&mut self) {
         let (rest, mut source) = (self.stdin.take_rest(), Source::of(Direction::Out));
-        let is_whole = str::from_utf8(&rest)
-            .is_ok_and(|it| crate::wire::envelope::Envelope::scan(it).is_some());
+        let is_whole = str::from_utf8(&rest).is_ok_and(|it| Envelope::scan(it).is_some());
         if is_whole {
             self.recorder.messages(source.with(Flaw::NoNewline), &rest, &rest, &mut |_| {});
         } else {

@@ -1,12 +1,20 @@
 //! What the name of a header, variable, flag or member says of its value.
 
+// The first three are arrays, since a recording tries them on each name in each message.
+
 /// A word that ends in one of these names a credential, as in `PGPASSWORD`.
-const SECRET_ENDINGS: &str =
-    "token secret password passwd passphrase apikey cookie credential credentials";
-const SECRET_WORDS: &str =
-    "auth authorization bearer jwt pass pgpass pwd pw pat pin dsn verifier assertion";
+#[rustfmt::skip]
+const SECRET_ENDINGS: &[&str] = &[
+    "token", "secret", "password", "passwd", "passphrase", "apikey", "cookie", "credential",
+    "credentials",
+];
+#[rustfmt::skip]
+const SECRET_WORDS: &[&str] = &[
+    "auth", "authorization", "bearer", "jwt", "pass", "pgpass", "pwd", "pw", "pat", "pin", "dsn",
+    "verifier", "assertion",
+];
 /// These name a credential only with a telling word in front, or a token behind.
-const VAGUE_WORDS: &str = "key sig signature";
+const VAGUE_WORDS: &[&str] = &["key", "sig", "signature"];
 const TELLING_BEFORE: &str = "api access secret private license signing encryption master auth amz";
 /// In front of any such word, as in `progressToken` and `sort_key`.
 const HARMLESS_BEFORE: &str = "progress page next continuation public primary foreign sort \
@@ -19,18 +27,22 @@ pub fn is_among(word: &str, list: &str) -> bool {
     list.split(' ').any(|it| word.eq_ignore_ascii_case(it))
 }
 
+fn is_one_of(word: &str, list: &[&str]) -> bool {
+    list.iter().any(|it| word.eq_ignore_ascii_case(it))
+}
+
 /// Whether the name says that its value is a credential, as `password` and `api_key` do.
 pub fn names_credential(name: &str) -> bool {
     let (previous, last) = last_words(name);
     is_secret_word(last) && !is_among(previous, HARMLESS_BEFORE)
-        || is_among(last, VAGUE_WORDS) && is_among(previous, TELLING_BEFORE)
+        || is_one_of(last, VAGUE_WORDS) && is_among(previous, TELLING_BEFORE)
 }
 
 /// Whether it may be one, as with `DEPOT_KEY` and `TOKEN_FOR_STAGING`, but also `issueKey`.
 pub fn hints_at_credential(name: &str) -> bool {
     let (mut hints, mut previous) = (false, "");
     for word in words(name) {
-        hints |= (is_secret_word(word) || is_among(word, VAGUE_WORDS))
+        hints |= (is_secret_word(word) || is_one_of(word, VAGUE_WORDS))
             && !is_among(previous, HARMLESS_BEFORE);
         previous = word;
     }
@@ -47,7 +59,7 @@ fn is_secret_word(word: &str) -> bool {
         let start = word.len().checked_sub(ending.len());
         start.is_some_and(|start| word[start..].eq_ignore_ascii_case(ending))
     };
-    is_among(word, SECRET_WORDS) || SECRET_ENDINGS.split(' ').any(ends_in)
+    is_one_of(word, SECRET_WORDS) || SECRET_ENDINGS.iter().copied().any(ends_in)
 }
 
 /// The last word but one, and the last.

@@ -6,7 +6,16 @@ import { join } from "node:path";
 import { describe, test } from "node:test";
 import { setImmediate as turn } from "node:timers/promises";
 import { allGone, descendants, runProcess, tempDir, until } from "../support/index.mjs";
-import { framesIn, message, randomChunks, record, script, seeded, startRaw, state } from "./record-support.mjs";
+import {
+  framesIn,
+  message,
+  randomChunks,
+  record,
+  script,
+  seeded,
+  startRaw,
+  state,
+} from "./record-support.mjs";
 
 const shell = (code, ...words) => ["sh", "-c", code, ...words];
 const line = (members) => `${message(members)}\n`;
@@ -22,7 +31,9 @@ describe("record over stdio", { concurrency: 4 }, () => {
     for (const seed of [1, 2, 3, 4]) {
       const { env, frames, home } = state(t);
       const chunks = randomChunks(seeded(seed), 150);
-      const run = startRaw(t, record("--", ...shell('tee "$0"; cat "$0" >&2', join(home, "in"))), { env });
+      const run = startRaw(t, record("--", ...shell('tee "$0"; cat "$0" >&2', join(home, "in"))), {
+        env,
+      });
       for (const chunk of chunks) await turn(run.child.stdin.write(chunk));
       run.child.stdin.end();
       assert.deepEqual(await run.ended, { code: 0, signal: null });
@@ -42,17 +53,30 @@ describe("record over stdio", { concurrency: 4 }, () => {
 
   test("arguments, the exit code and death by a signal are the server's", async (t) => {
     const { env } = state(t);
-    const bytes = shell(`"$0" "$1" -- sh -c 'printf %s "$@" | od -An -tx1' - "$(printf '\\377')" -o`, ...record());
+    const bytes = shell(
+      `"$0" "$1" -- sh -c 'printf %s "$@" | od -An -tx1' - "$(printf '\\377')" -o`,
+      ...record(),
+    );
     assert.equal((await runProcess(bytes, { env })).stdout.trim(), "ff 2d 6f");
-    for (const code of ["exit 7", "kill -TERM $$", "kill -KILL $$", "kill -PIPE $$", "kill -USR1 $$"]) {
+    for (const code of [
+      "exit 7",
+      "kill -TERM $$",
+      "kill -KILL $$",
+      "kill -PIPE $$",
+      "kill -USR1 $$",
+    ]) {
       const direct = await runProcess(shell(`echo out; echo err >&2; ${code}`));
-      assert.deepEqual(await runProcess(record("--", ...shell(`echo out; echo err >&2; ${code}`)), { env }), direct);
+      assert.deepEqual(
+        await runProcess(record("--", ...shell(`echo out; echo err >&2; ${code}`)), { env }),
+        direct,
+      );
     }
   });
 
   test("each signal reaches the server once, also when it is for the whole group", async (t) => {
     const signals = ["SIGHUP", "SIGINT", "SIGQUIT", "SIGTERM", "SIGUSR2"];
-    const server = script(`for (const it of ${JSON.stringify(signals)}) process.on(it, () => console.log(it));
+    const server =
+      script(`for (const it of ${JSON.stringify(signals)}) process.on(it, () => console.log(it));
       process.stdin.resume(); console.log("up")`);
     const run = startRaw(t, record("--", ...server), { env: state(t).env, detached: true });
     await heard(run, "up");
@@ -73,7 +97,9 @@ describe("record over stdio", { concurrency: 4 }, () => {
     await mute.ended;
     assert.equal(String(mute.stderr()), "still here");
 
-    const unread = startRaw(t, record("--", ...shell("while echo y; do sleep 0.05; done")), { env });
+    const unread = startRaw(t, record("--", ...shell("while echo y; do sleep 0.05; done")), {
+      env,
+    });
     await heard(unread, "y");
     unread.child.stdout.destroy();
     assert.equal((await unread.ended).signal, "SIGPIPE");
@@ -96,7 +122,8 @@ describe("record over stdio", { concurrency: 4 }, () => {
     await until(() => frames().length >= 5);
     run.child.stdin.end(`{"id":2,"method":"ping"}\n${line({ id: 9, result: {} })}{"jsonrpc"`);
     await run.ended;
-    const flaws = (direction) => frames().flatMap((it) => (it.direction === direction ? it.flaws : []));
+    const flaws = (direction) =>
+      frames().flatMap((it) => (it.direction === direction ? it.flaws : []));
     assert.deepEqual(flaws("out"), ["not-json-rpc", "missing-version", "unmatched", "truncated"]);
     assert.deepEqual(flaws("in"), ["several-lines", "several-lines"]);
   });
@@ -106,7 +133,10 @@ describe("record over stdio", { concurrency: 4 }, () => {
     const secrets = ["env-Zq81xv77Lm", "flag-Rt55kw20Pb", "arg-Hn39cd41Ys"];
     const server = shell('echo "$SHOP_TOKEN" >&2; echo "$2"; cat', "-", "--api-key", secrets[1]);
     const params = { name: "log_in", arguments: { password: secrets[2] } };
-    const options = { env: { ...env, SHOP_TOKEN: secrets[0] }, input: line({ id: 1, method: "tools/call", params }) };
+    const options = {
+      env: { ...env, SHOP_TOKEN: secrets[0] },
+      input: line({ id: 1, method: "tools/call", params }),
+    };
     for (const flags of [[], ["--output", join(home, "own.jsonl")]]) {
       const run = await runProcess(record(...flags, "--", ...server), options);
       for (const secret of secrets) assert.ok((run.stdout + run.stderr).includes(secret));
@@ -121,13 +151,17 @@ describe("record over stdio", { concurrency: 4 }, () => {
 
   test("--output continues an earlier recording, and leaves any other file alone", async (t) => {
     const cwd = tempDir(t);
-    const into = (name) => runProcess(record("--output", name, "--", ...ponger), { cwd, input: ping(1) });
+    const into = (name) =>
+      runProcess(record("--output", name, "--", ...ponger), { cwd, input: ping(1) });
     for (const _ of [1, 2]) assert.equal((await into("a.jsonl")).stderr, "");
     const partners = framesIn(join(cwd, "a.jsonl")).map((it) => it.partner ?? it.kind);
     assert.deepEqual(partners, [1, 0, "exit", 4, 3, "exit"]);
 
     const cutOff = readFileSync(join(cwd, "a.jsonl"), "utf8").slice(0, -5);
-    for (const [name, text] of [["notes", "mine\n"], ["cut", cutOff]]) {
+    for (const [name, text] of [
+      ["notes", "mine\n"],
+      ["cut", cutOff],
+    ]) {
       writeFileSync(join(cwd, `${name}.txt`), text);
       const { stderr } = await into(`${name}.txt`);
       assert.equal(stderr, `mcp-loupe: cannot add to ${name}.txt; recording in ${name}-2.txt\n`);
@@ -139,16 +173,23 @@ describe("record over stdio", { concurrency: 4 }, () => {
   test("when it cannot write, the host carries on and gets one line", async (t) => {
     const cwd = tempDir(t);
     const input = Array.from({ length: 200 }, (_, id) => ping(id)).join("");
-    const limited = (blocks, name) => shell(`ulimit -f ${blocks}; exec "$@"`, "-", ...record("-o", name, "--", "cat"));
+    const limited = (blocks, name) =>
+      shell(`ulimit -f ${blocks}; exec "$@"`, "-", ...record("-o", name, "--", "cat"));
     writeFileSync(join(cwd, "file"), "");
     for (const [argv, cause] of [
-      ...(existsSync("/dev/full") ? [[record("--output", "/dev/full", "--", "cat"), "No space"]] : []),
+      ...(existsSync("/dev/full")
+        ? [[record("--output", "/dev/full", "--", "cat"), "No space"]]
+        : []),
       [record("--output", "missing/a.jsonl", "--", "cat"), "No such file"],
       [record("--", "cat"), "Not a directory"],
       [limited(0, "none.jsonl"), "too large"],
       [limited(8, "some.jsonl"), "too large"],
     ]) {
-      const run = await runProcess(argv, { cwd, input, env: { XDG_STATE_HOME: join(cwd, "file") } });
+      const run = await runProcess(argv, {
+        cwd,
+        input,
+        env: { XDG_STATE_HOME: join(cwd, "file") },
+      });
       assert.deepEqual([run.code, run.stdout], [0, input]);
       assert.match(run.stderr, new RegExp(`^mcp-loupe: not recording: .*${cause}.*\n$`));
     }
@@ -169,8 +210,14 @@ describe("record over stdio", { concurrency: 4 }, () => {
     await Promise.all([run.ended, copy.ended]);
     const frames = framesIn(file);
     assert.ok(frames.some((it) => it.kind === "gap" && it.dropped > 0));
-    assert.deepEqual(frames.filter((it) => it.flaws.length > 0 || it.kind === "stray"), []);
-    assert.deepEqual(frames.slice(-3).map((it) => it.rpcId ?? it.kind), ['"last"', '"last"', "exit"]);
+    assert.deepEqual(
+      frames.filter((it) => it.flaws.length > 0 || it.kind === "stray"),
+      [],
+    );
+    assert.deepEqual(
+      frames.slice(-3).map((it) => it.rpcId ?? it.kind),
+      ['"last"', '"last"', "exit"],
+    );
   });
 
   test("a server that cannot start, and wrong usage, get one line", async (t) => {
@@ -185,7 +232,10 @@ describe("record over stdio", { concurrency: 4 }, () => {
       assert.deepEqual([run.code, run.stdout], [code, ""]);
       assert.match(run.stderr, new RegExp(`^error: .*${cause}.*\n$`));
     }
-    assert.deepEqual(frames().map((it) => [it.kind, it.failed]), [["exit", true]]);
+    assert.deepEqual(
+      frames().map((it) => [it.kind, it.failed]),
+      [["exit", true]],
+    );
   });
 
   test("a killed recorder leaves no process, and a file that opens", async (t) => {
@@ -201,7 +251,10 @@ describe("record over stdio", { concurrency: 4 }, () => {
 
   test("a killed host leaves no process, even of a server that ignores it", async (t) => {
     const { env, files, frames } = state(t);
-    const commands = JSON.stringify([record("--", ...stubborn), record("--", ...shell("echo up; exec cat"))]);
+    const commands = JSON.stringify([
+      record("--", ...stubborn),
+      record("--", ...shell("echo up; exec cat")),
+    ]);
     const code = `for (const [name, ...args] of ${commands}) child_process.spawn(name, args)`;
     const host = startRaw(t, script(code), { env, detached: true });
     await until(() => frames().length === 2);
@@ -217,14 +270,21 @@ describe("record over stdio", { concurrency: 4 }, () => {
       const { env, home, files } = state(t);
       const flags = isNamed ? ["--output", join(home, "all.jsonl")] : [];
       const all = () => (isNamed ? readdirSync(home).map((name) => join(home, name)) : files());
-      const runs = Array.from({ length: 20 }, () => startRaw(t, record(...flags, "--", ...ponger), { env }));
+      const runs = Array.from({ length: 20 }, () =>
+        startRaw(t, record(...flags, "--", ...ponger), { env }),
+      );
       for (const [id, run] of runs.entries()) run.child.stdin.write(ping(id));
       await until(() => all().flatMap(framesIn).length === 40);
       const family = runs.flatMap((run) => descendants(run.child.pid));
       for (const run of runs) run.child.stdin.end();
-      for (const run of runs) assert.deepEqual([(await run.ended).code, String(run.stderr())], [0, ""]);
+      for (const run of runs)
+        assert.deepEqual([(await run.ended).code, String(run.stderr())], [0, ""]);
       await allGone(family);
-      const ids = all().map((file) => framesIn(file).map((it) => it.rpcId ?? it.kind).join());
+      const ids = all().map((file) =>
+        framesIn(file)
+          .map((it) => it.rpcId ?? it.kind)
+          .join(),
+      );
       assert.deepEqual(ids.sort(), runs.map((_, id) => `${id},${id},exit`).sort());
     }
   });

@@ -139,13 +139,13 @@ impl Destination {
     /// Only the folder's list needs them, and does without if this fails.
     pub fn save_names(&self, names: &Names) {
         if self.tidy_at.is_some()
-            && let Ok(text) = serde_json::to_vec(names)
+            && let Ok(text) = serde_json::to_string(names)
         {
-            // The text only grows, so the file is never empty in between.
+            // Only its first line is read, so it need never be emptied.
             let mut options = OpenOptions::new();
             let file =
                 os::private_file(options.write(true).create(true)).open(names_path(&self.path));
-            _ = file.and_then(|mut file| file.write_all(&text));
+            _ = file.and_then(|mut file| file.write_all((text + "\n").as_bytes()));
         }
     }
 }

@@ -28,6 +28,7 @@ use self::scribe::Scribe;
 use super::failure::Failure;
 use crate::config::command_line::parse_url;
 use crate::config::target::{Address, Endpoint};
+use crate::native::paths::from_home;
 use crate::native::tls_args::TlsArgs;
 use crate::wire::seam::Launch;
 
@@ -42,13 +43,17 @@ pub struct Args {
     #[arg(value_name = "COMMAND | URL", required = true)]
     words: Vec<String>,
     /// Record in this file, and not in the state folder. An earlier recording there is continued
-    #[arg(short, long, value_name = "FILE")]
+    #[arg(short, long, value_name = "FILE", value_parser = output_path)]
     output: Option<PathBuf>,
     /// Listen on this port of 127.0.0.1, and print the URL to give the host. 0 picks a port
     #[arg(long, value_name = "N")]
     port: Option<u16>,
     #[command(flatten)]
     tls: TlsArgs,
+}
+
+fn output_path(text: &str) -> Result<PathBuf, &'static str> {
+    if text == "-" { Err("stdout is the host's, so name a file") } else { Ok(from_home(text)) }
 }
 
 pub fn run(args: Args) -> ExitCode {

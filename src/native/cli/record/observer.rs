@@ -17,6 +17,8 @@ use crate::wire::envelope::{Envelope, Shape};
 use crate::wire::json;
 
 const MOST_SUSPECTS: usize = 64;
+/// A flood must not use up the numbers that a file may have.
+const LAST_LOST_FRAME: usize = 1 << 30;
 
 pub struct Observer {
     pub log: SharedLog,
@@ -114,7 +116,8 @@ impl Observer {
         self.recorder.miss_messages();
         self.exchanges.has_missed = true;
         let mut log = self.log.borrow_mut();
-        log.push_gap(time, frames.min(1 << 24) as u32);
+        let numbers_left = LAST_LOST_FRAME.saturating_sub(log.next_id().0 as usize);
+        log.push_gap(time, frames.min(numbers_left) as u32);
         let text = format!(
             "Loupe could not write as fast as the traffic came, and passed {bytes} bytes on \
              unrecorded. The gap's number of frames is an estimate."
@@ -162,3 +165,6 @@ fn name_in(envelope: &Envelope, member: &str, meta_member: &str) -> Option<Strin
     let identity = params.object(member).or_else(|| params.object("_meta")?.object(meta_member))?;
     Some(identity.string("name").filter(|name| !name.is_empty())?.into_owned())
 }
+
+#[cfg(test)]
+mod tests;
