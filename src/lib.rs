@@ -23,6 +23,9 @@ pub mod native;
 mod oauth;
 mod protocol;
 mod recorder;
+#[cfg(not(target_arch = "wasm32"))]
+#[warn(dead_code)]
+mod replay;
 mod schema;
 mod secrets;
 mod session;

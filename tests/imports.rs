@@ -18,6 +18,7 @@ const LAYERS: &[&str] = &[
     "client",
     "demo",
     "audit",
+    "replay",
     "workspace",
     "worker",
     "web",

@@ -7,5 +7,7 @@ pub mod env_file;
 pub mod export;
 pub mod import;
 pub mod placeholder;
+pub mod splice;
 pub mod target;
 pub mod words;
+pub mod wrap;

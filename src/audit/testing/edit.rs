@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::syntax::{self, BOM, indent_at};
 use super::{FORMAT, file};
+use crate::config::splice::spliced;
 
 /// A test as it was read. It is found again even if the file has changed around it since.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -62,17 +63,6 @@ pub fn apply(text: &str, edit: &Edit) -> Result<String, String> {
 }
 
 const CHANGED: &str = "the test has been changed or removed in the file since it was read";
-
-/// `None` if two of the ranges overlap.
-pub(super) fn spliced(text: &str, mut changes: Vec<(Range<usize>, String)>) -> Option<String> {
-    changes.sort_by_key(|(range, _)| (range.start, range.end));
-    let (mut new, mut copied) = (String::with_capacity(text.len()), 0);
-    for (range, instead) in changes {
-        new.extend([text.get(copied..range.start)?, &instead]);
-        copied = range.end;
-    }
-    Some(new + &text[copied..])
-}
 
 impl Layout {
     fn of(text: &str) -> Option<Self> {

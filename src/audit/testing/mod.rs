@@ -12,7 +12,7 @@ pub mod edit;
 pub mod expect;
 pub mod file;
 mod matcher;
-mod number;
+pub mod number;
 mod path;
 pub mod result;
 pub mod run;

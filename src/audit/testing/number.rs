@@ -19,7 +19,7 @@ pub fn is_whole(number: &Number) -> bool {
 }
 
 /// The sign, and a size that sorts: the value is `0.DIGITS` times ten to the exponent.
-fn parts(number: &Number) -> (i8, (i128, String)) {
+pub fn parts(number: &Number) -> (i8, (i128, String)) {
     let text = number.as_str();
     let (mantissa, exponent) = text.split_once(['e', 'E']).unwrap_or((text, "0"));
     let beyond = if exponent.starts_with('-') { i64::MIN } else { i64::MAX };

@@ -9,13 +9,13 @@ use jsonc_parser::common::Ranged;
 use serde_json::{Map, Value};
 
 use super::Test;
-use super::edit::spliced;
 use super::expect::Matching;
 use super::matcher::{as_matcher, key_for, name_for};
 use super::path::{Step, spelled};
 use super::result::{Mismatch, Mismatches, TestOutcome, TestResult};
 use super::syntax::{self, indent_at, value_of, written};
 use super::variables::{Variables, has_placeholder};
+use crate::config::splice::spliced;
 use crate::secrets::{Keep, Secrets, Sharer, Syntax};
 use crate::wire::json::Json;
 

@@ -23,13 +23,18 @@ const TABLES: [(&str, Option<Dialect>); 7] = [
 const URL_MEMBERS: [&str; 3] = ["httpUrl", "url", "serverUrl"];
 
 pub fn entries(document: &Value, path: &str) -> Vec<Found> {
+    entries_with_values(document, path).into_iter().map(|(found, _)| found).collect()
+}
+
+/// Each with the part of the document that it was read from.
+pub fn entries_with_values<'a>(document: &'a Value, path: &str) -> Vec<(Found, &'a Value)> {
     let inputs = elements(document.pointer("/mcp/inputs").unwrap_or(&document["inputs"]));
     let mut found = Vec::new();
     for (dialect, servers) in tables(document) {
         let dialect = dialect.unwrap_or_else(|| Dialect::of_shared_layout(path, &servers));
         for (name, server) in servers {
             let entry = entry(&name, server, dialect).map(|entry| described(entry, inputs));
-            found.push((name, entry));
+            found.push(((name, entry), server));
         }
     }
     found
@@ -134,13 +139,18 @@ fn entry(name: &str, server: &Value, dialect: Dialect) -> Result<Entry, String> 
     Ok(entry)
 }
 
+/// Whether a `command` with no `args` beside it holds its arguments too.
+pub fn is_whole_line(command: &str) -> bool {
+    let first = command.split_once(char::is_whitespace);
+    first.is_some_and(|(program, _)| !program.contains(['/', '\\', '$']))
+}
+
 fn launch(server: &Value, command: &str) -> Result<Launch, String> {
     // Older versions of Zed nest the rest inside `command`.
     let holder = if server["command"].is_object() { &server["command"] } else { server };
-    let is_whole_line = |(program, _): (&str, _)| !program.contains(['/', '\\', '$']);
     let mut argv = match (&server["command"], &holder["args"]) {
         (list @ Value::Array(_), _) => strings(list, "command")?,
-        (_, Value::Null) if command.split_once(char::is_whitespace).is_some_and(is_whole_line) => {
+        (_, Value::Null) if is_whole_line(command) => {
             words::split(command).map_err(|error| error.to_string())?
         }
         _ => vec![command.to_owned()],

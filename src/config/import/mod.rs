@@ -4,14 +4,18 @@ mod clients;
 mod dialect;
 mod registry;
 mod runner;
+#[cfg(not(target_arch = "wasm32"))]
+pub mod source;
 #[cfg(test)]
 mod tests;
 mod unused;
 
 use jsonc_parser::errors::ParseErrorKind;
-use jsonc_parser::{CollectOptions, ParseOptions};
+use jsonc_parser::{CollectOptions, ParseOptions, ast};
 use serde_json::Value;
 
+#[cfg(not(target_arch = "wasm32"))]
+pub(super) use self::clients::is_whole_line;
 use super::entry::{Entry, FillError, Imported, MAX_PLACEHOLDERS, Skipped};
 
 pub const MAX_BYTES: usize = 16 << 20;
@@ -73,29 +77,51 @@ fn unfenced(text: &str) -> &str {
     inside.and_then(|inside| inside.get(inside.find('\n')?..)).unwrap_or(text)
 }
 
-fn parse(text: &str) -> Result<Value, ImportError> {
+#[derive(Clone, Copy, PartialEq)]
+enum Notation {
+    Json,
+    /// READMEs often show just the member to add, without the braces around it.
+    JsonMembers,
+    Toml,
+}
+
+fn notation(text: &str) -> Notation {
     let start = text.trim_start();
     let opens_list = start.strip_prefix('[').is_some_and(|rest| rest.trim_start().starts_with('{'));
     if start.is_empty() || start.starts_with(['{', '/']) || opens_list {
-        parse_json(text)
+        Notation::Json
     } else if start.starts_with('"') {
-        // READMEs often show just the member to add, without the braces around it.
-        parse_json(&format!("{{{text}\n}}"))
+        Notation::JsonMembers
     } else {
-        toml::from_str(text).map_err(|error| {
-            located(text, error.span().map_or(0, |span| span.start), error.message().to_owned())
-        })
+        Notation::Toml
     }
 }
 
-fn parse_json(text: &str) -> Result<Value, ImportError> {
+fn in_braces(members: &str) -> String {
+    format!("{{{members}\n}}")
+}
+
+fn parse(text: &str) -> Result<Value, ImportError> {
+    let json = |text: &str| Ok(parse_json(text)?.map(Value::from).unwrap_or_default());
+    match notation(text) {
+        Notation::Json => json(text),
+        Notation::JsonMembers => json(&in_braces(text)),
+        Notation::Toml => toml::from_str(text).map_err(|error| toml_error(text, &error)),
+    }
+}
+
+fn toml_error(text: &str, error: &toml::de::Error) -> ImportError {
+    located(text, error.span().map_or(0, |span| span.start), error.message().to_owned())
+}
+
+fn parse_json(text: &str) -> Result<Option<ast::Value<'_>>, ImportError> {
     let options = ParseOptions {
         allow_missing_commas: false,
         allow_extended_string_escapes: false,
         ..ParseOptions::default()
     };
     match jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options) {
-        Ok(parsed) => Ok(parsed.value.map(Value::from).unwrap_or_default()),
+        Ok(parsed) => Ok(parsed.value),
         Err(error) => {
             let mut cause = error.kind().to_string();
             if matches!(error.kind(), ParseErrorKind::String(_)) && cause.contains("escape") {

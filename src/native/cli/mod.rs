@@ -12,12 +12,14 @@ pub(super) mod output;
 mod plan_args;
 mod progress;
 mod recording;
+mod replay;
 mod rules;
 mod skills;
 mod test;
 mod tests_file;
 mod unattended;
 mod visit;
+mod wrap;
 
 use std::process::ExitCode;
 
@@ -25,6 +27,7 @@ use clap::{CommandFactory, Parser};
 
 use self::failure::{Exit, Failure};
 use super::{host, server_args};
+use crate::config::wrap::file::Action;
 
 const USAGE: &str = "\
 mcp-loupe audit    [OPTIONS] <URL | COMMAND>
@@ -34,6 +37,8 @@ mcp-loupe audit    [OPTIONS] <URL | COMMAND>
        mcp-loupe call     [OPTIONS] <URL | COMMAND> --method <METHOD>
        mcp-loupe skills   [OPTIONS] <URL | COMMAND>
        mcp-loupe card     [OPTIONS] <URL>
+       mcp-loupe wrap | unwrap --config <FILE> [--server <NAME>]
+       mcp-loupe replay   [--port <N>] <FILE>
        mcp-loupe rules    [RULE]";
 
 const EXAMPLES: &str = "\
@@ -68,6 +73,12 @@ enum Program {
     Skills(Box<skills::Args>),
     /// Print a server's card, and check it against the server
     Card(Box<card::Args>),
+    /// Put `record` in front of the servers in a host's configuration
+    Wrap(wrap::Args),
+    /// Take `record` out of a host's configuration
+    Unwrap(wrap::Args),
+    /// Answer as a recorded server did, over stdio or HTTP
+    Replay(replay::Args),
     /// List the audit's rules, or explain one
     Rules(rules::Args),
     /// Print the script that completes this program's flags in a shell
@@ -84,6 +95,12 @@ pub fn main() -> ExitCode {
         Ok(Program::Skills(args)) => return with_servers(skills::run(*args)),
         Ok(Program::Card(args)) => return with_servers(card::run(*args)),
         Ok(Program::Diff(args)) => baseline::diff(&args),
+        Ok(Program::Wrap(args)) => wrap::run(Action::Wrap, &args),
+        Ok(Program::Unwrap(args)) => wrap::run(Action::Unwrap, &args),
+        Ok(Program::Replay(args)) => match args.port {
+            Some(port) => return with_servers(replay::over_http(&args, port)),
+            None => replay::over_stdio(&args),
+        },
         Ok(Program::Rules(args)) => rules::run(&args),
         Ok(Program::Completions { shell }) => completions(shell),
     };

@@ -1,0 +1,122 @@
+//! `mcp-loupe wrap` and `unwrap`: `record` in a host's configuration.
+
+use std::path::{Path, PathBuf};
+
+use url::Url;
+
+use super::failure::{Exit, Failure};
+use super::output;
+use crate::audit::phrases::nearest_name;
+use crate::audit::report::escape;
+use crate::config::placeholder::substitute;
+use crate::config::target::Endpoint;
+use crate::config::wrap::file::{Action, Edited, Job, Outcome, WrapError};
+use crate::native::files;
+use crate::secrets::{Keep, Secrets, Sharer, Syntax};
+
+/// Only a suggestion. Each URL entry gets the next.
+const FIRST_PORT: usize = 7801;
+
+#[derive(Debug, clap::Args)]
+pub struct Args {
+    /// The host's configuration file. It is replaced whole, or not at all
+    #[arg(long, value_name = "FILE")]
+    config: PathBuf,
+    /// Only this entry [default: all]
+    #[arg(long, value_name = "NAME")]
+    server: Option<String>,
+}
+
+pub fn run(action: Action, args: &Args) -> Result<Exit, Failure> {
+    let (path, program) = (&*args.config, own_path()?);
+    let old = files::read_text(path).map_err(|cause| Failure::about(path, cause))?;
+    let old = old.ok_or_else(|| Failure::about(path, "there is no such file"))?;
+    let whole_path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
+    let job = Job {
+        action,
+        path: &whole_path.to_string_lossy(),
+        program: &program,
+        server: args.server.as_deref(),
+    };
+    let Edited { text, outcomes } = job.run(&old).map_err(|error| refusal(path, &error))?;
+    if text != old {
+        files::replace_if(path, Some(&old), &text).map_err(|error| Failure::about(path, error))?;
+    }
+    let mut report = describe(&job, &outcomes);
+    report += match text == old {
+        true => "The file was not changed.\n",
+        false => "Restart the host, so that it reads the file again.\n",
+    };
+    output::print(escape::lines(&report).as_bytes())?;
+    let any = |is_it: fn(&Outcome) -> bool| outcomes.iter().any(|(_, outcome)| is_it(outcome));
+    let is_done = match action {
+        Action::Wrap => any(|it| matches!(it, Outcome::Changed | Outcome::AlreadyWrapped(_))),
+        Action::Unwrap => !any(|it| matches!(it, Outcome::Refused(_))),
+    };
+    match (is_done, action) {
+        (true, _) => Ok(Exit::Fine),
+        (false, Action::Wrap) => Err(Failure::about(path, "nothing could be wrapped")),
+        (false, Action::Unwrap) => Err(Failure::about(path, "an entry could not be unwrapped")),
+    }
+}
+
+/// A host that was started from a desktop has little of the user's PATH.
+fn own_path() -> Result<String, String> {
+    let path = std::env::current_exe();
+    let path = path.map_err(|error| format!("cannot find this program's own path: {error}"))?;
+    let text = path.into_os_string().into_string();
+    text.map_err(|path| format!("this program's path, {}, is not UTF-8", path.display()))
+}
+
+fn refusal(path: &Path, error: &WrapError) -> Failure {
+    match error {
+        WrapError::UnknownName(name, known) => {
+            Failure::about(path, format!("{error}{}", nearest_name(name, known)))
+        }
+        _ => Failure::about(path, error),
+    }
+}
+
+fn describe(job: &Job, outcomes: &[(String, Outcome)]) -> String {
+    let verb = if job.action == Action::Wrap { "wrapped" } else { "unwrapped" };
+    let (mut report, mut port) = (String::new(), FIRST_PORT);
+    for (name, outcome) in outcomes {
+        let said = match outcome {
+            Outcome::Changed => verb.to_owned(),
+            Outcome::AlreadyWrapped(by) if by == job.program => "already wrapped".to_owned(),
+            Outcome::AlreadyWrapped(by) => format!(
+                "already wrapped, by {}. To use this copy of the program, unwrap it first",
+                escape::line(by)
+            ),
+            Outcome::NotWrapped => "was not wrapped".to_owned(),
+            Outcome::Refused(reason) => format!("cannot be {verb}: {}", escape::line(reason)),
+            Outcome::Url(endpoint) => {
+                port += 1;
+                url_advice(endpoint, port - 1)
+            }
+        };
+        report += &format!("{}: {said}\n", escape::line(name));
+    }
+    report
+}
+
+fn url_advice(endpoint: &Endpoint, port: usize) -> String {
+    let url = substitute(&endpoint.url, &mut |found| found.default.map(str::to_owned));
+    let secrets = Secrets::default();
+    let mut sharer = Sharer::new(&secrets, Syntax::Shell, Keep::Only([].into()));
+    let shared = sharer.url(&url);
+    let (argument, url) = (sharer.shell_line(std::slice::from_ref(&shared)), sharer.write(&shared));
+    let after_scheme = url.split_once("://").map_or(&*url, |(_, rest)| rest);
+    let path = after_scheme.find(['/', '?']).map_or("/", |at| &after_scheme[at..]);
+    let mut advice = format!(
+        "cannot be wrapped: it is a URL, and not a command. To record it, keep this running:\n    \
+         mcp-loupe record --port {port} {}\n  \
+         and give the host this URL in its place:\n    http://127.0.0.1:{port}{}",
+        escape::line(&argument),
+        escape::line(path),
+    );
+    if url.contains("${") || Url::parse(&url).is_err() {
+        advice += "\n  Fill in each ${…} first: it is a placeholder, or a part that may be secret.";
+    }
+    advice
+}
