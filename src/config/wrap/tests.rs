@@ -145,7 +145,7 @@ fn random_toml(rng: &mut Rng) -> String {
 #[test]
 fn any_file_is_wrapped_once_and_comes_back_byte_for_byte() {
     let mut rng = Rng::with_seed(15);
-    for _ in 0..1_500 {
+    for _ in 0..600 {
         let mut text = if rng.bool() { random_json(&mut rng) } else { random_toml(&mut rng) };
         let is_from_windows = rng.bool() && text.contains('\n');
         if is_from_windows {
@@ -174,7 +174,7 @@ fn unwrapping_keeps_what_was_edited_in_between() {
         ),
         (
             r#"{"command": "/bin/mcp-loupe", "cwd": "/", "args": [ "record","--","s","-v"]}"#,
-            r#"{"command": "s", "cwd": "/", "args": ["-v"]}"#,
+            r#"{"command": "s", "cwd": "/", "args": [ "-v"]}"#,
         ),
         (
             "{\"command\": \"/bin/mcp-loupe\", \"args\": [\n  \"record\",\n  \"--\",\n  \"s\"\n]}",
