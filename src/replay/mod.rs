@@ -4,6 +4,7 @@
 mod attribution;
 mod choice;
 mod matching;
+mod pace;
 mod player;
 mod refusal;
 mod rewrite;
@@ -11,5 +12,6 @@ mod script;
 #[cfg(test)]
 mod tests;
 
+pub use self::pace::Pace;
 pub use self::player::{Output, Player, Stream};
 pub use self::script::Script;

@@ -2,8 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use url::Url;
-
 use super::failure::{Exit, Failure};
 use super::output;
 use crate::audit::phrases::nearest_name;
@@ -106,8 +104,10 @@ fn url_advice(endpoint: &Endpoint, port: usize) -> String {
     let mut sharer = Sharer::new(&secrets, Syntax::Shell, Keep::Only([].into()));
     let shared = sharer.url(&url);
     let (argument, url) = (sharer.shell_line(std::slice::from_ref(&shared)), sharer.write(&shared));
-    let after_scheme = url.split_once("://").map_or(&*url, |(_, rest)| rest);
-    let path = after_scheme.find(['/', '?']).map_or("/", |at| &after_scheme[at..]);
+    // The recorder adds the query itself.
+    let place = url.split(['?', '#']).next().unwrap_or_default();
+    let place = place.split_once("://").map_or(place, |(_, rest)| rest);
+    let path = place.find('/').map_or("/", |at| &place[at..]);
     let mut advice = format!(
         "cannot be wrapped: it is a URL, and not a command. To record it, keep this running:\n    \
          mcp-loupe record --port {port} {}\n  \
@@ -115,7 +115,7 @@ fn url_advice(endpoint: &Endpoint, port: usize) -> String {
         escape::line(&argument),
         escape::line(path),
     );
-    if url.contains("${") || Url::parse(&url).is_err() {
+    if url.contains("${") {
         advice += "\n  Fill in each ${…} first: it is a placeholder, or a part that may be secret.";
     }
     advice

@@ -22,7 +22,7 @@ use tokio::task::spawn_local;
 use super::one_line;
 use super::session::{Messages, Posted, Session};
 use crate::protocol::headers::{EVENT_STREAM, JSON, SESSION_ID};
-use crate::replay::Script;
+use crate::replay::{Pace, Script};
 use crate::wire::envelope::Envelope;
 use crate::wire::limits;
 
@@ -164,7 +164,16 @@ fn reply_to(posted: Posted) -> Reply {
 }
 
 fn events(first: String, messages: Messages) -> Reply {
-    let events = messages.map(|text| format!("event: message\ndata: {}\n\n", one_line(&text)));
+    let mut pace = Pace::default();
+    let events = messages.then(move |text| {
+        let pause = pace.pause_before(&text);
+        async move {
+            if let Some(pause) = pause {
+                tokio::time::sleep(pause).await;
+            }
+            format!("event: message\ndata: {}\n\n", one_line(&text))
+        }
+    });
     let frames = stream::iter([first]).chain(events).map(|text| Ok(Frame::data(text.into())));
     reply(StatusCode::OK, EVENT_STREAM, StreamBody::new(frames).boxed_unsync())
 }

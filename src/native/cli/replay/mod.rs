@@ -14,7 +14,7 @@ use super::failure::{Exit, Failure};
 use super::{output, recording};
 use crate::audit::phrases::counted;
 use crate::audit::report::escape;
-use crate::replay::{Output, Player, Script};
+use crate::replay::{Output, Pace, Player, Script};
 use crate::wire::lines::{Line, Lines};
 
 #[derive(Debug, clap::Args)]
@@ -43,6 +43,7 @@ fn script(args: &Args) -> Result<Rc<Script>, Failure> {
 pub fn over_stdio(args: &Args) -> Result<Exit, Failure> {
     let (mut player, mut lines) = (Player::new(script(args)?), Lines::default());
     let (mut stdin, mut stdout) = (io::stdin().lock(), io::stdout().lock());
+    let mut pace = Pace::default();
     loop {
         let chunk = stdin.fill_buf().map_err(|error| format!("cannot read stdin: {error}"))?;
         let (length, mut outputs) = (chunk.len(), Vec::new());
@@ -54,7 +55,7 @@ pub fn over_stdio(args: &Args) -> Result<Exit, Failure> {
             }
         });
         stdin.consume(length);
-        match outputs.into_iter().try_for_each(|output| write(&mut stdout, output)) {
+        match outputs.into_iter().try_for_each(|output| write(&mut stdout, &mut pace, output)) {
             Err(error) if error.kind() == io::ErrorKind::BrokenPipe => return Ok(Exit::Fine),
             Err(error) => return Err(format!("cannot write to stdout: {error}").into()),
             Ok(()) if length == 0 => return Ok(Exit::Fine),
@@ -63,9 +64,10 @@ pub fn over_stdio(args: &Args) -> Result<Exit, Failure> {
     }
 }
 
-fn write(stdout: &mut impl Write, output: Output) -> io::Result<()> {
+fn write(stdout: &mut impl Write, pace: &mut Pace, output: Output) -> io::Result<()> {
     match output {
         Output::Message(_, text) | Output::Answer(_, text, _) => {
+            std::thread::sleep(pace.pause_before(&text).unwrap_or_default());
             stdout.write_all((one_line(&text) + "\n").as_bytes())?;
         }
         Output::Remark(text) => remark(&text),
