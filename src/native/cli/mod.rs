@@ -18,6 +18,7 @@ mod plan_args;
 mod progress;
 mod record;
 mod recording;
+mod replay;
 mod rules;
 mod skills;
 mod test;
@@ -25,6 +26,7 @@ mod tests_file;
 mod trace;
 mod unattended;
 mod visit;
+mod wrap;
 
 use std::process::ExitCode;
 
@@ -32,6 +34,7 @@ use clap::{CommandFactory, Parser};
 
 use self::failure::{Exit, Failure};
 use super::{host, server_args};
+use crate::config::wrap::file::Action;
 use crate::protocol::item::ItemKind;
 
 const USAGE: &str = "\
@@ -47,6 +50,8 @@ mcp-loupe audit    [OPTIONS] <URL | COMMAND>
        mcp-loupe record   [OPTIONS] <-- COMMAND | --port N URL>
        mcp-loupe skills   [OPTIONS] <URL | COMMAND>
        mcp-loupe card     [OPTIONS] <URL>
+       mcp-loupe wrap | unwrap --config <FILE> [--server <NAME>]
+       mcp-loupe replay   [--port <N>] <FILE>
        mcp-loupe rules    [RULE]";
 
 const EXAMPLES: &str = "\
@@ -96,6 +101,12 @@ enum Program {
     Skills(Box<skills::Args>),
     /// Print a server's card, and check it against the server
     Card(Box<card::Args>),
+    /// Put `record` in front of the servers in a host's configuration
+    Wrap(wrap::Args),
+    /// Take `record` out of a host's configuration
+    Unwrap(wrap::Args),
+    /// Answer as a recorded server did, over stdio or HTTP
+    Replay(replay::Args),
     /// List the audit's rules, or explain one
     Rules(rules::Args),
     /// Print the script that completes this program's flags in a shell
@@ -121,6 +132,12 @@ pub fn main() -> ExitCode {
         Ok(Program::Card(args)) => return with_servers(card::run(*args)),
         Ok(Program::Record(args)) => return record::run(*args),
         Ok(Program::Diff(args)) => baseline::diff(&args),
+        Ok(Program::Wrap(args)) => wrap::run(Action::Wrap, &args),
+        Ok(Program::Unwrap(args)) => wrap::run(Action::Unwrap, &args),
+        Ok(Program::Replay(args)) => match args.port {
+            Some(port) => return with_servers(replay::over_http(&args, port)),
+            None => replay::over_stdio(&args),
+        },
         Ok(Program::Rules(args)) => rules::run(&args),
         Ok(Program::Completions { shell }) => completions(shell),
     };
