@@ -9,3 +9,11 @@ pub fn from_home(path: &str) -> PathBuf {
         _ => path.into(),
     }
 }
+
+/// The other of Loupe's two programs. The one beside this comes first, since it is of the same release.
+pub fn program(name: &str) -> Option<std::path::PathBuf> {
+    let own = std::env::current_exe().map(|path| path.canonicalize().unwrap_or(path));
+    let file = format!("{name}{}", std::env::consts::EXE_SUFFIX);
+    let sibling = own.ok().map(|own| own.with_file_name(file)).filter(|path| path.is_file());
+    sibling.or_else(|| which::which(name).ok())
+}

@@ -99,7 +99,7 @@ fn first_line<T: DeserializeOwned>(file: &File) -> Option<T> {
 
 /// A recorder locks its file, and the system unlocks it however the recorder ends. On Windows a
 /// lock would keep readers out, so there is none.
-fn has_ended(file: &File) -> Option<bool> {
+pub(super) fn has_ended(file: &File) -> Option<bool> {
     match cfg!(unix).then(|| file.try_lock_shared())? {
         Ok(()) => Some(true),
         Err(TryLockError::WouldBlock) => Some(false),

@@ -15,6 +15,7 @@ mod logs;
 mod parts;
 mod prompts;
 mod questions;
+mod recording;
 mod report_menu;
 mod resources;
 mod shell;
@@ -41,6 +42,9 @@ pub fn run() {
 }
 
 fn install_screens(connection: &Connection) {
+    if connection.is_log() {
+        return recording::install(connection);
+    }
     audit::install(connection);
     baseline::install(connection);
     testing::install(connection);

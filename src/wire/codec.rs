@@ -8,6 +8,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::file::{FileNews, FileRequest};
+use super::recording::{RecordingAnswer, RecordingRequest};
 use super::seam::{Command, Event, StreamId};
 
 /// Rises whenever a page and a bridge of different releases would misunderstand each other.
@@ -44,6 +45,12 @@ pub struct Welcome<T> {
     /// The tests file's absolute path, for display, if this page may use it.
     #[serde(default)]
     pub tests_file: Option<String>,
+    /// Whether this page may read the recordings.
+    #[serde(default)]
+    pub has_recordings: bool,
+    /// The path of `mcp-loupe`, for such a page.
+    #[serde(default)]
+    pub recorder: Option<String>,
 }
 
 /// A server that the bridge's command line or configuration file named.
@@ -64,6 +71,8 @@ pub enum ToBridge {
     Release { channel: u32 },
     /// Only for a bridge whose welcome names a tests file: an older one would hang up.
     File(FileRequest),
+    /// Likewise, only for one whose welcome offers recordings.
+    Recording { id: u32, request: RecordingRequest },
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -77,6 +86,11 @@ pub enum ToPage<T> {
     Changed(Vec<String>),
     /// Only for a page that has asked: an older one would hang up.
     File(FileNews),
+    Recording {
+        id: u32,
+        answer: RecordingAnswer,
+        bytes: Vec<u8>,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -105,9 +119,11 @@ const RELEASE: u8 = 21;
 const FILE_TEXT: u8 = 6;
 const FILE_WRITTEN: u8 = 7;
 const FILE_CHANGED: u8 = 8;
+const RECORDING: u8 = 9;
 const READ_FILE: u8 = 22;
 const WRITE_FILE: u8 = 23;
 const WATCH_FILE: u8 = 24;
+const ASK_RECORDING: u8 = 25;
 
 impl ToBridge {
     #[cfg(any(test, target_arch = "wasm32"))]
@@ -131,6 +147,7 @@ impl ToBridge {
                 pack(WRITE_FILE, id, 0, &json(&old.as_ref().map(String::len)), both.as_bytes())
             }
             Self::File(FileRequest::Watch) => pack(WATCH_FILE, 0, 0, &[], &[]),
+            Self::Recording { id, ref request } => pack(ASK_RECORDING, id, 0, &json(request), &[]),
         }
     }
 
@@ -152,6 +169,7 @@ impl ToBridge {
                 let (old, new) = (length.map(|_| old.to_owned()), new.to_owned());
                 return Ok(Self::File(FileRequest::Write { id: channel, old, new }));
             }
+            ASK_RECORDING => return Ok(Self::Recording { id: channel, request: parse(json)? }),
             WATCH_FILE => return Ok(Self::File(FileRequest::Watch)),
             _ => return Err(Unreadable::Damaged),
         };
@@ -180,6 +198,9 @@ impl<T: Serialize + DeserializeOwned> ToPage<T> {
                 pack(FILE_WRITTEN, id, 0, &json(outcome), &[])
             }
             Self::File(FileNews::Changed) => pack(FILE_CHANGED, 0, 0, &[], &[]),
+            Self::Recording { id, ref answer, ref bytes } => {
+                pack(RECORDING, id, 0, &json(answer), bytes)
+            }
         }
     }
 
@@ -200,6 +221,13 @@ impl<T: Serialize + DeserializeOwned> ToPage<T> {
             }
             FILE_WRITTEN => {
                 return Ok(Self::File(FileNews::Written { id: channel, outcome: parse(json)? }));
+            }
+            RECORDING => {
+                return Ok(Self::Recording {
+                    id: channel,
+                    answer: parse(json)?,
+                    bytes: bytes.to_vec(),
+                });
             }
             FILE_CHANGED => return Ok(Self::File(FileNews::Changed)),
             _ => return Err(Unreadable::Damaged),

@@ -18,3 +18,23 @@ pub struct Entry {
     /// Whether nothing more will be written. Unknown on Windows, and where files cannot be locked.
     pub has_ended: Option<bool>,
 }
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum RecordingRequest {
+    List,
+    /// The answer waits a while for the file to grow.
+    Read {
+        name: String,
+        offset: u64,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum RecordingAnswer {
+    List(Vec<Entry>),
+    /// The bytes go beside it. `has_ended` is as in [`Entry`], and true only with the last of them.
+    Bytes {
+        has_ended: Option<bool>,
+    },
+    Refused(String),
+}

@@ -64,6 +64,12 @@ fn by_key(items: &[Item]) -> BTreeMap<&str, &Json> {
 }
 
 impl List {
+    /// As a recorded host saw it. `None` if it never got the list.
+    pub fn recorded(items: Option<&[Item]>, problem: Option<&str>) -> Self {
+        let (is_loaded, items) = (items.is_some(), items.unwrap_or_default().into());
+        Self { items, is_loaded, problem: problem.map(str::to_owned), ..Self::default() }
+    }
+
     /// For a kind that the server does not declare.
     pub fn withdraw(&mut self) {
         if !self.items.is_empty() {

@@ -60,24 +60,27 @@ pub fn of_outcome(log: &Log, call: Call, outcome: &RequestOutcome) -> Draft {
     }
 }
 
-pub fn of_frame(log: &Log, request: FrameId) -> Option<Draft> {
+/// `answer` is the final one, for a call of several rounds.
+pub fn of_frame(log: &Log, request: FrameId, answer: Option<FrameId>) -> Option<Draft> {
     let frame = log.get(request)?;
     let message = Composed::of_frame(&frame);
     let Ok(mut call) = message.call() else { return Some(Draft::of(request_of(&message))) };
     if let Value::Object(params) = &mut call.params {
         params.retain(|name, _| !OF_LATER_ROUNDS.contains(&name.as_str()));
     }
-    let response = frame.partner.and_then(|id| log.get(id));
+    let answer = answer.or(frame.partner);
+    let response = answer.and_then(|id| log.get(id));
     let first = response.and_then(|response| {
         let payload = payload(&response)?;
-        let is_final = payload.member("task").is_none()
+        let is_final = response.method != "tasks/get"
+            && payload.member("task").is_none()
             && payload.member("resultType").is_none_or(|it| it.value() == "complete");
         match response.kind {
             Kind::Error => Some(Answer::Error(payload)),
             _ => is_final.then_some(Answer::Result(payload)),
         }
     });
-    let answers = answers_given(log, request, frame.partner);
+    let answers = answers_given(log, request, answer);
     Some(Draft { first, answers, ..Draft::of(Request::of(call)) })
 }
 

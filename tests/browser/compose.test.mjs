@@ -6,7 +6,6 @@ import {
   assertAccessible,
   button,
   connected,
-  fixture,
   openLoupe,
   openTab,
   program,

@@ -22,7 +22,7 @@ mod tests;
 mod tools;
 
 pub use self::conduct::{Mistake, is_hosts};
-#[cfg(target_arch = "wasm32")]
+#[cfg(any(test, target_arch = "wasm32"))]
 pub use self::job::Job;
 pub use self::job::{Findings, Judging};
 #[cfg(any(test, target_arch = "wasm32"))]
@@ -30,3 +30,8 @@ pub use self::judge::findings;
 pub use self::lists::Extent;
 pub use self::seen::Seen;
 pub use self::tools::ToolUse;
+#[cfg(target_arch = "wasm32")]
+pub use self::{
+    calls::{Call, Ending},
+    sessions::SeenHost,
+};

@@ -168,6 +168,12 @@ impl Seen {
         self.session().map_or(&self.no_list, |it| &it.lists[kind as usize])
     }
 
+    /// Calls, reads and gets, in the order in which they began.
+    #[cfg(target_arch = "wasm32")]
+    pub fn calls(&self) -> &[super::Call] {
+        &self.calls.all
+    }
+
     /// Each tool that any host called, the most called first. It passes over all the calls.
     pub fn tools(&self) -> Vec<ToolUse> {
         sum_up(&self.calls.all, self.last_gap)

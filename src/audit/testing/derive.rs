@@ -68,8 +68,8 @@ fn open(value: &mut Value, at: &str, texts: &mut BTreeSet<String>) {
 /// The strings in both answers are as a test writes them, with placeholders.
 pub struct Deriving<'a> {
     answers: [&'a Opened; 2],
-    /// A word with one of these dates in it will differ tomorrow.
-    today: &'a [String],
+    /// A word with one of these in it will differ later, as today's date does.
+    unsteady: &'a [String],
     way: Vec<Step>,
     pub expect: Map<String, Value>,
     /// The paths whose exact value is not expected.
@@ -77,8 +77,8 @@ pub struct Deriving<'a> {
 }
 
 impl<'a> Deriving<'a> {
-    pub fn new(answers: [&'a Opened; 2], today: &'a [String]) -> Self {
-        Self { answers, today, way: Vec::new(), expect: Map::new(), left_out: Vec::new() }
+    pub fn new(answers: [&'a Opened; 2], unsteady: &'a [String]) -> Self {
+        Self { answers, unsteady, way: Vec::new(), expect: Map::new(), left_out: Vec::new() }
     }
 
     /// Expects the value at a pointer into the first answer.
@@ -162,7 +162,7 @@ impl<'a> Deriving<'a> {
                 first.iter().zip(second).enumerate().map(element).collect()
             }
             (Value::String(text), Value::String(again))
-                if text != again || self.is_of_today(text) =>
+                if text != again || self.is_unsteady(text) =>
             {
                 self.leave_out();
                 self.pattern(text, again)
@@ -176,8 +176,8 @@ impl<'a> Deriving<'a> {
         }
     }
 
-    fn is_of_today(&self, text: &str) -> bool {
-        self.today.iter().any(|date| text.contains(date))
+    fn is_unsteady(&self, text: &str) -> bool {
+        self.unsteady.iter().any(|it| text.contains(it))
     }
 
     /// Keeps the words that stay, so that a total is still checked beside a time.
@@ -194,7 +194,7 @@ impl<'a> Deriving<'a> {
                 return None;
             }
             let is_time = follows_date && word.contains(':');
-            follows_date = self.is_of_today(word);
+            follows_date = self.is_unsteady(word);
             if word != other || follows_date || is_time || word.contains(OPENING) {
                 pattern += &format!("\\S*{blank}");
             } else {

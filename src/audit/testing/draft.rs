@@ -10,7 +10,8 @@ use super::derive::{Deriving, Opened};
 use super::syntax::written;
 use super::{QUESTIONS, Request, file};
 use crate::client::{Error, RequestOutcome};
-use crate::secrets::{Keep, Part, Secrets, Sharer, Syntax};
+use crate::config::placeholder::variable_name;
+use crate::secrets::{Keep, MASK, Part, Secrets, Sharer, Syntax};
 use crate::wire::calendar;
 use crate::wire::envelope::is_error_result;
 use crate::wire::json::Json;
@@ -45,6 +46,8 @@ pub struct Draft {
     pub secrets: Secrets,
     /// The values that the user wants in the file, though they may be secret.
     pub kept: BTreeSet<String>,
+    /// It comes from a recording or an exported log, in which a mask stands for a secret.
+    pub is_masked: bool,
     /// The variables that other tests use, whose names no other value may get.
     pub given: BTreeMap<String, String>,
     /// Since the Unix epoch.
@@ -97,6 +100,7 @@ impl Draft {
             expecting: Expecting::Whole,
             secrets: Secrets::default(),
             kept: BTreeSet::new(),
+            is_masked: false,
             given: BTreeMap::new(),
             now: Duration::ZERO,
         }
@@ -120,6 +124,11 @@ impl Draft {
                 test.entry("answers").or_insert(json!({}))[key] = given;
             }
         }
+        if self.is_masked {
+            test.iter_mut()
+                .filter(|(key, _)| *key != "bytes")
+                .for_each(|(key, value)| unmask(key, value));
+        }
         let left_out = self.add_expectations(&mut test, &mut sharer);
         let source = source_of(&test);
         if let Some(secret) =
@@ -136,7 +145,13 @@ impl Draft {
             true => source.contains(Value::from(part.value.as_str()).to_string().trim_matches('"')),
             false => source.contains(&format!("${{{}}}", part.name)),
         };
-        let parts = sharer.parts().iter().filter(is_in_test).cloned().collect();
+        let parts = sharer
+            .parts()
+            .iter()
+            .filter(is_in_test)
+            .filter(|it| !it.value.contains(MASK))
+            .cloned()
+            .collect();
         Ok(Drafted { source, parts, left_out })
     }
 
@@ -148,13 +163,13 @@ impl Draft {
             sharer.rewrite_json("", &mut opened.value);
             opened
         });
-        let mut today = Vec::new();
+        let mut unsteady = Vec::from_iter(self.is_masked.then(|| MASK.to_owned()));
         let mut pointers = match &self.expecting {
             Expecting::Values(pointers) => Vec::from_iter(pointers.iter().cloned()),
             Expecting::Whole => {
                 let zones =
                     [self.now.saturating_sub(FURTHEST_ZONE), self.now, self.now + FURTHEST_ZONE];
-                today.extend(zones.map(calendar::date));
+                unsteady.extend(zones.map(calendar::date));
                 once.whole()
             }
         };
@@ -169,12 +184,22 @@ impl Draft {
             }
             Answer::Result(_) => {}
         }
-        let mut deriving = Deriving::new([&once, &again], &today);
+        let mut deriving = Deriving::new([&once, &again], &unsteady);
         pointers.iter().for_each(|pointer| deriving.add(pointer));
         if !deriving.expect.is_empty() {
             test.insert("expect".to_owned(), deriving.expect.into());
         }
         deriving.left_out
+    }
+}
+
+/// Puts a variable, named after its member, in the place of each mask.
+fn unmask(name: &str, value: &mut Value) {
+    match value {
+        Value::String(text) => *text = text.replace(MASK, &format!("${{{}}}", variable_name(name))),
+        Value::Array(list) => list.iter_mut().for_each(|it| unmask(name, it)),
+        Value::Object(members) => members.iter_mut().for_each(|(name, it)| unmask(name, it)),
+        _ => {}
     }
 }
 

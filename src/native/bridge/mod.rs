@@ -4,6 +4,7 @@ mod assets;
 mod file;
 mod gate;
 mod grant;
+mod recordings;
 mod server;
 mod session;
 mod watch;
@@ -44,6 +45,9 @@ struct Args {
     /// Let a hosted page start any command, not only those named here
     #[arg(long)]
     allow_commands: bool,
+    /// Let a hosted page read your recordings
+    #[arg(long)]
+    allow_recordings: bool,
     /// Restart the server when this file, or one in this folder, changes
     #[arg(long, value_name = "PATH")]
     watch: Vec<PathBuf>,
@@ -62,6 +66,7 @@ struct Bridge {
     gate: Gate,
     servers: Vec<Offered<Target>>,
     allow_commands: bool,
+    allow_recordings: bool,
     watch: Watch,
     tests: TestsFile,
 }
@@ -101,7 +106,15 @@ async fn run(args: Args, files: Files) -> Result<ExitCode, String> {
     }
 
     let servers = servers.named.into_iter().map(offer).collect();
-    let bridge = Bridge { files, gate, servers, allow_commands: args.allow_commands, watch, tests };
+    let bridge = Bridge {
+        files,
+        gate,
+        servers,
+        allow_commands: args.allow_commands,
+        allow_recordings: args.allow_recordings,
+        watch,
+        tests,
+    };
     tokio::select! {
         never = server::serve(listener, Rc::new(bridge)) => match never {},
         code = interrupted => Ok(ExitCode::from(code)),

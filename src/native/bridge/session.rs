@@ -8,25 +8,31 @@ use std::rc::Rc;
 use futures_util::{Sink, SinkExt, Stream, StreamExt};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::{Notify, mpsc};
+use tokio::task::JoinSet;
 use tokio_tungstenite::WebSocketStream;
 use tokio_tungstenite::tungstenite::protocol::{Role, WebSocketConfig};
 use tokio_tungstenite::tungstenite::{self, Message};
 
 use super::gate::Caller;
 use super::grant::Grant;
+use super::recordings;
 use super::{Bridge, file};
 use crate::config::target::Target;
 use crate::native::host::{self, NativeIo, Task, inherited_credentials};
+use crate::native::paths;
 use crate::wire::codec::{self, ToBridge, WINDOW, Welcome};
 use crate::wire::file::FileRequest;
 use crate::wire::host::Io;
 use crate::wire::limits::MESSAGE_BYTES;
+use crate::wire::recording::RecordingAnswer;
 
 type ToPage = codec::ToPage<Target>;
 type Outbox = mpsc::Sender<Vec<u8>>;
 
 /// Room for the longest message and its headers.
 const SOCKET_MESSAGE_BYTES: usize = MESSAGE_BYTES + (1 << 20);
+
+const MOST_READINGS: usize = 64;
 
 pub async fn run(bridge: &Bridge, caller: Caller, socket: impl AsyncRead + AsyncWrite + Unpin) {
     let config = WebSocketConfig::default()
@@ -37,6 +43,8 @@ pub async fn run(bridge: &Bridge, caller: Caller, socket: impl AsyncRead + Async
     let (sink, incoming) = socket.split();
     let grant = Grant { servers: &bridge.servers, caller, allow_commands: bridge.allow_commands };
     let tests = bridge.tests.offered_to(caller);
+    let has_recordings = caller == Caller::OwnPage || bridge.allow_recordings;
+    let recorder = has_recordings.then(|| paths::program("mcp-loupe")).flatten();
     let welcome = ToPage::Welcome(Welcome {
         servers: grant.offered(),
         open: (bridge.servers.len() == 1).then_some(0),
@@ -47,6 +55,8 @@ pub async fn run(bridge: &Bridge, caller: Caller, socket: impl AsyncRead + Async
         instance: bridge.gate.instance.clone(),
         is_insecure: host::is_insecure(),
         tests_file: tests.map(|path| path.display().to_string()),
+        has_recordings,
+        recorder: recorder.map(|path| path.display().to_string()),
     });
     let (outbox, outgoing) = mpsc::channel(2);
     let (to_file, file_requests) = mpsc::channel(2);
@@ -56,7 +66,7 @@ pub async fn run(bridge: &Bridge, caller: Caller, socket: impl AsyncRead + Async
         // First, or the page would hear that its servers had exited by themselves.
         biased;
         () = host::ending() => {}
-        () = obey(incoming, &grant, &outbox, &to_file) => {}
+        () = obey(incoming, &grant, &outbox, &to_file, has_recordings) => {}
         () = file::serve(tests, file_requests, &outbox) => {}
         () = write(sink, outgoing) => {}
         () = report_changes(bridge, &outbox) => {}
@@ -82,8 +92,9 @@ async fn obey(
     grant: &Grant<'_>,
     outbox: &Outbox,
     to_file: &mpsc::Sender<FileRequest>,
+    has_recordings: bool,
 ) {
-    let mut channels = HashMap::new();
+    let (mut channels, mut readings) = (HashMap::new(), JoinSet::new());
     while let Some(Ok(message)) = incoming.next().await {
         let Message::Binary(message) = message else { continue };
         match ToBridge::decode(&message) {
@@ -102,6 +113,24 @@ async fn obey(
             }
             Ok(ToBridge::Release { channel }) => drop(channels.remove(&channel)),
             Ok(ToBridge::File(request)) => drop(to_file.send(request).await),
+            Ok(ToBridge::Recording { id, request }) => {
+                while readings.try_join_next().is_some() {}
+                let refusal = match readings.len() {
+                    _ if !has_recordings => {
+                        Some("a hosted page needs stdio-bridge --allow-recordings")
+                    }
+                    MOST_READINGS.. => Some("too many recordings are open"),
+                    _ => None,
+                };
+                let outbox = outbox.clone();
+                readings.spawn_local(async move {
+                    let (answer, bytes) = match refusal {
+                        Some(why) => (RecordingAnswer::Refused(why.to_owned()), Vec::new()),
+                        None => recordings::answer(request).await,
+                    };
+                    let _ = outbox.send(ToPage::Recording { id, answer, bytes }.encode()).await;
+                });
+            }
             Err(_) => return,
         }
     }

@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use std::process::{Command, ExitCode};
 
 use super::failure::Failure;
+use crate::native::paths;
 
 const BRIDGE: &str = "stdio-bridge";
 
@@ -16,12 +17,8 @@ pub fn run() -> Result<ExitCode, Failure> {
     hand_over(command).map_err(|error| Failure::about(&bridge, format!("cannot start it: {error}")))
 }
 
-/// The one beside this program comes first, since it is of the same release.
 fn find() -> Result<PathBuf, Failure> {
-    let own = env::current_exe().map(|path| path.canonicalize().unwrap_or(path));
-    let name = format!("{BRIDGE}{}", env::consts::EXE_SUFFIX);
-    let sibling = own.ok().map(|own| own.with_file_name(name)).filter(|path| path.is_file());
-    sibling.or_else(|| which::which(BRIDGE).ok()).ok_or_else(|| {
+    paths::program(BRIDGE).ok_or_else(|| {
         format!(
             "open needs {BRIDGE}, which is neither beside mcp-loupe nor on PATH. Install the two \
              programs into one folder."

@@ -1,7 +1,8 @@
 //! Which of our flags may stand straight after a server's command.
 //!
 //! Scripts pass a server every word there that Loupe does not know, so a command can never take a
-//! further one. These lists are closed: do not add a new flag to them. A command that has no
+//! further one. So a new flag joins these lists only if a check would pass without it, as with
+//! `--tests`, and then CHANGELOG.md has the upgrade step. A command that has no
 //! list takes all of its flags, and gets one when it gains a flag after its first release.
 
 const SERVER: &str = "-h --help -e --clean-env --cwd --server-url --transport --header --config \
@@ -16,10 +17,11 @@ const CONNECT: &str = "-q --quiet --connect-timeout --timeout --sign-in --client
 const PLAN: &str = "--lists-only --call-read-only --call --value --max-reads --output";
 
 const AUDIT: &str = "--format --fail-on --fail-on-change --for --ignore --expect --baseline \
-    --slow --max-tokens --jobs";
+    --slow --max-tokens --jobs --tests";
 
 const CALL: &str = "--method --tool-name --tool-arg --tool-args-json --uri --prompt-name \
-    --prompt-args --log-level --metadata --tool-metadata --cursor --params-json --format --output";
+    --prompt-args --log-level --metadata --tool-metadata --cursor --params-json --format --output \
+    --against";
 
 const BRIDGE: &str = "-V --version --port --no-open --allow-origin --allow-commands --watch";
 

@@ -81,24 +81,33 @@ fn one_check(audit: AuditState, check: &Check) -> AnyView {
 }
 
 pub fn finding_list(audit: AuditState, findings: Vec<Finding>) -> AnyView {
-    let rows = finding::rows(&findings).map(|findings| row(audit, findings.into()));
+    list_of(audit.connection, Some(audit), findings)
+}
+
+/// Without an audit, none can be ignored.
+pub fn list_of(
+    connection: Connection,
+    audit: Option<AuditState>,
+    findings: Vec<Finding>,
+) -> AnyView {
+    let rows = finding::rows(&findings).map(|findings| row(connection, audit, findings.into()));
     view! { <ul class="audit-findings">{rows.collect_view()}</ul> }.into_any()
 }
 
 /// One finding, or many of one kind.
-fn row(audit: AuditState, findings: Arc<[Finding]>) -> AnyView {
+fn row(connection: Connection, audit: Option<AuditState>, findings: Arc<[Finding]>) -> AnyView {
     let (first, count, shown) = (findings[0].clone(), findings.len(), RwSignal::new(FOLDED));
     let ignore = {
         let findings = findings.clone();
         move |_| {
+            let Some(audit) = audit else { return };
             let (report, noticed) = (audit.report.get_untracked(), untrack(|| audit.noticed()));
             let all = Vec::from_iter(report.iter().flat_map(|it| it.findings()).chain(&noticed));
             audit.ignore(&Ignore::lines_for(&findings, &all).join("\n"));
         }
     };
-    let lines = move || {
-        findings.iter().take(shown.get()).map(|it| line(audit.connection, it)).collect_view()
-    };
+    let lines =
+        move || findings.iter().take(shown.get()).map(|it| line(connection, it)).collect_view();
     let more = move || {
         let rest = count.checked_sub(shown.get()).filter(|rest| *rest > 0)?;
         let text = format!("{} more like this", format::count(rest));
@@ -117,7 +126,7 @@ fn row(audit: AuditState, findings: Arc<[Finding]>) -> AnyView {
             </div>
             <div class="audit-aside">
                 <code class="muted">{first.rule.clone()}</code>
-                <button class="link" title="Add these to Ignore, in Options" on:click=ignore>"Ignore"</button>
+                <button class="link" title="Add these to Ignore, in Options" hidden=audit.is_none() on:click=ignore>"Ignore"</button>
             </div>
         </li>
     }

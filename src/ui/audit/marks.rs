@@ -40,13 +40,16 @@ pub fn follow_findings(audit: AuditState) {
             Some(_) => audited.iter().map(|finding| finding.severity).collect(),
             None => audit.noticed().iter().map(|finding| finding.severity).collect(),
         };
-        let badge =
-            |worst: &Severity| Mark { tone: tone(*worst), text: format::count(severities.len()) };
-        audit.connection.audit_badge.set(severities.iter().max().map(badge));
+        audit.connection.audit_badge.set(badge(&severities));
     });
 }
 
-fn add(marks: &mut Marks, finding: &Finding) {
+/// Their number, in the tone of the gravest.
+pub fn badge(severities: &[Severity]) -> Option<Mark> {
+    Some(Mark { tone: tone(*severities.iter().max()?), text: format::count(severities.len()) })
+}
+
+pub fn add(marks: &mut Marks, finding: &Finding) {
     let put = |marks: &mut Vec<Mark>, about: &str| {
         if marks.len() < MOST_MARKS {
             let Finding { message, fix, rule, .. } = finding;

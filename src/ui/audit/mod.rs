@@ -16,8 +16,10 @@ use leptos::prelude::*;
 
 use self::checklist::Checklist;
 use self::costs::Costs;
+pub use self::findings::list_of as list_of_findings;
 use self::findings::{Findings, finding_list};
 use self::hosts::Hosts;
+pub use self::marks::{add as add_mark, badge};
 use self::options::OptionsForm;
 pub use self::state::AuditState;
 use self::toolbar::Toolbar;

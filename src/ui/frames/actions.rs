@@ -3,12 +3,15 @@
 use leptos::prelude::*;
 
 use super::detail::read;
+use crate::audit::testing::Request;
+use crate::config::call::Call;
 use crate::log::frame::{Direction, FrameId, Kind};
+use crate::secrets::MASK;
 use crate::ui::commands::{self, ShowsCredentials};
 use crate::ui::compose;
-use crate::ui::state::{Connection, Status};
+use crate::ui::state::Connection;
 use crate::ui::testing;
-use crate::ui::widgets::{Glyph, Icon};
+use crate::ui::widgets::{Glyph, Icon, Tone, toast};
 use crate::workspace::composed::Composed;
 use crate::workspace::new_test;
 
@@ -24,7 +27,7 @@ pub fn actions(connection: Connection, selected: FrameId) -> Option<AnyView> {
     let (kind, direction, opener) =
         read(connection, id, |_, frame| (frame.kind, frame.direction, frame.exchange.or(opener)))?;
     let was_sent = direction == Direction::Out && kind != Kind::Http;
-    let has_server = !matches!(*connection.status.read_untracked(), Status::Saved);
+    let has_server = !connection.is_log();
     let is_call = was_sent && matches!(kind, Kind::Request | Kind::Notification);
 
     let shows = connection.state::<ShowsCredentials>().0;
@@ -41,7 +44,7 @@ pub fn actions(connection: Connection, selected: FrameId) -> Option<AnyView> {
     };
     let copy_call = move |_| _ = message().map(|it| commands::copy_call(connection, &it));
     let save_test = move |_| {
-        let draft = new_test::of_frame(&connection.log().borrow(), id);
+        let draft = new_test::of_frame(&connection.log().borrow(), id, None);
         draft.into_iter().for_each(|draft| testing::save(connection, draft));
     };
     let buttons = view! {
@@ -80,6 +83,7 @@ pub fn actions(connection: Connection, selected: FrameId) -> Option<AnyView> {
         >
             "Replay"
         </button>
+        {move || (is_call && !has_server).then(|| send_elsewhere(connection, id))}
         <button
             class="quiet icon-only"
             aria-label="Show credentials"
@@ -92,4 +96,39 @@ pub fn actions(connection: Connection, selected: FrameId) -> Option<AnyView> {
         </button>
     };
     Some(buttons.into_any())
+}
+
+/// A button for each open server, which gets the recorded call.
+fn send_elsewhere(log: Connection, request: FrameId) -> AnyView {
+    let button = move |server: Connection| {
+        let send = move |_| {
+            let Some(draft) = new_test::of_frame(&log.log().borrow(), request, None) else {
+                return;
+            };
+            let message = match draft.request {
+                Request::Call { method, params } => {
+                    Composed::of(Call::new(&method, params.to_value()))
+                }
+                Request::Bytes(text) | Request::Ask(text) => Composed::Bytes(text),
+            };
+            log.app.activate(Some(server));
+            if read(log, request, |_, frame| frame.text().contains(MASK)) == Some(true) {
+                toast(
+                    Tone::Warning,
+                    format!("Nothing was sent. Put the real value in the place of {MASK}."),
+                );
+                return compose::open(server, message);
+            }
+            compose::replay(server, message);
+        };
+        view! { <button class="quiet" on:click=send>"Send to " {server.distinct_label()}</button> }
+    };
+    log.app
+        .connections
+        .get()
+        .into_iter()
+        .filter(Connection::is_connected)
+        .map(button)
+        .collect_view()
+        .into_any()
 }

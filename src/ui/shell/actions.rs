@@ -7,7 +7,7 @@ use web_sys::{Element, HtmlElement};
 
 use super::{export, header, link, start};
 use crate::protocol::item::ItemKind;
-use crate::ui::state::{App, Connection, Modal, Setup, Source, Status, Tab};
+use crate::ui::state::{App, Connection, Modal, Setup, Source, Status};
 use crate::ui::testing;
 use crate::ui::widgets::{Glyph, Tone, toast};
 
@@ -65,7 +65,7 @@ pub fn all() -> impl Iterator<Item = &'static Action> {
     IN_TAB_BAR.iter().map(|(action, _)| action).chain(&OTHERS)
 }
 
-/// The active connection, if it has tabs.
+/// The active connection, if it is to a server.
 pub fn active_server(app: App) -> Option<Connection> {
     app.active.get_untracked().filter(|it| it.setup.read_untracked().source != Source::Log)
 }
@@ -122,8 +122,9 @@ fn handle_key(app: App, event: &KeyboardEvent) -> Option<()> {
         _ => event.key().to_lowercase().parse().ok()?,
     };
     if let Some(number) = key.to_digit(10) {
-        let tab = *Tab::ALL.get(number.checked_sub(1)? as usize)?;
-        active_server(app)?.tab.set(tab);
+        let active = app.active.get()?;
+        let tab = active.tabs().nth(number.checked_sub(1)? as usize)?;
+        active.tab.set(tab);
         focus(&format!("#tab-{}", tab.name()));
         return Some(());
     }

@@ -4,14 +4,32 @@ use leptos::prelude::*;
 
 use super::settings::select;
 use crate::config::export::Client;
-use crate::config::target::TransportChoice;
+use crate::config::target::{Address, TransportChoice};
+use crate::config::wrap::wrapped;
 use crate::protocol::server::Transport;
 use crate::secrets::{Keep, Secrets, Sharer, Syntax};
+use crate::ui::recording;
 use crate::ui::state::{App, Setup, Share};
 use crate::ui::widgets::{copy, download};
 
 pub fn entries(client: Client, setups: &[Setup], sharer: &mut Sharer) -> String {
-    client.file(&Vec::from_iter(setups.iter().filter_map(|setup| setup.exported(sharer))))
+    recorded_entries(client, setups, sharer, None)
+}
+
+/// With `recorder`, the path of `mcp-loupe`, each command runs through `record`.
+fn recorded_entries(
+    client: Client,
+    setups: &[Setup],
+    sharer: &mut Sharer,
+    recorder: Option<&str>,
+) -> String {
+    let mut entries = Vec::from_iter(setups.iter().filter_map(|setup| setup.exported(sharer)));
+    for (_, target) in &mut entries {
+        if let (Address::Command(launch), Some(recorder)) = (&mut target.address, recorder) {
+            *launch = wrapped(launch, recorder);
+        }
+    }
+    client.file(&entries)
 }
 
 /// With the transport that it speaks, if it is connected now.
@@ -57,14 +75,28 @@ fn share_entries(app: App, setups: Vec<Setup>) -> Share {
     setups.iter().filter_map(Setup::target).for_each(|target| secrets.add_target(target));
     let client = ArcRwSignal::new(Client::default());
     let (chosen, listed) = (client.clone(), setups.clone());
+    let (is_recorded, recorder) = (ArcRwSignal::new(false), untrack(|| recording::recorder(app)));
+    let (ticked, has_command) = (is_recorded.clone(), setups.iter().any(Setup::is_command));
+    let choices = move || {
+        let ticked = ticked.clone();
+        view! {
+            {client_choice(chosen.clone(), listed.clone())}
+            <label class="check" hidden=!has_command>
+                <input type="checkbox" on:change=move |event| ticked.set(event_target_checked(&event)) />
+                "Record what that client and the server say"
+            </label>
+        }
+    };
     Share {
         title: "Copy entry",
         hint: "These may be secret, so each is a placeholder for an environment variable.",
         syntax: Syntax::Placeholder,
         secrets,
         kept: setups.iter().flat_map(|setup| setup.kept.clone()).collect(),
-        choices: Some(ViewFn::from(move || client_choice(chosen.clone(), listed.clone()))),
-        write: Box::new(move |sharer| entries(client.get(), &setups, sharer)),
+        choices: Some(ViewFn::from(choices)),
+        write: Box::new(move |sharer| {
+            recorded_entries(client.get(), &setups, sharer, is_recorded.get().then_some(&recorder))
+        }),
         deliver: Box::new(|text, _| copy(text)),
     }
 }

@@ -13,9 +13,9 @@ use crate::protocol::item::ItemKind;
 use crate::protocol::server::Server;
 use crate::ui::access::certificate_notice;
 use crate::ui::content::visible;
-use crate::ui::format;
 use crate::ui::state::{Connection, Tab, use_connection};
 use crate::ui::widgets::{Badge, Tone};
+use crate::ui::{format, recording};
 
 /// What a server wrote is cut to this many bytes here. Its frame has the whole.
 const MOST_BYTES: usize = 24_000;
@@ -24,28 +24,50 @@ const MOST_ROWS: usize = 24;
 #[component]
 pub fn Overview() -> impl IntoView {
     let connection = use_connection();
-    move || {
+    let about_server = move || {
         let server = connection.server.get()?;
         let kinds = ItemKind::ALL
             .into_iter()
             .filter(|kind| *kind != ItemKind::Skill || server.declares(*kind));
+        Some(view! {
+            {identity(connection, &server)}
+            <div class="counts">{kinds.map(|kind| count(connection, kind)).collect_view()}</div>
+        })
+    };
+    let its_words = move || {
+        let server = connection.server.get().filter(|_| connection.handshake.read().is_some())?;
         let server_card = untrack(|| server_card(connection, server.clone()));
         Some(view! {
-            <div class="scroll" tabindex="0">
-                <div class="overview">
-                    <div class="stack">
-                        {identity(connection, &server)}
-                        <div class="counts">{kinds.map(|kind| count(connection, kind)).collect_view()}</div>
-                        {card("Instructions", instructions(&server))}
-                        {move || server_card().map(|body| card("Server card", body))}
-                    </div>
-                    <div class="stack">
-                        {card("Handshake", handshake(connection, &server))}
-                        {card("Capabilities", capabilities(&server))}
-                    </div>
-                </div>
-            </div>
+            {card("Instructions", instructions(&server))}
+            {move || server_card().map(|body| card("Server card", body))}
         })
+    };
+    // A recorded host of 2026-07-28 may never have asked.
+    let greeting = move || {
+        let server = connection.server.get().filter(|_| connection.handshake.read().is_some())?;
+        Some(view! {
+            {card("Handshake", handshake(connection, &server))}
+            {card("Capabilities", capabilities(server.capabilities(), "The server declares none."))}
+        })
+    };
+    let is_log = connection.is_log();
+    let host = move || {
+        let host = recording::host(connection)?;
+        let body = view! { <h2>{cut(&host.label(), 200)}</h2>{capabilities(host.capabilities.value(), "It declares no capabilities.")} };
+        Some(card("Host", body.into_any()))
+    };
+    view! {
+        <div class="scroll" tabindex="0">
+            <div class="overview">
+                <div class="stack">
+                    {about_server}
+                    {is_log.then(|| card("Latest calls", recording::latest_calls(connection)))}
+                    {is_log.then(|| card("Use of tools", recording::tool_use(connection)))}
+                    {its_words}
+                </div>
+                <div class="stack">{is_log.then_some(host)}{greeting}</div>
+            </div>
+        </div>
     }
 }
 
@@ -66,7 +88,7 @@ fn cut(text: &str, bytes: usize) -> String {
 fn identity(connection: Connection, server: &Server) -> AnyView {
     let text = |member: &str| server.identity()[member].as_str().map(|text| cut(text, 1200));
     let lifecycle = if server.revision.is_modern() { "no handshake" } else { "with a handshake" };
-    let route = connection.route.get_untracked().map_or("", route_name);
+    let route = connection.route.get_untracked().map_or("as recorded", route_name);
     let facts = [
         ("Name", text("name").filter(|_| text("title").is_some())),
         ("Protocol", Some(format!("{}, {lifecycle}", server.revision))),
@@ -83,7 +105,7 @@ fn identity(connection: Connection, server: &Server) -> AnyView {
                 <h2>{title.unwrap_or_else(|| "A server with no name".to_owned())}</h2>
                 {text("version").map(|version| view! { <Badge>{cut(&version, 40)}</Badge> })}
                 <span class="grow" />
-                {ping(connection, server.revision.is_modern())}
+                {(!connection.is_log()).then(|| ping(connection, server.revision.is_modern()))}
             </div>
             {text("description").map(|text| view! { <p class="muted prose">{text}</p> })}
             <dl class="facts">{facts.into_iter().map(fact).collect_view()}</dl>
@@ -141,6 +163,7 @@ fn count(connection: Connection, kind: ItemKind) -> AnyView {
         let read_only = list.items.iter().filter(|item| item.is_read_only()).count();
         match () {
             () if list.problem.is_some() => "incomplete".to_owned(),
+            () if !list.is_loaded && connection.is_log() => "not listed".to_owned(),
             () if !list.is_loaded && !list.loading => "not offered".to_owned(),
             () if read_only > 0 => format!("{} read-only", format::count(read_only)),
             () => String::new(),
@@ -171,10 +194,10 @@ fn instructions(server: &Server) -> AnyView {
     }
 }
 
-fn capabilities(server: &Server) -> AnyView {
-    let declared = server.capabilities().as_object().filter(|declared| !declared.is_empty());
+fn capabilities(declared: &Value, if_none: &'static str) -> AnyView {
+    let declared = declared.as_object().filter(|declared| !declared.is_empty());
     let Some(declared) = declared else {
-        return view! { <p class="muted">"The server declares none."</p> }.into_any();
+        return view! { <p class="muted">{if_none}</p> }.into_any();
     };
     let row = |(name, value): (&String, &Value)| {
         let feature = |(name, value): (&String, &Value)| {

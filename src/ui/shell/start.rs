@@ -7,6 +7,7 @@ use super::header::FIELD;
 use super::import;
 use super::servers::ServerLists;
 use crate::ui::access::PairBridge;
+use crate::ui::recording::RecordingList;
 use crate::ui::state::{App, Modal, Source, Tab, use_app};
 use crate::ui::widgets::{FileButton, Glyph, Icon};
 
@@ -73,6 +74,7 @@ pub fn StartScreen() -> impl IntoView {
                     <Illustration />
                 </section>
                 <ServerLists />
+                <RecordingList />
                 <div class="ways">
                     {way(Glyph::LINK, "A server with a URL", by_url.into_any())}
                     {way(TERMINAL, "A local command", commands.into_any())}

@@ -6,7 +6,7 @@ use leptos::prelude::*;
 
 use crate::ui::access::SignInStatus;
 use crate::ui::format;
-use crate::ui::state::{Connection, Status, use_connection};
+use crate::ui::state::{Connection, Following, Status, use_connection};
 use crate::ui::widgets::{Glyph, Icon, Tone};
 use crate::wire::host::Route;
 
@@ -39,7 +39,13 @@ pub fn status_light(connection: Connection) -> (Tone, &'static str) {
         Status::Lost(_) => (Tone::Error, "Connection lost"),
         Status::Failed(_) => (Tone::Error, "Failed"),
         Status::Closed(_) => (Tone::Neutral, "Disconnected"),
-        Status::Saved => (Tone::Accent, "Saved log"),
+        Status::Saved => match *connection.following.read() {
+            Following::No => (Tone::Accent, "Saved log"),
+            Following::Reading => (Tone::Accent, "Recording"),
+            Following::Live => (Tone::Ok, "Being recorded"),
+            Following::Ended => (Tone::Neutral, "The recording has ended"),
+            Following::NoBridge | Following::Stopped(_) => (Tone::Warning, "No longer followed"),
+        },
     }
 }
 

@@ -17,6 +17,7 @@ use crate::ui::format;
 use crate::ui::frames::FramesPane;
 use crate::ui::logs::LogsScreen;
 use crate::ui::prompts::PromptsScreen;
+use crate::ui::recording;
 use crate::ui::resources::ResourcesScreen;
 use crate::ui::state::{Connection, Status, Tab, use_connection};
 use crate::ui::testing::{Elsewhere, TestsScreen};
@@ -27,15 +28,13 @@ use crate::workspace::commands::SignedInSetup;
 #[component]
 pub fn Workspace() -> impl IntoView {
     let connection = use_connection();
-    if matches!(*connection.status.read_untracked(), Status::Saved) {
-        return view! { <FramesPane /> }.into_any();
-    }
+    let actions = if connection.is_log() { &[][..] } else { &actions::IN_TAB_BAR };
     view! {
         <div class="tab-bar">
             <div class="tabs" role="tablist" aria-label="Screens" on:keydown=move_among_tabs>
-                {Tab::ALL.map(|tab| tab_button(connection, tab))}
+                {connection.tabs().map(|tab| tab_button(connection, tab)).collect_view()}
             </div>
-            {actions::IN_TAB_BAR.iter().map(|action| action_button(connection, action)).collect_view()}
+            {actions.iter().map(|action| action_button(connection, action)).collect_view()}
         </div>
         <Split id="frames" vertical=true initial=0.64 first=Screen second=FramesPane />
     }
@@ -108,6 +107,7 @@ fn action_button(connection: Connection, (action, glyph): &'static (Action, Glyp
 #[derive(Clone, Copy, PartialEq)]
 enum Showing {
     Tab(Tab),
+    RecordedFindings,
     Idle,
     Waiting,
     NeedsBridge,
@@ -120,6 +120,9 @@ fn Screen() -> impl IntoView {
     // Through a restart the screen stays as it is, so that the user keeps their place.
     let showing = Memo::new(move |_| match (&*connection.status.read(), connection.tab.get()) {
         (_, Tab::Logs) => Showing::Tab(Tab::Logs),
+        (Status::Saved, Tab::Compose | Tab::Tests) => Showing::Tab(Tab::Overview),
+        (Status::Saved, Tab::Audit) => Showing::RecordedFindings,
+        (Status::Saved, tab) => Showing::Tab(tab),
         (Status::Failed(_), _) => Showing::Failure,
         (Status::NeedsBridge, _) => Showing::NeedsBridge,
         (_, tab) if connection.server.read().is_some() => Showing::Tab(tab),
@@ -138,6 +141,7 @@ fn Screen() -> impl IntoView {
         Showing::Tab(Tab::Tests) => {
             view! { <TestsScreen elsewhere=Elsewhere { compose: compose::open, copy_link: copy_tests_link } /> }.into_any()
         }
+        Showing::RecordedFindings => recording::findings_screen(connection),
         Showing::Failure => view! { <ConnectionFailure /> }.into_any(),
         Showing::NeedsBridge => view! { <NeedsBridge /> }.into_any(),
         Showing::Idle => view! {
@@ -168,6 +172,7 @@ fn Screen() -> impl IntoView {
     };
     view! {
         {notice}
+        {move || recording::notice(connection)}
         <RecoveryNotice />
         <ChangesNotice />
         <div

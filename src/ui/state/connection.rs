@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::app::App;
 use super::lists::Refresh;
-use super::{Setup, Source};
+use super::{Following, Setup, Source};
 use crate::client::{Client, Error, Notification};
 use crate::config::target::Target;
 use crate::log::frame::FrameId;
@@ -176,6 +176,7 @@ pub struct ConnectionSignals {
     pub tests_badge: RwSignal<Option<Mark>>,
     /// A test has answers ready, which must not go to a question about another call.
     pub is_scripted: StoredValue<bool>,
+    pub following: RwSignal<Following>,
     pub locked: RwSignal<bool>,
     /// What the user has sent, and when. Oldest first.
     pub history: RwSignal<Vec<(Duration, Composed)>>,
@@ -240,6 +241,7 @@ impl Connection {
             audit_badge: RwSignal::default(),
             tests_badge: RwSignal::default(),
             is_scripted: StoredValue::default(),
+            following: RwSignal::default(),
             locked: RwSignal::default(),
             history: RwSignal::default(),
             session: StoredValue::default(),
@@ -290,6 +292,17 @@ impl Connection {
     pub fn live_client(&self) -> Option<Client> {
         let client = self.client.try_get_untracked()??;
         (client.server().is_some() && client.closed().is_none()).then_some(client)
+    }
+
+    /// It is a recording or an exported log, with no server behind it.
+    pub fn is_log(&self) -> bool {
+        matches!(*self.status.read_untracked(), Status::Saved)
+    }
+
+    /// A log has none that would send something.
+    pub fn tabs(&self) -> impl Iterator<Item = Tab> + use<> {
+        let is_log = self.is_log();
+        Tab::ALL.into_iter().filter(move |tab| !is_log || !matches!(tab, Tab::Compose | Tab::Tests))
     }
 
     pub fn is_connected(&self) -> bool {

@@ -4,7 +4,7 @@ use js_sys::Date;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
-use super::Connection;
+use super::{Connection, following};
 use crate::log::saved::Reader;
 use crate::log::store::Log;
 use crate::ui::format;
@@ -37,6 +37,9 @@ impl Connection {
 
     pub(super) fn restore_log(self, key: Option<String>) {
         self.kept_log.set(key.clone());
+        if let Some(name) = key.as_deref().and_then(|key| key.strip_prefix(following::PREFIX)) {
+            return self.follow_recording(name.to_owned());
+        }
         let (log, name) = (self.log(), format::name(&self.setup.read_untracked().name));
         spawn_local(async move {
             match read(key).await {

@@ -4,6 +4,7 @@ mod app;
 mod bridge;
 mod connection;
 mod editor;
+mod following;
 mod gate;
 mod kept_log;
 mod lifecycle;
@@ -16,6 +17,7 @@ mod share;
 pub use app::{App, Hooks, Modal, use_app};
 pub use connection::{Connection, Mark, Marks, Status, Tab, use_connection};
 pub use editor::Editor;
+pub use following::Following;
 pub use share::Share;
 
 pub use crate::workspace::catalog::Changes;

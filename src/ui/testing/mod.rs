@@ -49,6 +49,8 @@ pub fn open(connection: Connection, name: &str, text: String) {
 #[component]
 pub fn TestsScreen(elsewhere: Elsewhere) -> impl IntoView {
     let tests: Tests = use_connection().state();
+    // Another server's screen may have saved one.
+    leptos::task::spawn_local(async move { _ = tests.reload().await });
     let is_editing = Memo::new(move |_| tests.editing.read().is_some());
     let second = move || {
         anew(move || match is_editing.get() {

@@ -13,11 +13,13 @@ use super::jobs;
 use super::running::side;
 use super::state::Tests;
 use super::store::{self, Store};
+use crate::audit::testing::Request;
 use crate::audit::testing::compare::listed;
 use crate::audit::testing::draft::{Answer, Draft, Drafted, Expecting};
 use crate::audit::testing::edit::Edit;
 use crate::audit::testing::run::Writes;
 use crate::content::text::clipped;
+use crate::secrets::MASK;
 use crate::ui::content::{JsonTree, visible};
 use crate::ui::format;
 use crate::ui::parts::Parts;
@@ -65,8 +67,24 @@ fn while_shown(work: impl Future<Output = ()> + 'static) -> AbortHandle {
     handle
 }
 
+/// The open server that calls itself as the recorded one did.
+fn same_server(log: Connection, draft: &Draft) -> Result<Connection, &'static str> {
+    if matches!(&draft.request, Request::Call { params, .. } if params.text().contains(MASK)) {
+        return Err("An argument was masked.");
+    }
+    let name = |it: &Connection| it.server.read_untracked().as_ref()?.name().map(str::to_owned);
+    let mut open = log.app.connections.get_untracked();
+    open.retain(|it| it.live_client().is_some() && name(it).is_some() && name(it) == name(&log));
+    match open.as_slice() {
+        [only] => Ok(*only),
+        [] => Err("The recorded server is not open."),
+        _ => Err("Several open servers have its name."),
+    }
+}
+
 async fn call_again(connection: Connection, draft: &Draft) -> Result<Answer, String> {
     let (first, test) = draft.first.as_ref().zip(repetition(draft)).ok_or("There is no answer.")?;
+    let connection = if connection.is_log() { same_server(connection, draft)? } else { connection };
     let (_sending, mut side) = side(connection, &[&test], Default::default()).await?;
     if let Some(objection) = side.runner.objection(&test).await {
         return Err(objection.reason.unwrap_or_default());
@@ -96,6 +114,7 @@ impl Saving {
             },
             secrets: self.tests.connection.secrets(),
             kept: self.kept.get(),
+            is_masked: self.tests.connection.is_log(),
             given: self.tests.given.get_untracked(),
             now: runtime().now(),
             ..self.begun.get_value()
@@ -134,7 +153,8 @@ impl Saving {
                 format!("Called again. Left out, as it changes by itself: {paths}.")
             }
             (Again::Without(reason), paths) => {
-                let dated = paths.map(|it| format!(" Left out, as it has today's date: {it}."));
+                let dated = paths
+                    .map(|it| format!(" Left out, as it is masked or has today's date: {it}."));
                 format!(
                     "There is no second answer to show which times and ids change. {reason}{}",
                     dated.unwrap_or_default()

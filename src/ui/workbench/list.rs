@@ -144,6 +144,12 @@ impl Entries {
         let (title, hint) = match () {
             _ if is_filtered => ("No match".to_owned(), "Shorten the filter."),
             _ if list.loading => ("Loading…".to_owned(), ""),
+            _ if self.connection.is_log() && list.is_loaded => {
+                (format!("No {noun}s"), "The host got an empty list.")
+            }
+            _ if self.connection.is_log() => {
+                (format!("No list of {noun}s"), "The host never got one.")
+            }
             _ if !self.connection.is_connected() => {
                 (format!("No {noun}s yet"), "Connect to list them.")
             }

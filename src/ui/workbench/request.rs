@@ -143,7 +143,7 @@ pub fn Request(
                     </button>
                     <button type="button" class="quiet" aria-pressed=move || is_previewed.get().to_string()
                         on:click=move |_| is_previewed.update(|shown| *shown = !*shown)>"Preview"</button>
-                    {move || is_blocked().then(|| view! { <span class="hint">"The server is not connected."</span> })}
+                    {move || is_blocked().then(|| view! { <span class="hint">{if connection.is_log() { "This is a recording. Connect to the server to call it." } else { "The server is not connected." }}</span> })}
                 </div>
                 {previewed}
                 {findings}

@@ -1,6 +1,7 @@
 //! The socket to `stdio-bridge`, and the transports that share it.
 
 mod file;
+mod recordings;
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, VecDeque};
@@ -37,6 +38,7 @@ struct Shared {
     on_change: RefCell<Vec<ChangeObserver>>,
     on_close: RefCell<Vec<Box<dyn Fn()>>>,
     file: FileState,
+    recordings: recordings::Waiting,
 }
 
 impl Bridge {
@@ -67,6 +69,7 @@ impl Bridge {
             on_change: RefCell::default(),
             on_close: RefCell::default(),
             file: FileState::default(),
+            recordings: Default::default(),
         }));
         wasm_bindgen_futures::spawn_local(bridge.clone().receive(messages));
         Ok(bridge)
@@ -117,6 +120,9 @@ impl Bridge {
                     let observers = self.0.on_change.borrow().clone();
                     observers.iter().for_each(|observer| observer(&names));
                 }
+                Ok(ToPage::Recording { id, answer, bytes }) => {
+                    self.0.recordings.hear(id, (answer, bytes))
+                }
                 Ok(ToPage::File(news)) => self.0.file.hear(news),
                 Ok(ToPage::Welcome(_)) | Err(_) => break,
             }
@@ -130,6 +136,7 @@ impl Bridge {
         self.0.inboxes.borrow_mut().values_mut().for_each(Inbox::fail_open_streams);
         self.0.on_change.take();
         self.0.file.close();
+        self.0.recordings.close();
         self.0.on_close.take().iter().for_each(|observer| observer());
     }
 

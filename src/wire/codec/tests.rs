@@ -46,6 +46,8 @@ fn to_page(bytes: &[u8]) -> Vec<ToPage<u8>> {
         watching: vec![],
         folder: "/srv".into(),
         instance: "a".into(),
+        has_recordings: true,
+        recorder: None,
         tests_file: Some("/srv/a.json".into()),
     };
     let file = [
