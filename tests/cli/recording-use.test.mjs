@@ -34,7 +34,9 @@ function assertClean(report) {
 
 /** Calls, tool errors and calls with no answer, by tool. */
 const usage = ({ recording }) =>
-  Object.fromEntries(recording.tools.map((it) => [it.name, [it.calls, it.toolErrors, it.unanswered]]));
+  Object.fromEntries(
+    recording.tools.map((it) => [it.name, [it.calls, it.toolErrors, it.unanswered]]),
+  );
 
 /** Records a hand-written host. Each step is `[method, params]`, or a line as it is. */
 async function recordSteps(t, server, steps, file = join(tempDir(t), "host.jsonl")) {
@@ -132,7 +134,9 @@ test("a faulty host's mistakes are its own, in every format", async (t) => {
     call("find_book", { id: "7" }),
   ]);
   const report = await audit(file, "--fail-on", "warning");
-  const expected = ["arguments", "handshake", "malformed", "unlisted-tool"].map((it) => `client-${it}`);
+  const expected = ["arguments", "handshake", "malformed", "unlisted-tool"].map(
+    (it) => `client-${it}`,
+  );
   assert.deepEqual(rules(report.recording.hostFindings), expected);
   assert.deepEqual([faults(report.findings), report.verdict, report.code], [[], "pass", 0]);
   const outcome = (rule) => report.checks.find((it) => it.rule === rule)?.outcome;
@@ -158,7 +162,10 @@ test("a host that leaves out HTTP headers is told which", async (t) => {
     const headers = { accept, "content-type": "application/json" };
     await (await fetch(recorder.url, { method: "POST", headers, body: message(members) })).text();
   };
-  const [both, opening] = ["application/json, text/event-stream", { method: "initialize", params: hello }];
+  const [both, opening] = [
+    "application/json, text/event-stream",
+    { method: "initialize", params: hello },
+  ];
   await post("application/json", { id: 1, ...opening });
   await post(both, { id: 2, ...opening });
   await post(both, { id: 3, method: "ping" });
@@ -170,7 +177,13 @@ test("a host that leaves out HTTP headers is told which", async (t) => {
 });
 
 test("a server's fault fails, and what is missing is incomplete", async (t) => {
-  const noisy = ["sh", "-c", 'read line; printf "Ready. "; (echo "$line"; cat) | "$@"', "-", ...library];
+  const noisy = [
+    "sh",
+    "-c",
+    'read line; printf "Ready. "; (echo "$line"; cat) | "$@"',
+    "-",
+    ...library,
+  ];
   const file = await recordSteps(t, noisy, [...greeting, ["tools/list", {}]]);
   const failed = await audit(file);
   assert.deepEqual([rules(faults(failed.findings)), failed.code], [["stdout-pollution"], 6]);
@@ -184,7 +197,10 @@ test("a server's fault fails, and what is missing is incomplete", async (t) => {
   ]) {
     writeFileSync(file, `${kept.join("\n").trim()}\n`);
     const report = await audit(file, "--ignore", "stdout-pollution");
-    assert.deepEqual([report.verdict, report.code, report.recording.hostFindings], ["incomplete", 6, []]);
+    assert.deepEqual(
+      [report.verdict, report.code, report.recording.hostFindings],
+      ["incomplete", 6, []],
+    );
     assert.match(report.incomplete.join(), why);
   }
 });
@@ -197,7 +213,13 @@ test("bad files, and flags that need a server, are refused", async (t) => {
     assert.deepEqual([run.code, run.stdout], [1, ""]);
     assert.match(run.stderr, why);
   };
-  for (const flags of [["--call", "a"], ["--call-read-only"], ["--tests", "a"], ["--for", "claude"], library]) {
+  for (const flags of [
+    ["--call", "a"],
+    ["--call-read-only"],
+    ["--tests", "a"],
+    ["--for", "claude"],
+    library,
+  ]) {
     await refuses([file, ...flags], /cannot be used with/);
   }
   await refuses([file, "--baseline", other], /diff OLD NEW --recording/);
@@ -205,7 +227,11 @@ test("bad files, and flags that need a server, are refused", async (t) => {
   assert.deepEqual(readFileSync(file), before);
   await refuses([other], /other: No such file/);
   await refuses([tempDir(t)], /it is a folder/);
-  for (const [text, why] of [["", /empty/], ["{}", /not a recording/], ['{"loupe":"log","format":99}\n', /newer/]]) {
+  for (const [text, why] of [
+    ["", /empty/],
+    ["{}", /not a recording/],
+    ['{"loupe":"log","format":99}\n', /newer/],
+  ]) {
     writeFileSync(other, text);
     await refuses([other], why);
   }
@@ -219,7 +245,13 @@ test("diff counts the real calls that each change breaks", async (t) => {
   await loupe(["snapshot", "--output", old, ...release("1")]);
   await loupe(["snapshot", "--output", next, ...release("2")]);
   const find = (shelf) => call("find_book", { title: "Emma", shelf });
-  const calls = [find("fiction"), find("poetry"), find("poetry"), find("maps"), call("renew_loan", {})];
+  const calls = [
+    find("fiction"),
+    find("poetry"),
+    find("poetry"),
+    find("maps"),
+    call("renew_loan", {}),
+  ];
   const file = await recordSteps(t, release("1"), [...greeting, ...calls]);
 
   const report = await asJson(["diff", old, next, "--recording", file]);
@@ -228,12 +260,19 @@ test("diff counts the real calls that each change breaks", async (t) => {
   const breaking = report.changes.filter((it) => it.calls.broken > 0);
   assert.deepEqual(
     breaking.map((it) => [it.subject, it.calls.frames]),
-    [["tool find_book", [5, 7]], ["tool renew_loan", [11]]],
+    [
+      ["tool find_book", [5, 7]],
+      ["tool renew_loan", [11]],
+    ],
   );
   assert.deepEqual([examples.length, report.code], [2, 6]);
   for (const format of FORMATS) {
     const { stdout } = await loupe(["diff", old, next, "--recording", file, "--format", format]);
-    for (const it of ["This change breaks 2 of 5 real calls, in frames 5, 7.", "breaks 3 of 5", "cannot be judged"]) {
+    for (const it of [
+      "This change breaks 2 of 5 real calls, in frames 5, 7.",
+      "breaks 3 of 5",
+      "cannot be judged",
+    ]) {
       assert.ok(stdout.includes(it), `${format} lacks ${it}:\n${stdout}`);
     }
   }

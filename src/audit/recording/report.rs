@@ -192,6 +192,10 @@ fn failures(seen: &Seen, sum: &Sum, plan: &Plan) -> Vec<String> {
         .map(|(subject, words)| format!("A request for {subject} failed: {words}."))
         .collect();
     let at = |what: &str, FrameId(frame)| format!("{what}, in frame {frame}.");
+    for (kind, frame) in ItemKind::ALL.into_iter().zip(seen.refused_lists) {
+        let what = format!("The server declares {}s, and refused to list them", kind.noun());
+        sentences.extend(frame.map(|it| at(&what, it)));
+    }
     sentences.extend(seen.crash.map(|it| at("The server exited by itself", it)));
     sentences
         .extend(seen.server_error.map(|it| at("A request got an HTTP status of 500 or more", it)));

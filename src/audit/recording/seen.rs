@@ -63,6 +63,8 @@ pub struct Seen {
     pub(super) batches: usize,
     /// The first request that got a status of 500 or more.
     pub(super) server_error: Option<FrameId>,
+    /// The latest error for each list that the server declares, unless it gave the list since.
+    pub(super) refused_lists: [Option<FrameId>; ItemKind::ALL.len()],
     /// The first exit of a server that nobody had stopped.
     pub(super) crash: Option<FrameId>,
     /// The session of the latest handshake.
@@ -95,6 +97,7 @@ impl Default for Seen {
             answers: 0,
             batches: 0,
             server_error: None,
+            refused_lists: Default::default(),
             crash: None,
             shown: None,
             open: BTreeMap::new(),

@@ -122,6 +122,15 @@ impl Seen {
             (_, Some(result)) => self.meet(session, result),
             _ => {}
         }
+        if let Some(kind) = listed_by(request.method).filter(|_| is_fair) {
+            let server = self.sessions.all[session].server.as_ref();
+            // A server with resources need have no templates, and a cursor may be the host's own.
+            let is_due = server.is_some_and(|it| it.declares(kind) && kind != ItemKind::Template)
+                && !request.text().contains("\"cursor\"");
+            if is_due {
+                self.refused_lists[kind as usize] = (frame.kind == Kind::Error).then_some(id);
+            }
+        }
         if let Some(index) = call {
             self.calls_version += 1;
             if self.calls.answer(index, request.method, (id, frame), payload.as_ref()) {

@@ -49,6 +49,13 @@ fn silence_a_crash_and_an_outage_are_no_pass() {
     broken.call("find", json!({ "id": 1 }), text("connect ECONNREFUSED 127.0.0.1:5432", true));
     assert_eq!(broken.verdict(), Verdict::Incomplete);
 
+    let mut unlisted = Tape::greeted();
+    unlisted.send("tools/list", json!({}));
+    unlisted.refuse(-32603, "Internal error");
+    assert_eq!(unlisted.verdict(), Verdict::Incomplete);
+    unlisted.ask("tools/list", json!({}), json!({ "tools": [] }));
+    assert_eq!(unlisted.verdict(), Verdict::Pass);
+
     for (was_stopped, verdict) in [(true, Verdict::Pass), (false, Verdict::Incomplete)] {
         let mut tape = Tape::offering(find());
         tape.send("tools/call", json!({ "name": "find", "arguments": { "id": 1 } }));
