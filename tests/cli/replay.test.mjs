@@ -50,7 +50,9 @@ for (const [from, recordedEras] of Object.entries(eras)) {
       for (const [at, to] of Object.keys(eras).entries()) {
         if (!eras[to].includes(era)) continue;
         const host = names[(first + at) % 2];
-        assert.deepEqual(await runHost(host, era, to, targets[to]), expected, `${host} over ${to}`);
+        // Told "modern", the Python host probes, and has to fall back if the recording is not.
+        const mode = host === "python" && to !== "sse" ? "modern" : era;
+        assert.deepEqual(await runHost(host, mode, to, targets[to]), expected, `${host} over ${to}`);
       }
       assert.doesNotMatch(replay.stderr(), /not recorded\. The nearest/);
     });

@@ -93,6 +93,9 @@ test("--server takes one entry, and unwrap keeps what was edited in between", as
   writeFileSync(path, edit(read(path)));
   await run(0, "unwrap", path);
   assert.equal(read(path), edit(sample("desktop.json")));
+
+  const broken = config(t, { mcpServers: { a: { command: own, args: ["record", "--", "s", {}] } } });
+  assert.match(await run(1, "unwrap", broken), /a: cannot be unwrapped: args must be a list/);
 });
 
 test("what cannot be wrapped is named with its cause, and the file stays", async (t) => {

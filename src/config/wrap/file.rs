@@ -1,7 +1,7 @@
 //! Wraps or unwraps the entries of a file, and has the importer confirm what the new text means.
 
 use super::edit::Text;
-use super::{END_OF_FLAGS, file_name, is_wrapped, wrapped};
+use super::{END_OF_FLAGS, PROGRAM_NAME, file_name, is_wrapped, wrapped};
 use crate::config::entry::Entry;
 use crate::config::import::ImportError;
 use crate::config::import::source::{self, Server, Source};
@@ -119,10 +119,15 @@ impl Job<'_> {
                 text.unwrap(&server.node)
             }
             // A later edit may have broken an entry that is still wrapped.
-            (Action::Unwrap, Err(reason)) if server.node.get("command").is_some() => Err(&**reason),
+            (Action::Unwrap, Err(reason)) if self.starts_us(text, server) => Err(&**reason),
             (Action::Unwrap, _) => return Err(Outcome::NotWrapped),
         };
         changes.map_err(|reason| Outcome::Refused(reason.to_owned()))
+    }
+
+    fn starts_us(&self, text: Text, server: &Server) -> bool {
+        let command = server.node.get("command").map_or("", |it| &text.file[it.range.clone()]);
+        command.contains(PROGRAM_NAME) || command.contains(self.program)
     }
 
     /// Gives whether it refused any entry, so that the text has to be made again.

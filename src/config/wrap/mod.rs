@@ -9,11 +9,13 @@ mod tests;
 
 use crate::wire::seam::Launch;
 
+const PROGRAM_NAME: &str = "mcp-loupe";
 const RECORD: &str = "record";
 const END_OF_FLAGS: &str = "--";
 
 /// The same server, started through `record`. `program` is the path of `mcp-loupe`. A launch that
 /// is wrapped already stays as it is.
+#[cfg_attr(target_arch = "wasm32", expect(dead_code))]
 pub fn wrapped(launch: &Launch, program: &str) -> Launch {
     let mut launch = launch.clone();
     if !is_wrapped(&launch.argv, program) {
@@ -25,7 +27,7 @@ pub fn wrapped(launch: &Launch, program: &str) -> Launch {
 /// Also by a copy of the program that is somewhere else.
 fn is_wrapped(argv: &[String], program: &str) -> bool {
     let [first, second, ..] = argv else { return false };
-    second == RECORD && (first == program || file_name(first).starts_with("mcp-loupe"))
+    second == RECORD && (first == program || file_name(first).starts_with(PROGRAM_NAME))
 }
 
 fn file_name(path: &str) -> &str {

@@ -7,6 +7,7 @@ mod call;
 mod card;
 mod connection;
 mod failure;
+mod loopback;
 mod official;
 pub(super) mod output;
 mod plan_args;

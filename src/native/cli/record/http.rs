@@ -1,24 +1,14 @@
 //! Stands before one HTTP server, on loopback. A path here is the same path there.
 
 use std::cell::Cell;
-use std::convert::Infallible;
-use std::net::Ipv4Addr;
 use std::process::ExitCode;
-use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
 
 use http_body_util::{BodyExt, Either, Full, LengthLimitError, Limited};
 use hyper::body::{Bytes, Incoming};
-use hyper::header::{
-    CONNECTION, CONTENT_LENGTH, CONTENT_TYPE, HOST, HeaderMap, HeaderValue, ORIGIN,
-};
+use hyper::header::{CONNECTION, CONTENT_LENGTH, CONTENT_TYPE, HOST, HeaderMap, HeaderValue};
 use hyper::http::request::Parts;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode, Uri};
-use hyper_util::rt::TokioIo;
-use tokio::net::TcpListener;
 use url::Url;
 
 use super::endpoint::EndpointRewriter;
@@ -26,6 +16,7 @@ use super::queue::{Piece, Queue};
 use super::scribe::Scribe;
 use super::tapped::{Tapped, Witness};
 use crate::native::cli::failure::Failure;
+use crate::native::cli::loopback::{admit, is_own_name, listen, serve};
 use crate::native::cli::output::{print, tell};
 use crate::native::host::http::{clients, failure, head_of, lines_of};
 use crate::native::host::{self, is_insecure};
@@ -70,10 +61,7 @@ pub fn relay(
 ) -> Result<ExitCode, Failure> {
     let (code, scribe) = host::run(async {
         let interrupted = host::interrupted();
-        let cannot_listen = |error| format!("cannot listen on 127.0.0.1:{port}: {error}");
-        let listener =
-            TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(cannot_listen)?;
-        let port = listener.local_addr().map_err(cannot_listen)?.port();
+        let (listener, port) = listen(port).await?;
         if server.port_or_known_default() == Some(port)
             && server.host_str().is_some_and(is_own_name)
         {
@@ -91,9 +79,10 @@ pub fn relay(
         }
         let (exchanges, has_told_of_sign_in) = Default::default();
         let relay = Relay { server, port, client, proxy, queue, exchanges, has_told_of_sign_in };
+        let answer = async move |request| relay.answer(request).await;
         tokio::select! {
             code = interrupted => Ok((code, scribe)),
-            never = serve(listener, Rc::new(relay)) => match never {},
+            never = serve(listener, answer) => match never {},
         }
     })?;
     scribe.queue.send(Piece::Note("The recorder was stopped.".to_owned()));
@@ -101,30 +90,10 @@ pub fn relay(
     Ok(ExitCode::from(code))
 }
 
-async fn serve(listener: TcpListener, relay: Rc<Relay>) -> Infallible {
-    loop {
-        let Ok((socket, _)) = listener.accept().await else {
-            // Probably out of file descriptors, which closing connections will free.
-            tokio::time::sleep(Duration::from_millis(100)).await;
-            continue;
-        };
-        _ = socket.set_nodelay(true);
-        let relay = relay.clone();
-        let service = service_fn(move |request| {
-            let relay = relay.clone();
-            async move { Ok::<_, Infallible>(relay.answer(request).await) }
-        });
-        let mut http = http1::Builder::new();
-        tokio::task::spawn_local(
-            http.auto_date_header(false).serve_connection(TokioIo::new(socket), service),
-        );
-    }
-}
-
 impl Relay {
     async fn answer(&self, request: Request<Incoming>) -> Reply {
         let (parts, body) = request.into_parts();
-        let own_origin = match self.admit(&parts) {
+        let own_origin = match admit(&parts, self.port) {
             Ok(origin) => origin,
             Err(cause) => return own_reply(StatusCode::FORBIDDEN, cause),
         };
@@ -137,24 +106,6 @@ impl Relay {
             }
             Err(_) => own_reply(StatusCode::BAD_REQUEST, "The request's body broke off."),
         }
-    }
-
-    /// Gives our origin as this host spells it. Any web page can send requests to loopback.
-    fn admit(&self, Parts { headers, uri, .. }: &Parts) -> Result<String, &'static str> {
-        let mut hosts = headers.get_all(HOST).iter().map(|it| it.to_str().unwrap_or_default());
-        let host = hosts.next().filter(|_| hosts.next().is_none()).unwrap_or_default();
-        let (name, port) = host.split_once(':').unwrap_or((host, "80"));
-        if !is_own_name(name) || port != self.port.to_string() || uri.authority().is_some() {
-            return Err("This Host is not the recorder's. Use the URL that it printed.");
-        }
-        let own = format!("http://{host}");
-        // A browser names no origin for a picture or a frame.
-        let is_from_page =
-            headers.get("sec-fetch-site").is_some_and(|it| it == "cross-site" || it == "same-site");
-        if is_from_page || headers.get_all(ORIGIN).iter().any(|origin| *origin != *own) {
-            return Err("A request from another origin is not passed on.");
-        }
-        Ok(own)
     }
 
     /// Whatever the path is, the origin stays the server's.
@@ -218,10 +169,6 @@ impl Relay {
             tell(SIGN_IN);
         }
     }
-}
-
-fn is_own_name(name: &str) -> bool {
-    name == "127.0.0.1" || name.eq_ignore_ascii_case("localhost")
 }
 
 fn remove_hop_by_hop(headers: &mut HeaderMap) {

@@ -4,23 +4,19 @@ use std::cell::RefCell;
 use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::rc::Rc;
-use std::time::Duration;
 
 use futures_util::{StreamExt, stream};
 use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, Limited, StreamBody};
 use hyper::body::{Bytes, Frame, Incoming};
-use hyper::header::{ALLOW, CONTENT_TYPE, HOST, HeaderMap, HeaderValue, ORIGIN};
+use hyper::header::{ALLOW, CONTENT_TYPE, HeaderValue};
 use hyper::http::request::Parts;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
 use hyper::{Method, Request, Response, StatusCode};
-use hyper_util::rt::{TokioIo, TokioTimer};
 use tokio::net::TcpListener;
-use tokio::task::spawn_local;
 
 use super::one_line;
 use super::session::{Messages, Posted, Session};
+use crate::native::cli::loopback;
 use crate::protocol::headers::{EVENT_STREAM, JSON, SESSION_ID};
 use crate::replay::{Pace, Script};
 use crate::wire::envelope::Envelope;
@@ -42,42 +38,19 @@ struct Server {
 
 pub async fn serve(listener: TcpListener, port: u16, script: Rc<Script>) -> Infallible {
     let shared = Session::new(script.clone());
-    let server = Rc::new(RefCell::new(Server { script, shared, sessions: VecDeque::new() }));
-    loop {
-        let Ok((socket, _)) = listener.accept().await else {
-            // Probably out of file descriptors, which closing connections will free.
-            tokio::time::sleep(Duration::from_millis(100)).await;
-            continue;
-        };
-        let _ = socket.set_nodelay(true);
-        let server = server.clone();
-        let service = service_fn(move |request| {
-            let server = server.clone();
-            async move { Ok::<_, Infallible>(answer(&server, port, request).await) }
-        });
-        let mut http = http1::Builder::new();
-        spawn_local(http.timer(TokioTimer::new()).serve_connection(TokioIo::new(socket), service));
-    }
+    let server = RefCell::new(Server { script, shared, sessions: VecDeque::new() });
+    loopback::serve(listener, async move |request| answer(&server, port, request).await).await
 }
 
 async fn answer(server: &RefCell<Server>, port: u16, request: Request<Incoming>) -> Reply {
     let (head, body) = request.into_parts();
-    if !is_local(&head.headers, port) {
-        return text(StatusCode::FORBIDDEN, "mcp-loupe replay refuses a foreign Host or Origin.");
+    if let Err(cause) = loopback::admit(&head, port) {
+        return text(StatusCode::FORBIDDEN, cause);
     }
     match Limited::new(body, limits::MESSAGE_BYTES).collect().await {
         Ok(body) => server.borrow_mut().answer(&head, &body.to_bytes()),
         Err(_) => text(StatusCode::PAYLOAD_TOO_LARGE, "The body is too large, or was cut off."),
     }
-}
-
-fn is_local(headers: &HeaderMap, port: u16) -> bool {
-    let is_own =
-        |host: &str| host == format!("127.0.0.1:{port}") || host == format!("localhost:{port}");
-    headers.get(HOST).and_then(|it| it.to_str().ok()).is_some_and(is_own)
-        && headers.get_all(ORIGIN).iter().all(|it| {
-            it.to_str().ok().and_then(|it| it.strip_prefix("http://")).is_some_and(is_own)
-        })
 }
 
 impl Server {

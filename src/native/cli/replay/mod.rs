@@ -4,14 +4,11 @@ mod http;
 mod session;
 
 use std::io::{self, BufRead, Write};
-use std::net::Ipv4Addr;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use tokio::net::TcpListener;
-
 use super::failure::{Exit, Failure};
-use super::{output, recording};
+use super::{loopback, output, recording};
 use crate::audit::phrases::counted;
 use crate::audit::report::escape;
 use crate::replay::{Output, Pace, Player, Script};
@@ -78,13 +75,12 @@ fn write(stdout: &mut impl Write, pace: &mut Pace, output: Output) -> io::Result
 
 pub async fn over_http(args: &Args, port: u16) -> Result<Exit, Failure> {
     let script = script(args)?;
-    let failed = |error| format!("cannot listen on 127.0.0.1:{port}: {error}");
-    let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await.map_err(failed)?;
-    let address = listener.local_addr().map_err(failed)?;
+    let (listener, port) = loopback::listen(port).await?;
+    let address = format!("127.0.0.1:{port}");
     output::print(format!("http://{address}/mcp\n").as_bytes())?;
     let answers = counted(script.answers(), "answer");
     remark(&format!("Replaying {answers}. For HTTP+SSE, use http://{address}/sse. Ctrl-C stops."));
-    match http::serve(listener, address.port(), script).await {}
+    match http::serve(listener, port, script).await {}
 }
 
 /// An HTTP body may have had line breaks, which in JSON are only ever spacing.
