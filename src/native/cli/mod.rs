@@ -11,6 +11,7 @@ mod failure;
 mod json_flag;
 mod list;
 mod load;
+mod loopback;
 mod official;
 mod open;
 pub(super) mod output;
