@@ -5,6 +5,7 @@ import { defer, until } from "./basics.mjs";
 const TO_PAGE = ["welcome", "head", "data", "stderr", "end", "changed"];
 const [FILE_TEXT, FILE_WRITTEN, FILE_CHANGED] = [6, 7, 8];
 const [READ_FILE, WRITE_FILE, WATCH_FILE] = [22, 23, 24];
+const [RECORDING, ASK_RECORDING] = [9, 25];
 const [HTTP, SPAWN, WRITE, CLOSE, CREDIT, RELEASE] = [16, 17, 18, 19, 20, 21];
 
 function pack(tag, channel, stream, json, bytes = "") {
@@ -37,7 +38,7 @@ export async function openSocket(t, bridge, origin = bridge.origin) {
   function askFile(tag, json, bytes) {
     const id = fileAnswers.push(undefined) - 1;
     socket.send(pack(tag, id, 0, json, bytes));
-    return until(() => fileAnswers[id], "an answer about the tests file");
+    return until(() => fileAnswers[id], "an answer about a file");
   }
   /** Answers are `{ Ok }` or `{ Err }`. A file that does not exist is null. */
   const tests = {
@@ -57,7 +58,7 @@ export async function openSocket(t, bridge, origin = bridge.origin) {
     if (message.kind === "welcome") welcome = message.json;
     else if (message.kind === "changed") changes.push(message.json);
     else if (message.tag === FILE_CHANGED) tests.changes++;
-    else if ([FILE_TEXT, FILE_WRITTEN].includes(message.tag)) fileAnswers[message.channel] = message;
+    else if ([FILE_TEXT, FILE_WRITTEN, RECORDING].includes(message.tag)) fileAnswers[message.channel] = message;
     else listeners[message.channel](message);
   };
   await until(() => welcome, "the bridge's welcome");
@@ -97,7 +98,7 @@ export async function openSocket(t, bridge, origin = bridge.origin) {
 
   const launch = (it) => ({ env: [], cwd: null, ...(Array.isArray(it) ? { argv: it } : it) });
   const request = { method: "GET", headers: [], public_only: false, no_redirect: false };
-  return {
+  return { recordings: (request) => askFile(ASK_RECORDING, request),
     welcome,
     changes,
     tests,
