@@ -16,6 +16,7 @@ mod demo;
 #[doc(hidden)]
 pub mod internals;
 mod log;
+mod model;
 #[cfg(not(target_arch = "wasm32"))]
 #[warn(dead_code)]
 #[doc(hidden)]

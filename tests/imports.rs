@@ -17,6 +17,7 @@ const LAYERS: &[&str] = &[
     "oauth",
     "client",
     "demo",
+    "model",
     "audit",
     "replay",
     "workspace",

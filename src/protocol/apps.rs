@@ -15,8 +15,16 @@ pub fn app_uri(tool: &Item) -> Option<String> {
 }
 
 pub fn is_open_to_apps(tool: &Item) -> bool {
+    is_visible_to(tool, "app")
+}
+
+pub fn is_open_to_models(tool: &Item) -> bool {
+    !tool.json.text().contains("visibility") || is_visible_to(tool, "model")
+}
+
+fn is_visible_to(tool: &Item, caller: &str) -> bool {
     let visibility = &tool.get("_meta")["ui"]["visibility"];
-    visibility.is_null() || visibility.as_array().is_some_and(|all| all.contains(&"app".into()))
+    visibility.is_null() || visibility.as_array().is_some_and(|all| all.contains(&caller.into()))
 }
 
 pub fn is_app_type(media_type: &str) -> bool {

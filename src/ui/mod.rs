@@ -12,6 +12,7 @@ mod form;
 mod format;
 mod frames;
 mod logs;
+mod model;
 mod parts;
 mod prompts;
 mod questions;

@@ -14,6 +14,7 @@ use crate::audit::plan::Controls;
 use crate::audit::recording;
 use crate::audit::report::{self, Format, Record, Style, TestsRecord};
 use crate::audit::rules;
+use crate::model::ModelFlags;
 use crate::secrets::{Keep, Secrets, Sharer, Syntax};
 use crate::workspace::commands::SignedInSetup;
 
@@ -34,6 +35,7 @@ pub enum Job {
         comparison: Option<Arc<Comparison>>,
     },
     WriteTests {
+        model: Option<ModelFlags>,
         record: Box<TestsRecord>,
         server: Box<SignedInSetup>,
         secrets: Secrets,
@@ -59,9 +61,10 @@ pub fn run(job: Job) -> Output {
                 rule.map(|rule| Controls::Page.adapt(rule.explanation)).unwrap_or_default(),
             )
         }
-        Job::WriteTests { record, server, secrets, format } => {
+        Job::WriteTests { record, server, model, secrets, format } => {
             let mut sharer = Sharer::new(&secrets, Syntax::Shell, Keep::default());
-            let words = server.words(&mut sharer);
+            let mut words = model.map(|it| it.words(&mut sharer)).unwrap_or_default();
+            words.extend(server.words(&mut sharer));
             let mut record = record.masked(&sharer, &words);
             if record.run.compared.is_some() {
                 // They would name only the first server.

@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::audit::baseline::snapshot::Snapshot;
+use crate::audit::testing::ask::Baseline;
 use crate::audit::testing::compare::{self, Differences};
 use crate::audit::testing::derive::Opened;
 use crate::audit::testing::draft::{Draft, Drafted};
@@ -24,6 +26,8 @@ pub enum Job {
     Draft(Box<Draft>),
     Judge(Box<Test>, Json, Variables),
     Differences([Json; 2], Json),
+    /// Takes the definitions from a snapshot's text.
+    Baseline(String),
     Update {
         source: String,
         answer: Json,
@@ -40,6 +44,7 @@ pub enum Done {
     Drafted(Drafted),
     Judged(Judged),
     Differences(Differences),
+    Baseline(Baseline),
 }
 
 /// The error is a clause.
@@ -60,6 +65,10 @@ pub fn run(job: Job) -> Output {
         }
         Job::Differences([once, again], other) => {
             Done::Differences(compare::differences([&once, &again], &other)?)
+        }
+        Job::Baseline(text) => {
+            let snapshot = Snapshot::read(text.as_bytes()).map_err(|cause| cause.to_string())?;
+            Done::Baseline(Baseline::of(&snapshot))
         }
         Job::Update { source, answer, variables, secrets } => {
             let stays =

@@ -95,7 +95,7 @@ test("a masked argument is never sent as it is, and becomes a variable", async (
   await button(region(page, "Latest calls"), "login").click();
   await frames(page).getByRole("button", { name: /^Send to/ }).click();
   assert.match(await page.getByRole("textbox", { name: "Params" }).inputValue(), /\[redacted\]/);
-  assert.equal(await frames(page).getByRole("option", { name: /login/ }).count(), 0);
+  assert.equal(await frames(page).getByRole("option", { name: /tools\/call/ }).count(), 0);
   await openTab(page, "Tests");
   assert.equal(await region(page, "Variables").getByLabel("PASSWORD").inputValue(), "");
 });
@@ -110,7 +110,7 @@ test("a hosted page reads recordings only with the user's leave, and a dropped o
     const bridge = await startBridge(t, ["--allow-origin", new URL(site).origin, ...flags], { env });
     const page = await openPage(t, site);
     await page.getByText("Pair this page").first().click();
-    await page.getByLabel("The address that the bridge printed").fill(bridge.url);
+    await page.getByLabel("Bridge address").fill(bridge.url);
     await button(page, "Pair").click();
     await seeText(page, "Type the command that starts it");
     if (flags.length > 0) await seeText(region(page, "Recordings"), "desk");

@@ -103,7 +103,7 @@ test("nothing is written unasked, and a test that is not run keeps the verdict f
   const unset = { tool: "slow", arguments: { ms: "${NOT_SET_ANYWHERE}" } };
   const { load, heard } = await setUp(t, [
     { tool: "refund" },
-    { ask: "Why?" },
+    { ask: "Why?", expectTool: null },
     unset,
     { tool: "total" },
   ]);

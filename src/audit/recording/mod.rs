@@ -22,8 +22,6 @@ mod tests;
 mod tools;
 
 pub use self::conduct::{Mistake, is_hosts};
-#[cfg(any(test, target_arch = "wasm32"))]
-pub use self::job::Job;
 pub use self::job::{Findings, Judging};
 #[cfg(any(test, target_arch = "wasm32"))]
 pub use self::judge::findings;
@@ -33,5 +31,6 @@ pub use self::tools::ToolUse;
 #[cfg(target_arch = "wasm32")]
 pub use self::{
     calls::{Call, Ending},
+    job::Job,
     sessions::SeenHost,
 };

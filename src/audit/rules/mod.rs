@@ -46,6 +46,10 @@ pub struct Rule {
 }
 
 /// A rule as the manual has it.
+#[cfg_attr(
+    target_arch = "wasm32",
+    expect(dead_code, reason = "The page shows only the explanation")
+)]
 pub struct Words {
     pub group: Group,
     pub id: &'static str,

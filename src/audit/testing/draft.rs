@@ -208,7 +208,14 @@ fn request(request: &Request, sharer: &mut Sharer) -> Map<String, Value> {
     let only = |key: &str, text: &str| Map::from_iter([(key.to_owned(), text.into())]);
     let (method, sent) = match request {
         Request::Bytes(text) => return only("bytes", &sharer.without_secrets(text)),
-        Request::Ask(question) => return only("ask", question),
+        Request::Ask(ask) => {
+            let mut question = ask.question.as_str().into();
+            sharer.rewrite_json("", &mut question);
+            return Map::from_iter([
+                ("ask".to_owned(), question),
+                ("expectTool".to_owned(), json!(ask.tool)),
+            ]);
+        }
         Request::Call { method, params } => (method.as_str(), params.value()),
     };
     let mut params = sent.clone();

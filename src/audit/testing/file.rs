@@ -6,6 +6,7 @@ use jsonc_parser::ast::Value as Node;
 use jsonc_parser::common::Ranged;
 use serde_json::{Map, Value, json};
 
+use super::ask::Ask;
 use super::expect::Matching;
 use super::syntax::{self, BOM, Member, Mistake, members, value_of};
 use super::{FORMAT, QUESTIONS, Request, Test, matcher, variables};
@@ -15,7 +16,9 @@ use crate::wire::json::Json;
 use crate::wire::limits::TESTS_FILE_BYTES;
 
 pub const FILE_KEYS: [&str; 3] = ["$schema", "format", "tests"];
-pub const COMMON_KEYS: [&str; 6] = ["name", "expect", "expectError", "maxMs", "capture", "answers"];
+pub const COMMON_KEYS: [&str; 2] = ["name", "expect"];
+/// For every test that sends the server something.
+pub const SENDING_KEYS: [&str; 4] = ["expectError", "maxMs", "capture", "answers"];
 /// What a test may send, and the keys that go with each.
 pub const KINDS: [(&str, &[&str]); 6] = [
     ("tool", &["arguments", "_meta"]),
@@ -23,7 +26,7 @@ pub const KINDS: [(&str, &[&str]); 6] = [
     ("prompt", &["arguments", "_meta"]),
     ("method", &["params"]),
     ("bytes", &[]),
-    ("ask", &["expectTool"]),
+    ("ask", &["expectTool", "minPassRate"]),
 ];
 
 /// The error names the line and the cause.
@@ -138,13 +141,18 @@ fn test(text: &str, node: &Node, matching: &Matching) -> Result<Test, Mistake> {
 
 fn request(node: &Node, members: &[Member]) -> Result<Request, Mistake> {
     let own_keys = KINDS.iter().flat_map(|(kind, own)| [kind].into_iter().chain(*own));
-    allow_only(members, &Vec::from_iter(COMMON_KEYS.iter().chain(own_keys).copied()))?;
+    allow_only(
+        members,
+        &Vec::from_iter(COMMON_KEYS.iter().chain(&SENDING_KEYS).chain(own_keys).copied()),
+    )?;
     let own_of = |name: &str| KINDS.iter().find(|(kind, _)| *kind == name).map(|(_, own)| *own);
     let Some((kind, own)) = members.iter().find_map(|it| Some((it, own_of(it.name)?))) else {
         let kinds = KINDS.map(|(kind, _)| kind).join(", ");
         return Err(Mistake::at(node, format!("a test needs one of these keys: {kinds}")));
     };
-    let fits = |name| name == kind.name || own.contains(&name) || COMMON_KEYS.contains(&name);
+    let sending: &[&str] = if kind.name == "ask" { &[] } else { &SENDING_KEYS };
+    let fits =
+        |name| [&[kind.name], own, &COMMON_KEYS, sending].iter().any(|it| it.contains(&name));
     if let Some(stray) = members.iter().find(|member| !fits(member.name)) {
         return Err(Mistake(
             stray.start,
@@ -161,7 +169,7 @@ fn request(node: &Node, members: &[Member]) -> Result<Request, Mistake> {
             return Ok(Request::of(Call::new(&subject, params.unwrap_or_default())));
         }
         "bytes" => return Ok(Request::Bytes(subject)),
-        _ => return Ok(Request::Ask(subject)),
+        _ => return ask(node, members, subject).map(Request::Ask),
     };
     let mut params = Map::from_iter([(key.to_owned(), subject.into())]);
     // Some servers refuse a call without `arguments`, even for a tool that takes none.
@@ -173,6 +181,33 @@ fn request(node: &Node, members: &[Member]) -> Result<Request, Mistake> {
         params.insert(member.name.to_owned(), value_of(member.value)?);
     }
     Ok(Request::of(Call::new(method, params.into())))
+}
+
+fn ask(node: &Node, members: &[Member], question: String) -> Result<Ask, Mistake> {
+    if question.trim().is_empty() {
+        return Err(Mistake::at(node, "\"ask\" is empty"));
+    }
+    let tool = match (get(members, "expectTool"), get(members, "expect")) {
+        (Some(Node::StringLit(name)), _) => Some(name.value.to_string()),
+        (Some(Node::NullKeyword(_)), None) => None,
+        (Some(Node::NullKeyword(_)), Some(expect)) => {
+            return Err(Mistake::at(
+                expect,
+                "\"expect\" is about a call, and \"expectTool\" is null",
+            ));
+        }
+        (other, _) => {
+            let cause = "\"ask\" needs \"expectTool\": a tool's name, or null for none";
+            return Err(Mistake::at(other.unwrap_or(node), cause));
+        }
+    };
+    let mut min_pass_rate = 1.0;
+    if let Some(node) = get(members, "minPassRate") {
+        let rate = value_of(node)?.as_f64().filter(|rate| *rate > 0.0 && *rate <= 1.0);
+        let cause = "\"minPassRate\" must be a number above 0, and at most 1";
+        min_pass_rate = rate.ok_or_else(|| Mistake::at(node, cause))?;
+    }
+    Ok(Ask { question, tool, min_pass_rate })
 }
 
 fn expectations(node: &Node, matching: &Matching) -> Result<Vec<(String, Json)>, Mistake> {

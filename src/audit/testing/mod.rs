@@ -3,6 +3,7 @@
 //! The page runs them with [`run`] and [`compare`]. Reading, editing and judging need a parser, JSONPath
 //! and regular expressions, so there they are jobs of the worker.
 
+pub mod ask;
 #[cfg(test)]
 mod cases;
 pub mod compare;
@@ -66,11 +67,13 @@ pub struct Test {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Request {
     /// `params` have their placeholders.
-    Call { method: String, params: Json },
+    Call {
+        method: String,
+        params: Json,
+    },
     /// With `\xNN` for any byte.
     Bytes(String),
-    /// A question for a model.
-    Ask(String),
+    Ask(ask::Ask),
 }
 
 impl Request {
@@ -92,7 +95,7 @@ impl Request {
         let (method, params) = match self {
             Self::Call { method, params } => (method.as_str(), params.value()),
             Self::Bytes(_) => return "bytes".to_owned(),
-            Self::Ask(question) => return format!("ask {question}"),
+            Self::Ask(ask) => return format!("ask {}", ask.question),
         };
         match (method, params["name"].as_str(), params["uri"].as_str()) {
             ("tools/call", Some(name), _) => format!("tool {name}"),

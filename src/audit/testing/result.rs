@@ -6,12 +6,15 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Test;
+use super::ask::counts::Asked;
 use super::syntax::written;
 use crate::audit::verdict::Verdict;
 use crate::content::text::clipped;
 use crate::log::frame::FrameId;
 use crate::secrets::{MASK, Secrets, names_credential};
 
+/// How the reason begins for a test that had no model to ask.
+const NEEDS_A_MODEL: &str = "It needs a model";
 /// Of one test.
 const MOST_MISMATCHES: usize = 20;
 /// Of one side of a mismatch.
@@ -58,6 +61,8 @@ pub struct TestResult {
     pub elapsed: Option<Duration>,
     /// The answer, or else the request.
     pub frame: Option<FrameId>,
+    /// The runs of a test that asked a model. `reason` has the same in words.
+    pub asked: Option<Box<Asked>>,
     /// What an update wrote to the file: `expected` is the old value, and `got` the new one.
     pub rewritten: Mismatches,
     /// Why an update left it failed, as a clause.
@@ -137,6 +142,7 @@ impl TestResult {
             mismatches: Mismatches::default(),
             elapsed: None,
             frame: None,
+            asked: None,
             rewritten: Mismatches::default(),
             not_updated: None,
             command: None,
@@ -151,6 +157,7 @@ impl TestResult {
         let mask = |text: &mut String| *text = secrets.mask_excerpt(text);
         let sentences = self.reason.iter_mut().chain(&mut self.not_updated);
         [&mut self.name, &mut self.subject].into_iter().chain(sentences).for_each(mask);
+        self.asked.iter_mut().flat_map(|asked| asked.texts()).for_each(mask);
         for mismatch in self.mismatches.first.iter_mut().chain(&mut self.rewritten.first) {
             let mut names = mismatch.path.split(['.', '[', ']', '\'', '"']);
             let name = names.rfind(|it| it.contains(char::is_alphabetic)).unwrap_or_default();
@@ -198,6 +205,15 @@ impl TestRun {
             if let count @ 1.. = self.count(outcome) {
                 parts.push(format!("{count} {}", self.word_for(outcome)));
             }
+        }
+        let lacks_model =
+            |it: &&TestResult| it.reason.as_ref().is_some_and(|it| it.starts_with(NEEDS_A_MODEL));
+        match (self.results.iter().filter(lacks_model).count(), parts.last_mut()) {
+            (0, _) | (_, None) => {}
+            (count, Some(skipped)) if count == self.count(TestOutcome::Skipped) => {
+                *skipped += " for want of a model"
+            }
+            (count, Some(skipped)) => *skipped += &format!(" ({count} for want of a model)"),
         }
         if parts.is_empty() { "no tests".to_owned() } else { parts.join(", ") }
     }

@@ -7,6 +7,7 @@ use std::rc::Rc;
 use futures_util::lock::Mutex;
 use serde_json::Value;
 
+use super::ask::{Ask, Asker};
 use super::compare::{self, Differences};
 use super::expect::{Judged, Matching};
 use super::result::{Mismatch, TestOutcome, TestResult};
@@ -19,7 +20,9 @@ use crate::client::{Client, Error, Incomplete, RequestOutcome};
 use crate::config::call::Call;
 use crate::content::text::clipped;
 use crate::log::escapes;
+use crate::model::Offer;
 use crate::protocol::item::{Item, ItemKind};
+use crate::schema::validate::{self, Validation};
 use crate::secrets::{Secrets, hints_at_credential};
 use crate::wire::envelope::is_error_result;
 use crate::wire::json::Json;
@@ -44,6 +47,7 @@ pub trait Judge {
         answer: &Json,
         variables: &Variables,
     ) -> Result<Judged, String>;
+    async fn validated(&self, schema: &Json, value: &Json) -> Result<Validation, String>;
     /// See [`compare::differences`].
     async fn differences(&self, first: [&Json; 2], second: &Json) -> Result<Differences, String>;
 }
@@ -56,6 +60,10 @@ impl Judge for Matching {
         variables: &Variables,
     ) -> Result<Judged, String> {
         self.judge(test, answer.value(), variables)
+    }
+
+    async fn validated(&self, schema: &Json, value: &Json) -> Result<Validation, String> {
+        Ok(validate::check_formats(schema.value(), value.value()))
     }
 
     async fn differences(&self, first: [&Json; 2], second: &Json) -> Result<Differences, String> {
@@ -82,6 +90,8 @@ pub struct Runner<J> {
     pub judge: J,
     /// Captured credentials are added to the log's secrets until it has so many.
     pub most_secrets: usize,
+    /// The error is a sentence on why there is no model.
+    pub asker: Result<Asker, &'static str>,
     script: Rc<Script>,
     /// Held while the tools are listed, so that tests in flight share one listing.
     listing: Mutex<()>,
@@ -90,6 +100,7 @@ pub struct Runner<J> {
 }
 
 struct Tools {
+    listed: Vec<Item>,
     /// Of two with one name, the one that is not read-only; and whether it [`is_repeatable`].
     by_name: BTreeMap<String, (Item, bool)>,
     incomplete: Option<Error>,
@@ -112,6 +123,7 @@ impl<J: Judge> Runner<J> {
             client: client.clone(),
             judge,
             most_secrets: usize::MAX,
+            asker: Err("It needs a model, which this kind of run does not use."),
             script,
             listing: Mutex::default(),
             tools: RefCell::default(),
@@ -128,7 +140,7 @@ impl<J: Judge> Runner<J> {
         let as_of = self.client.tool_changes();
         let listing = Box::pin(self.client.list(ItemKind::Tool)).await;
         let mut by_name = BTreeMap::new();
-        for tool in listing.items {
+        for tool in listing.items.iter().cloned() {
             if by_name.get(&tool.key).is_none_or(|(_, only_reads)| *only_reads) {
                 let only_reads = is_repeatable(&tool);
                 by_name.insert(tool.key.clone(), (tool, only_reads));
@@ -138,7 +150,10 @@ impl<J: Judge> Runner<J> {
             Incomplete::Failed(error) => error,
             other => Error::Protocol(other.to_string()),
         });
-        self.tools.borrow_mut().insert(Rc::new(Tools { by_name, incomplete, as_of })).clone()
+        self.tools
+            .borrow_mut()
+            .insert(Rc::new(Tools { listed: listing.items, by_name, incomplete, as_of }))
+            .clone()
     }
 
     /// What kept the tools from being listed whole, if they were asked for.
@@ -232,11 +247,24 @@ impl<J: Judge> Runner<J> {
         Some(TestResult::skipped(test, reason))
     }
 
+    async fn ask(&self, test: &Test, ask: &Ask, variables: &Variables) -> TestResult {
+        let asker = match &self.asker {
+            Ok(asker) => asker,
+            Err(sentence) => return TestResult::skipped(test, *sentence),
+        };
+        let (tools, server) = (self.tools().await, self.client.server());
+        if let Some(error) = &tools.incomplete {
+            return TestResult::skipped(test, format!("The tools could not be listed. {error}"));
+        }
+        let offer = Offer::new(server.as_ref().and_then(|it| it.instructions()), &tools.listed);
+        asker.run((test, ask), &offer, variables, &self.judge).await
+    }
+
     async fn send(&self, test: &Test, variables: &mut Variables, writes: Writes) -> Ran {
         let call = match &test.request {
-            Request::Ask(_) => {
+            Request::Ask(ask) => {
                 return Ran {
-                    result: TestResult::skipped(test, "It needs a model."),
+                    result: Box::pin(self.ask(test, ask, variables)).await,
                     outcome: None,
                 };
             }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::file::{self, COMMON_KEYS, FILE_KEYS, KINDS};
+use super::file::{self, COMMON_KEYS, FILE_KEYS, KINDS, SENDING_KEYS};
 use super::matcher::{MATCHERS, TYPES};
 use super::{FORMAT, QUESTIONS, syntax};
 
@@ -41,8 +41,9 @@ fn it_has_exactly_the_parsers_names() {
     assert_eq!(test["oneOf"].as_array().unwrap().len(), KINDS.len());
     let mut all = BTreeSet::new();
     for (index, (kind, own)) in KINDS.into_iter().enumerate() {
-        let keys = BTreeSet::from_iter([&[kind], own, &COMMON_KEYS].concat());
-        assert_eq!(test["oneOf"][index]["required"], json!([kind]));
+        let sending: &[&str] = if kind == "ask" { &[] } else { &SENDING_KEYS };
+        let keys = BTreeSet::from_iter([&[kind], own, &COMMON_KEYS, sending].concat());
+        assert_eq!(test["oneOf"][index]["required"][0], kind);
         assert_eq!(names(&test["oneOf"][index]["propertyNames"]["enum"]), keys);
         all.extend(keys);
     }
@@ -73,6 +74,13 @@ fn both_refuse_the_same_mistakes() {
         json!({ "name": "a" }),
         json!({ "tool": 1 }),
         json!({ "resource": "a", "arguments": {} }),
+        json!({ "ask": "Why?" }),
+        json!({ "ask": " ", "expectTool": "a" }),
+        json!({ "ask": "Why?", "expectTool": ["a"] }),
+        json!({ "ask": "Why?", "expectTool": null, "expect": {} }),
+        json!({ "ask": "Why?", "expectTool": "a", "maxMs": 9 }),
+        json!({ "ask": "Why?", "expectTool": "a", "minPassRate": 0 }),
+        json!({ "ask": "Why?", "expectTool": "a", "minPassRate": 80 }),
     ];
     let members = [
         ("prompt", json!("a")),

@@ -67,6 +67,10 @@ impl Variables {
         })
     }
 
+    pub fn text(&self, template: &str) -> String {
+        text_of(&self.filled(&template.into()))
+    }
+
     /// `input_schema` is a tool's, and gives a typed argument its type.
     pub fn params(&self, method: &str, template: &Value, input_schema: &Value) -> Value {
         let mut params = self.filled(template);
@@ -132,8 +136,10 @@ pub fn has_placeholder(template: &str) -> bool {
 
 pub(super) fn used_by(test: &Test) -> Vec<(String, bool)> {
     let mut names = Vec::new();
-    if let Request::Call { params, .. } = &test.request {
-        note_names(params.value(), &mut names);
+    match &test.request {
+        Request::Call { params, .. } => note_names(params.value(), &mut names),
+        Request::Ask(ask) => note_names(&ask.question.as_str().into(), &mut names),
+        Request::Bytes(_) => {}
     }
     for (_, json) in test.expect.iter().chain(&test.answers) {
         note_names(json.value(), &mut names);

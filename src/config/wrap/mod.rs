@@ -15,7 +15,6 @@ const END_OF_FLAGS: &str = "--";
 
 /// The same server, started through `record`. `program` is the path of `mcp-loupe`. A launch that
 /// is wrapped already stays as it is.
-#[cfg_attr(target_arch = "wasm32", expect(dead_code))]
 pub fn wrapped(launch: &Launch, program: &str) -> Launch {
     let mut launch = launch.clone();
     if !is_wrapped(&launch.argv, program) {

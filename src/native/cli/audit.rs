@@ -11,6 +11,7 @@ use super::audit_recording;
 use super::baseline::{self, FailOnChange};
 use super::connection::{ConnectArgs, Connection, parse_seconds};
 use super::failure::{Exit, Failure};
+use super::model_args::ModelArgs;
 use super::output::{self, ReportArgs};
 use super::plan_args::PlanArgs;
 use super::progress::Progress;
@@ -48,6 +49,8 @@ pub struct Args {
     tests_file: Option<PathBuf>,
     #[command(flatten)]
     tests: TestsArgs,
+    #[command(flatten)]
+    model: ModelArgs,
     #[command(flatten)]
     connect: ConnectArgs,
     /// How many of a file's servers are audited at a time
@@ -125,11 +128,15 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
     let baseline = args.judging.baseline.as_deref().map(baseline::read).transpose()?;
     baseline.iter().filter_map(|it| it.scope.as_ref()).for_each(|scope| scope.lend_to(&mut plan));
     args.tests_file.iter().try_for_each(|path| args.report.output.spare(path))?;
-    let tests = args.tests_file.as_deref().map(|path| args.tests.read(path)).transpose()?;
-    if tests.is_none() && args.tests.is_given() {
-        return Err("--filter, --test-line, --var and --allow-writes go with --tests FILE. If \
-                    the flag is the server's own, put -- before its command."
-            .into());
+    let mut tests = args.tests_file.as_deref().map(|path| args.tests.read(path)).transpose()?;
+    if let Some(file) = &mut tests {
+        file.model = args.model.plan(baseline.as_ref(), None)?;
+    } else if args.tests.is_given() || args.model.is_given() {
+        return Err(
+            "--filter, --test-line, --var, --allow-writes and a model go with --tests FILE. \
+                    If the flag is the server's own, put -- before its command."
+                .into(),
+        );
     }
     let (connections, skipped) = args.connect.connections(Some(plan.timeout))?;
     if baseline.is_some() && connections.len() > 1 {
@@ -157,8 +164,9 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
     if let (Some(file), [(connection, visit)]) = (&tests, visits.as_mut_slice()) {
         tested = Some(run_tests(file, connection, visit, &args).await);
     }
-    let conclude =
-        |(connection, visit)| conclude(connection, &visit, baseline.as_ref(), tested.take(), &args);
+    let conclude = |(connection, visit)| {
+        conclude(connection, &visit, baseline.as_ref(), tested.take().zip(tests.as_ref()), &args)
+    };
     let (mut records, mut exits): (Vec<_>, Vec<_>) = visits.into_iter().map(conclude).unzip();
     exits.extend(skipped.first().map(|_| Exit::Error));
     records.extend(skipped.into_iter().map(not_usable));
@@ -238,7 +246,7 @@ fn conclude(
     connection: Connection,
     visit: &Visit,
     baseline: Option<&Snapshot>,
-    tested: Option<Tested>,
+    tested: Option<(Tested, &TestsFile)>,
     args: &Args,
 ) -> (Record, Exit) {
     let judging = &args.judging;
@@ -251,10 +259,12 @@ fn conclude(
     let secrets = connection.secrets();
     let mut sharer = Sharer::new(&secrets, Syntax::Shell, Keep::default());
     let words = args.connect.words_for(&connection, &mut sharer);
-    let (mut tests, tests_failure) = tested.map(|it| (it.run, it.failure)).unzip();
+    let model = tested.as_ref().and_then(|(_, file)| file.model.as_ref());
+    let (mut tests, tests_failure) = tested.map(|(it, _)| (it.run, it.failure)).unzip();
     if let Some(run) = &mut tests {
         let mut sharer = sharer.clone();
-        let words = [args.tests.words(&mut sharer), words.clone()].concat();
+        let model = model.map(|it| it.words(&mut sharer)).unwrap_or_default();
+        let words = [args.tests.words(&mut sharer), model, words.clone()].concat();
         run.mask(&sharer, &words);
     }
     let (name, address) = (connection.name, secrets::label(&connection.target.address));

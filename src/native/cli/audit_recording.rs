@@ -6,6 +6,7 @@ use clap::Args;
 
 use super::connection::ConnectArgs;
 use super::failure::Failure;
+use super::model_args::ModelArgs;
 use super::plan_args::PlanArgs;
 use super::recording;
 use super::tests_file::TestsArgs;
@@ -21,6 +22,7 @@ use crate::wire::host::CertificateCheck;
 pub fn live_flags() -> Vec<clap::Id> {
     let command = ConnectArgs::augment_args(clap::Command::new("audit"));
     let command = TestsArgs::augment_args(PlanArgs::augment_args(command));
+    let command = ModelArgs::augment_args(command);
     let flags =
         command.get_arguments().filter(|it| it.get_id() != "quiet" && it.get_env().is_none());
     let others = ["tests_file", "jobs", "hosts", "expect", "slow"].map(clap::Id::from);

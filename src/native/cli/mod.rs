@@ -12,6 +12,7 @@ mod json_flag;
 mod list;
 mod load;
 mod loopback;
+mod model_args;
 mod official;
 mod open;
 pub(super) mod output;

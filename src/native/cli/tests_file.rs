@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use super::connection::Connection;
 use super::failure::Failure;
+use super::model_args::ModelPlan;
 use super::visit;
 use crate::audit::phrases::nearest_name;
 use crate::audit::testing::run::Writes;
@@ -41,6 +42,7 @@ pub struct TestsFile {
     pub chosen: Vec<usize>,
     pub variables: Variables,
     pub writes: Writes,
+    pub model: Option<ModelPlan>,
 }
 
 impl TestsArgs {
@@ -65,7 +67,7 @@ impl TestsArgs {
             true => Writes::Allowed,
             false => Writes::Withheld("Add --allow-writes to run it."),
         };
-        Ok(TestsFile { path: path.to_owned(), tests, chosen, variables, writes })
+        Ok(TestsFile { path: path.to_owned(), tests, chosen, variables, writes, model: None })
     }
 
     /// The flags that another command needs to run one of the tests in the same way.

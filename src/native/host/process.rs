@@ -70,7 +70,8 @@ pub(super) fn start(launch: &Launch, outlet: Outlet) -> Result<Handle, RouteErro
 }
 
 /// Loupe's own, which no server has any use for.
-const OWN_SECRETS: [&str; 2] = ["LOUPE_CLIENT_SECRET", "LOUPE_IDP_CLIENT_SECRET"];
+const OWN_SECRETS: [&str; 3] =
+    ["LOUPE_CLIENT_SECRET", "LOUPE_IDP_CLIENT_SECRET", "LOUPE_MODEL_KEY"];
 
 /// A command inherits the environment, which is where a pipeline keeps its secrets.
 pub fn inherited_credentials() -> Vec<(String, String)> {

@@ -113,7 +113,8 @@ impl Panel {
             None => audited(connection, Keep::ToCompare).await?,
         };
         self.baseline_name.try_set(old.name.clone());
-        shown.try_set(Some(Arc::new(jobs::compare(&connection, old, new).await?)));
+        shown.try_set(Some(Arc::new(jobs::compare(&connection, old.clone(), new).await?)));
+        connection.baseline.try_set(Some(old));
         Ok(())
     }
 }

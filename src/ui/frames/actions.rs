@@ -109,7 +109,8 @@ fn send_elsewhere(log: Connection, request: FrameId) -> AnyView {
                 Request::Call { method, params } => {
                     Composed::of(Call::new(&method, params.to_value()))
                 }
-                Request::Bytes(text) | Request::Ask(text) => Composed::Bytes(text),
+                Request::Bytes(text) => Composed::Bytes(text),
+                Request::Ask(_) => return,
             };
             log.app.activate(Some(server));
             if read(log, request, |_, frame| frame.text().contains(MASK)) == Some(true) {

@@ -2,6 +2,7 @@
 //! one dialog.
 
 mod elicitation;
+mod model_reply;
 mod roots;
 mod sampling;
 
@@ -114,7 +115,7 @@ fn dialog(connection: Connection, queue: Queue, id: u32, question: ServerRequest
     let reply = Callback::new(move |answer| _ = queue.leave(id).map(|it| it.answer.send(answer)));
     let Sheet { asks, body, dismissal } = match question.method.as_str() {
         roots::METHOD => roots::sheet(connection, reply),
-        "sampling/createMessage" => sampling::sheet(question.params, reply),
+        "sampling/createMessage" => sampling::sheet(connection, question.params, reply),
         _ => elicitation::sheet(question.params, reply),
     };
     let title = format!("{} {asks}", spelled_out(&clipped(&connection.label(), 80)));

@@ -1,14 +1,16 @@
-//! A server asks for a model's reply, and the user writes it.
+//! A server asks for a model's reply, and the user writes it or lets their model.
 
 use leptos::prelude::*;
 use serde_json::{Value, json};
 
+use super::model_reply::ModelReply;
 use super::{RpcResult, Sheet, answer_form};
 use crate::content::text::clipped;
 use crate::protocol::rpc_error::{RpcError, code};
 use crate::schema::form::starting::Defaults;
 use crate::ui::content::{JsonTree, Messages, TextView, visible};
 use crate::ui::form::Draft;
+use crate::ui::state::Connection;
 use crate::web::host::runtime;
 use crate::wire::json::{Json, Members};
 
@@ -19,18 +21,20 @@ const REPLY: &str = r#"{"type": "object", "required": ["text", "model"], "proper
     "stopReason": {"type": "string", "default": "endTurn", "description": "endTurn, stopSequence, maxTokens or your own"}
 }}"#;
 
-pub(super) fn sheet(params: Json, reply: Callback<RpcResult>) -> Sheet {
+pub(super) fn sheet(connection: Connection, params: Json, reply: Callback<RpcResult>) -> Sheet {
     let rejection =
         || Err(RpcError::new(code::USER_REJECTED, "The user rejected the sampling request"));
     let draft = Draft::new(reply_schema(params.value()), None, Defaults::Filled);
     let offers_tools = !params.value()["tools"][0].is_null();
     let send = Callback::new(move |typed| reply.run(Ok(result_of(typed, offers_tools))));
+    let model = ModelReply::new(connection, params.clone());
+    let send_result = Callback::new(move |result| reply.run(Ok(result)));
     let body = move || {
         let actions = view! {
             <button type="button" on:click=move |_| reply.run(rejection())>"Reject"</button>
             <button class="primary">"Send"</button>
         };
-        (request(&params), answer_form(draft, send, actions.into_any()))
+        (request(&params), model.view(send_result), answer_form(draft, send, actions.into_any()))
     };
     Sheet { asks: "asks for a model's reply", body: body.into(), dismissal: rejection() }
 }

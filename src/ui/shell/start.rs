@@ -69,7 +69,7 @@ pub fn StartScreen() -> impl IntoView {
                             </button>
                             <button on:click=move |_| open_demo(app, true)>"Try a flawed one"</button>
                         </div>
-                        <p class="hint">"The demo runs inside this page. Loupe sends nothing anywhere but to your server."</p>
+                        <p class="hint">"The demo runs inside this page. Loupe sends nothing anywhere but to your server, and to a model if you name one."</p>
                     </div>
                     <Illustration />
                 </section>

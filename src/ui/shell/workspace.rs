@@ -16,6 +16,7 @@ use crate::ui::content::visible;
 use crate::ui::format;
 use crate::ui::frames::FramesPane;
 use crate::ui::logs::LogsScreen;
+use crate::ui::model::ModelScreen;
 use crate::ui::prompts::PromptsScreen;
 use crate::ui::recording;
 use crate::ui::resources::ResourcesScreen;
@@ -120,7 +121,7 @@ fn Screen() -> impl IntoView {
     // Through a restart the screen stays as it is, so that the user keeps their place.
     let showing = Memo::new(move |_| match (&*connection.status.read(), connection.tab.get()) {
         (_, Tab::Logs) => Showing::Tab(Tab::Logs),
-        (Status::Saved, Tab::Compose | Tab::Tests) => Showing::Tab(Tab::Overview),
+        (Status::Saved, Tab::Compose | Tab::Tests | Tab::Model) => Showing::Tab(Tab::Overview),
         (Status::Saved, Tab::Audit) => Showing::RecordedFindings,
         (Status::Saved, tab) => Showing::Tab(tab),
         (Status::Failed(_), _) => Showing::Failure,
@@ -141,6 +142,7 @@ fn Screen() -> impl IntoView {
         Showing::Tab(Tab::Tests) => {
             view! { <TestsScreen elsewhere=Elsewhere { compose: compose::open, copy_link: copy_tests_link } /> }.into_any()
         }
+        Showing::Tab(Tab::Model) => view! { <ModelScreen /> }.into_any(),
         Showing::RecordedFindings => recording::findings_screen(connection),
         Showing::Failure => view! { <ConnectionFailure /> }.into_any(),
         Showing::NeedsBridge => view! { <NeedsBridge /> }.into_any(),

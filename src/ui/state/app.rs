@@ -8,6 +8,7 @@ use leptos::prelude::*;
 
 use super::connection::{Connection, Status};
 use super::editor::Editor;
+use super::model::ModelChoice;
 use super::{Details, Setup, Share, Source};
 use crate::client::Client;
 use crate::config::entry::Imported;
@@ -67,6 +68,7 @@ pub struct AppSignals {
     pub team: RwSignal<Vec<Setup>>,
     pub storage_problem: RwSignal<Option<String>>,
     pub editor: Editor,
+    pub model: ModelChoice,
     pub modal: RwSignal<Option<Modal>>,
     pub(super) hooks: Hooks,
     owner: StoredValue<Owner>,
@@ -88,6 +90,7 @@ impl App {
             team: RwSignal::default(),
             storage_problem: RwSignal::default(),
             editor: Editor::default(),
+            model: ModelChoice::default(),
             modal: RwSignal::default(),
             owner: StoredValue::new(Owner::current().unwrap_or_default()),
             hooks,

@@ -24,6 +24,7 @@ use crate::ui::format;
 use crate::ui::widgets::Tone;
 use crate::web::host::runtime;
 use crate::wire::host::Route;
+use crate::worker::baseline::Named;
 use crate::workspace::catalog::List;
 use crate::workspace::composed::Composed;
 use crate::workspace::identity::StorageKey;
@@ -43,10 +44,11 @@ pub enum Tab {
     Logs,
     Compose,
     Tests,
+    Model,
 }
 
 impl Tab {
-    pub const ALL: [Self; 8] = [
+    pub const ALL: [Self; 9] = [
         Self::Overview,
         Self::Tools,
         Self::Resources,
@@ -55,6 +57,7 @@ impl Tab {
         Self::Logs,
         Self::Compose,
         Self::Tests,
+        Self::Model,
     ];
 
     pub fn name(self) -> &'static str {
@@ -67,6 +70,7 @@ impl Tab {
             Self::Logs => "Logs",
             Self::Compose => "Compose",
             Self::Tests => "Tests",
+            Self::Model => "Model",
         }
     }
 
@@ -174,6 +178,8 @@ pub struct ConnectionSignals {
     pub marks: RwSignal<Marks>,
     pub audit_badge: RwSignal<Option<Mark>>,
     pub tests_badge: RwSignal<Option<Mark>>,
+    /// The snapshot that it was last compared with.
+    pub baseline: RwSignal<Option<Named>>,
     /// A test has answers ready, which must not go to a question about another call.
     pub is_scripted: StoredValue<bool>,
     pub following: RwSignal<Following>,
@@ -240,6 +246,7 @@ impl Connection {
             marks: RwSignal::default(),
             audit_badge: RwSignal::default(),
             tests_badge: RwSignal::default(),
+            baseline: RwSignal::default(),
             is_scripted: StoredValue::default(),
             following: RwSignal::default(),
             locked: RwSignal::default(),
@@ -302,7 +309,9 @@ impl Connection {
     /// A log has none that would send something.
     pub fn tabs(&self) -> impl Iterator<Item = Tab> + use<> {
         let is_log = self.is_log();
-        Tab::ALL.into_iter().filter(move |tab| !is_log || !matches!(tab, Tab::Compose | Tab::Tests))
+        Tab::ALL
+            .into_iter()
+            .filter(move |tab| !is_log || !matches!(tab, Tab::Compose | Tab::Tests | Tab::Model))
     }
 
     pub fn is_connected(&self) -> bool {
@@ -346,12 +355,17 @@ impl Connection {
         self.observers.write_value().push(Rc::new(observer));
     }
 
+    /// Makes signals that last as long as the connection.
+    pub fn own<T>(&self, make: impl FnOnce() -> T) -> T {
+        self.owner.get_value().with(|| untrack(make))
+    }
+
     /// A screen's own state, which outlives the screen: only the active tab is mounted.
     pub fn state<T: Default + Clone + 'static>(&self) -> T {
         let find =
             |states: &Vec<Rc<dyn Any>>| states.iter().find_map(|it| it.downcast_ref().cloned());
         self.screen_states.with_value(find).unwrap_or_else(|| {
-            let state = self.owner.get_value().with(|| untrack(T::default));
+            let state = self.own(T::default);
             self.screen_states.write_value().push(Rc::new(state.clone()));
             state
         })

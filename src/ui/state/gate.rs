@@ -74,7 +74,7 @@ impl Connection {
     pub async fn consent(&self, call: &Call) -> bool {
         if call.tool().is_some()
             && let Some(client) = self.live_client()
-            && self.doubts_marks(&client)
+            && self.doubts_marks(&client, self.locked.get_untracked())
         {
             client.list(ItemKind::Tool).await;
         }
@@ -101,12 +101,22 @@ impl Connection {
         true
     }
 
+    /// For calls that nobody presses a button for, and which rest on the marks as the lock does.
+    pub async fn refresh_marks(&self) {
+        if let Some(client) = self.live_client()
+            && client.server().is_some_and(|server| server.declares(ItemKind::Tool))
+            && self.doubts_marks(&client, true)
+        {
+            client.list(ItemKind::Tool).await;
+        }
+    }
+
     /// A server at a URL can be redeployed without a word, and a call must be judged as it is now.
-    fn doubts_marks(&self, client: &Client) -> bool {
+    fn doubts_marks(&self, client: &Client, is_strict: bool) -> bool {
         let list = self.list(ItemKind::Tool).read_untracked();
         let is_at_url =
             self.target.get_untracked().is_some() && !self.setup.read_untracked().is_command();
-        if self.locked.get_untracked() {
+        if is_strict {
             return is_at_url || !list.is_current;
         }
         let is_old = runtime().now() >= self.tools_listed.get_value() + QUIET;

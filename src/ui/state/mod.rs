@@ -9,6 +9,7 @@ mod gate;
 mod kept_log;
 mod lifecycle;
 mod lists;
+mod model;
 mod place;
 mod recovery;
 mod saved;
@@ -18,6 +19,7 @@ pub use app::{App, Hooks, Modal, use_app};
 pub use connection::{Connection, Mark, Marks, Status, Tab, use_connection};
 pub use editor::Editor;
 pub use following::Following;
+pub use model::{ModelSettings, origin_of};
 pub use share::Share;
 
 pub use crate::workspace::catalog::Changes;

@@ -1,5 +1,6 @@
 //! The Tests screen, and saving a call as a test from any other.
 
+mod asking;
 mod detail;
 mod dialogs;
 mod editor;
@@ -15,6 +16,7 @@ mod toolbar;
 use leptos::prelude::*;
 
 pub use self::dialogs::{TestDialogs, result_actions, save};
+pub use self::jobs::validated;
 use self::state::Tests;
 use crate::ui::state::{Connection, Tab, use_connection};
 use crate::ui::widgets::{Split, anew};
@@ -60,6 +62,7 @@ pub fn TestsScreen(elsewhere: Elsewhere) -> impl IntoView {
     };
     view! {
         {toolbar::toolbar(tests)}
+        {asking::notice(tests)}
         {toolbar::verdict(tests)}
         <Split id="tests" initial=0.3 first=move || list::list(tests) second />
     }

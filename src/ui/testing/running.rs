@@ -7,6 +7,7 @@ use futures_util::future::{AbortHandle, Abortable};
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 
+use super::asking;
 use super::dialogs::{Choice, ask_about_writes};
 use super::jobs::InWorker;
 use super::state::{Entry, Tests};
@@ -15,7 +16,7 @@ use crate::audit::testing::draft::Answer;
 use crate::audit::testing::result::TestOutcome;
 use crate::audit::testing::run::{Runner, Writes};
 use crate::audit::testing::variables::Variables;
-use crate::audit::testing::{Test, update, with_dependencies};
+use crate::audit::testing::{Request, Test, update, with_dependencies};
 use crate::protocol::item::ItemKind;
 use crate::ui::state::Connection;
 use crate::ui::widgets::{Tone, toast};
@@ -84,6 +85,15 @@ pub async fn perform(
         None => None,
     }
     .unzip();
+
+    if second.is_none() && tests.iter().any(|test| matches!(test.request, Request::Ask(_))) {
+        first.runner.asker = match order.is_unasked {
+            true => Err("It needs a model, which is asked only when you press Run."),
+            false => asking::asker(connection.state())
+                .await?
+                .ok_or("It needs a model. Name one in the Model tab."),
+        };
+    }
 
     let mut writing = BTreeMap::new();
     for side in [&first].into_iter().chain(&second) {

@@ -177,6 +177,7 @@ pub fn dialog(connection: Connection, begun: Draft, close: Callback<()>) -> AnyV
     let (tests, first) = (connection.state::<Tests>(), begun.first.clone());
     let is_large = first.as_ref().is_some_and(|it| it.json().text().len() > WHOLE_BYTES);
     let subject = format::name(&begun.request.subject());
+    let is_question = matches!(begun.request, Request::Ask(_));
     let saving = Saving {
         tests,
         begun: StoredValue::new(begun.clone()),
@@ -248,10 +249,13 @@ pub fn dialog(connection: Connection, begun: Draft, close: Callback<()>) -> AnyV
         .unwrap_or(store.name(connection.app));
     let advice = move || match (mode.get(), picked.read().len()) {
         (WHOLE, _) => "Or click the values that matter.",
+        (_, 0) if is_question => {
+            "Click the arguments to expect. With none, they must only fit the schema."
+        }
         (_, 0) => "Click the values to expect. With none, the call only has to end as it did.",
         _ => "",
     };
-    let second_call = has_answer.then(|| saving.second_call(calling, left_out));
+    let second_call = (has_answer && !is_question).then(|| saving.second_call(calling, left_out));
     view! {
         <Dialog title="Save as test" on_close=close wide=true>
             <form class="stack" on:submit=submit>

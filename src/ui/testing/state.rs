@@ -20,6 +20,7 @@ use crate::audit::testing::result::{TestOutcome, TestResult, TestRun};
 use crate::audit::testing::variables::Variables;
 use crate::audit::testing::{DEFAULT_FILE, Test};
 use crate::audit::verdict::Verdict;
+use crate::model::ModelFlags;
 use crate::secrets::Secrets;
 use crate::ui::format;
 use crate::ui::state::{Connection, Mark, use_connection};
@@ -54,6 +55,11 @@ pub struct Tests {
     pub editing: RwSignal<Option<Editing>>,
     /// The values of variables, which are never stored.
     pub given: RwSignal<BTreeMap<String, String>>,
+    /// How often a model is asked each question, and whether with the baseline's definitions too.
+    pub repeat: RwSignal<usize>,
+    pub asks_baseline: RwSignal<bool>,
+    /// The model of the latest run that had one.
+    pub asked: StoredValue<Option<ModelFlags>>,
     pub results: RwSignal<HashMap<u64, Entry>>,
     /// The two servers, if the results are those of a comparison.
     pub compared: RwSignal<Option<[String; 2]>>,
@@ -93,6 +99,9 @@ impl Default for Tests {
             selected: RwSignal::default(),
             editing: RwSignal::default(),
             given: RwSignal::default(),
+            repeat: RwSignal::new(1),
+            asks_baseline: RwSignal::default(),
+            asked: StoredValue::default(),
             results: RwSignal::default(),
             compared: RwSignal::default(),
             against: StoredValue::default(),
@@ -149,6 +158,12 @@ impl Tests {
             self.outdated.set(Some("A variable has changed since."))
         };
         Effect::watch(move || self.given.track(), outdate, false);
+        let outdate = move |(): &(), _: Option<&()>, _| {
+            if self.results.read_untracked().values().any(|entry| entry.result.asked.is_some()) {
+                self.outdated.set(Some("Another model may have been named since."));
+            }
+        };
+        Effect::watch(move || connection.app.model.settings.track(), outdate, false);
         let run_again = move |_: &_, before: Option<&Option<_>>, _| {
             let is_own = is_bridges_own(connection) && self.store.get_untracked() == Store::File;
             let has_run = !self.results.read_untracked().is_empty();

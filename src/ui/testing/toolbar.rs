@@ -89,7 +89,13 @@ fn report(tests: Tests, format: Format) -> Option<Job> {
             check,
         )
     };
-    Some(Job::WriteTests { record: record.into(), server: server.into(), secrets, format })
+    Some(Job::WriteTests {
+        record: record.into(),
+        server: server.into(),
+        model: tests.asked.get_value(),
+        secrets,
+        format,
+    })
 }
 
 fn store_menu(tests: Tests) -> AnyView {

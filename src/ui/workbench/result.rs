@@ -15,6 +15,7 @@ use crate::protocol::item::ItemKind;
 use crate::ui::apps;
 use crate::ui::content::visible;
 use crate::ui::format;
+use crate::ui::model;
 use crate::ui::state::{Connection, use_connection};
 use crate::ui::testing;
 use crate::ui::widgets::{Badge, Empty, Segmented, Tone, anew};
@@ -91,6 +92,7 @@ pub fn ResultPane(selection: Memo<Selection>) -> impl IntoView {
                 <span class="row" aria-live="polite">{move || run.get().map(|run| summary(connection, &run))}</span>
                 <span class="row result-choices">
                     {earlier}
+                    {move || run.get().and_then(|run| to_model(connection, &run))}
                     {move || run.get().and_then(|run| test_actions(connection, run))}
                     <Segmented label="Show the result as" options=Mode::NAMES selected=mode />
                 </span>
@@ -111,6 +113,16 @@ fn test_actions(connection: Connection, run: Run) -> Option<AnyView> {
     let draft =
         Callback::new(move |()| new_test::of_outcome(&connection.log().borrow(), call(), &outcome));
     Some(testing::result_actions(connection, draft))
+}
+
+fn to_model(connection: Connection, run: &Run) -> Option<AnyView> {
+    if run.subject.0 != ItemKind::Prompt {
+        return None;
+    }
+    let messages = run.outcome.get()?.result.ok()?.member("messages")?;
+    messages.value().get(0)?;
+    let open = move |_| model::open_prompt(connection, messages.value());
+    Some(view! { <button class="quiet" on:click=open>"Try with the model"</button> }.into_any())
 }
 
 fn app(run: Run) -> Option<AnyView> {

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{ONLY_COMPARED, TestsRecord};
 use crate::audit::report::json::{self, joined};
+use crate::audit::testing::ask::counts::{Asked, Counts};
 use crate::audit::testing::result::{Mismatch, TestOutcome, TestResult, TestRun};
 use crate::wire::calendar;
 use crate::wire::host::CertificateCheck;
@@ -57,8 +58,29 @@ fn test(result: &TestResult, [left, right]: [&str; 2]) -> Value {
         test["updated"] = result.rewritten.first.iter().map(change).collect();
         test["moreUpdated"] = result.rewritten.more.into();
     }
+    if let Some(it) = &result.asked {
+        test["model"] = asked(it);
+    }
     if let Some(why) = &result.not_updated {
         test["notUpdated"] = json!(why);
     }
     test
+}
+
+fn asked(asked: &Asked) -> Value {
+    let counts = |it: &Counts| {
+        let instead =
+            it.instead.iter().map(|(choice, count)| json!({ "choice": choice, "count": count }));
+        json!({ "runs": it.runs, "right": it.right, "unanswered": it.unanswered, "instead": instead.collect::<Value>() })
+    };
+    let (effect, p) = asked.effect().unzip();
+    let baseline = asked
+        .baseline
+        .as_ref()
+        .map(|(name, old)| joined(json!({ "name": name, "effect": effect, "p": p }), counts(old)));
+    let tokens = asked.tokens.map(|[input, output]| json!({ "input": input, "output": output }));
+    joined(
+        joined(json!({ "name": asked.model }), counts(&asked.counts)),
+        json!({ "tokens": tokens, "baseline": baseline }),
+    )
 }

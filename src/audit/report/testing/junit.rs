@@ -41,7 +41,7 @@ pub fn cases(run: &TestRun) -> Vec<Case> {
 }
 
 fn message(run: &TestRun, result: &TestResult) -> String {
-    let Some(first) = result.mismatches.first.first() else {
+    let Some(first) = result.mismatches.first.first().filter(|_| result.asked.is_none()) else {
         return result.reason.clone().unwrap_or_default();
     };
     let [left, right] = run.sides();

@@ -7,8 +7,10 @@ use std::time::Duration;
 
 use self::update::Updates;
 use super::against::{AgainstArgs, Pair};
+use super::baseline;
 use super::connection::{ConnectArgs, Connection, parse_seconds};
 use super::failure::{Exit, Failure};
+use super::model_args::ModelArgs;
 use super::output::{self, ReportArgs};
 use super::progress::Progress;
 use super::tests_file::{TestsArgs, TestsFile};
@@ -40,6 +42,11 @@ pub struct Args {
     /// Print the JSON Schema of a tests file, for editors, and run nothing
     #[arg(long, help_heading = "Tests")]
     schema: bool,
+    #[command(flatten)]
+    model: ModelArgs,
+    /// Also ask with the tools and instructions in this snapshot, and compare
+    #[arg(long, value_name = "FILE", requires = "model_url", help_heading = "Model")]
+    baseline: Option<PathBuf>,
     #[command(flatten)]
     against: AgainstArgs,
     #[command(flatten)]
@@ -91,9 +98,17 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
     if args.schema {
         return output.write(SCHEMA.as_bytes()).map(|()| Exit::Fine);
     }
-    let file = args.tests.read(&args.file)?;
+    let mut file = args.tests.read(&args.file)?;
+    args.baseline.iter().try_for_each(|path| output.spare(path))?;
+    let baseline = args.baseline.as_deref().map(baseline::read).transpose()?;
+    file.model = args.model.plan(baseline.as_ref(), args.timeout)?;
     let connection = args.connect.only_connection(args.timeout)?;
     let pair = args.against.pair(&connection, &args.connect, args.timeout)?;
+    if pair.is_some() && file.model.is_some() {
+        return Err(
+            "--against asks no model. To compare two releases' definitions, use --baseline.".into(),
+        );
+    }
 
     let progress = Progress::new(args.connect.quiet);
     let mut tested = match &pair {
@@ -102,7 +117,7 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
     };
     progress.clear();
     tested.run.file = file.name();
-    let record = masked(&tested, &connection, pair.as_ref(), &args);
+    let record = masked(&tested, &connection, pair.as_ref(), &file, &args);
 
     let is_for_a_reader = args.report.format() == Format::Text && output.file().is_none();
     let exit = match &tested.failure {
@@ -134,7 +149,9 @@ pub async fn judge(
         return Tested::unreached(file.chosen_tests(), failure);
     }
     file.hear_of_changes(connection).await;
-    let runner = Runner::new(&connection.client, Matching::default());
+    let mut runner = Runner::new(&connection.client, Matching::default());
+    let asker = file.model.as_ref().map(|model| model.asker(connection));
+    runner.asker = asker.ok_or("It needs a model. Name one with --model-url and --model.");
     let (mut variables, mut updates) = (file.variables.clone(), Updates::default());
     let mut results = Vec::new();
     for test in file.chosen_tests() {
@@ -172,6 +189,7 @@ fn masked(
     tested: &Tested,
     connection: &Connection,
     pair: Option<&Pair>,
+    file: &TestsFile,
     args: &Args,
 ) -> TestsRecord {
     let (record, secrets) = match pair {
@@ -180,6 +198,8 @@ fn masked(
     };
     let mut sharer = Sharer::new(&secrets, Syntax::Shell, Keep::default());
     let mut words = args.tests.words(&mut sharer);
+    words.extend(file.model.iter().flat_map(|model| model.words(&mut sharer)));
+    words.extend(args.baseline.iter().map(|path| format!("--baseline={}", path.display())));
     words.extend(args.timeout.map(|it| format!("--timeout={}", it.as_secs_f64())));
     if let Some(pair) = pair {
         words.extend(args.against.words(pair, &mut sharer));
