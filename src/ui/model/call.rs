@@ -12,12 +12,16 @@ use crate::ui::format;
 use crate::ui::widgets::{Badge, Tone};
 use crate::wire::envelope::is_error_result;
 
+const LINE_BYTES: usize = 100;
 const SHOWN_PROBLEMS: usize = 5;
 
 pub fn view(chat: Chat, call: Call) -> AnyView {
     let (asked, name) = (call.asked.get_value(), format::name(&call.name()));
     // As they are sent, so that of two members with one name the user sees the one that counts.
-    let arguments = asked.input().map_or(asked.arguments, |it| format!("{:#}", it.value()));
+    let arguments = asked.input().map_or(asked.arguments, |it| match it.value().to_string() {
+        short if short.len() <= LINE_BYTES => short,
+        _ => format!("{:#}", it.value()),
+    });
     let facts = move || {
         let state = call.state.get();
         let (tone, word) = verdict(&state);
@@ -33,7 +37,7 @@ pub fn view(chat: Chat, call: Call) -> AnyView {
         view! { <Badge tone>{word}</Badge><span class="hint">{elapsed}</span>{link} }
     };
     view! {
-        <section class="chat-call stack" aria-label=format!("Call of {name}")>
+        <section class="chat-call stack" class:waits=move || matches!(*call.state.read(), CallState::Waiting(_)) aria-label=format!("Call of {name}")>
             <div class="row wrap"><code class="truncate"><strong>{name.clone()}</strong></code>{facts}</div>
             <TextView text=arguments label="Arguments" />
             {move || validation(call)}

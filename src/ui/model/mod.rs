@@ -62,7 +62,12 @@ fn conversation(chat: Chat) -> AnyView {
             if let (Some(Some(pane)), Some(true)) =
                 (pane.try_get_untracked(), follows.try_get_value())
             {
-                pane.set_scroll_top(pane.scroll_height());
+                // A call that waits may have others queued below it.
+                match pane.query_selector(".waits") {
+                    Ok(Some(call)) => call.scroll_into_view_with_bool(false),
+                    _ => pane.set_scroll_top(pane.scroll_height()),
+                }
+                last_top.set_value(pane.scroll_top());
             }
         });
     });

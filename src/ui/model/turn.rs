@@ -67,7 +67,10 @@ impl Chat {
                 answered_over: RwSignal::default(),
             });
             self.push(Entry::Step(step));
-            let end = model.reply(&prompt, self.drawing(step)).await.map_err(|error| model.explain(&error));
+            let end = model
+                .reply(&prompt, self.drawing(step))
+                .await
+                .map_err(|error| model.explain(&error));
             let end = end.and_then(|reply| match reply.shortfall() {
                 // What there is of a text is worth keeping. A call may lack the end of its arguments.
                 Some(shortfall) if !reply.calls.is_empty() || reply.text.trim().is_empty() => {

@@ -164,7 +164,7 @@ pub fn Palette() -> impl IntoView {
 
 #[component]
 pub fn HelpSheet() -> impl IntoView {
-    let general = [(actions::palette_keys(), "Command palette"), ("1 – 8", "Go to a tab")];
+    let general = [(actions::palette_keys(), "Command palette"), ("1 – 9", "Go to a tab")];
     let in_place = [
         ("Ctrl Enter", "Run, read or get"),
         ("↑ ↓ Home End", "Move in a list"),

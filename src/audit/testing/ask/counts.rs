@@ -151,7 +151,7 @@ impl Asked {
         all.extend(counts.remarks());
         if let Some((name, old)) = self.baseline.as_ref().filter(|_| counts.answered() > 0) {
             all.push(format!(
-                "With the definitions of {name}, it was right in {} of {}.",
+                "With the baseline's definitions ({name}), it was right in {} of {}.",
                 old.right, old.runs
             ));
             all.extend(old.remarks());
