@@ -161,6 +161,13 @@ const parts = {
       row("… peak memory", bytes, it("peakBytes"), atMost(150e6, bytes)),
     ];
   },
+  async follow() {
+    const it = await measure({ ours: 1 }, () => work.followedCalls(40));
+    return [
+      row("A recorded host's call, until the open page shows it", time, it("ms")),
+      row("… slowest of 40", time, it("longestMs"), atMost(200, time)),
+    ];
+  },
   async load() {
     const it = await measure({ ours: 3, theirs: 3 }, (product) => underLoad(product, 10 * scale));
     const tests = await measure({ ours: 5 }, () => manyTests(scaled(1000)));

@@ -40,7 +40,10 @@ const TOOLS_SCREEN = "[data-testid=tools-screen]";
 /** @type {Product} */
 export const loupe = {
   name: "Loupe",
-  page: (_, [port]) => ({ argv: [program("stdio-bridge"), "--no-open", "--port", port], env: {} }),
+  page: (_, [port], home) => ({
+    argv: [program("stdio-bridge"), "--no-open", "--port", port],
+    env: { XDG_STATE_HOME: home },
+  }),
   address: (_, printed) => printed.match(/^(http\S+)\n/)?.[1],
   firstControl: [{ css: "#server-field" }],
   usable: [{ css: ".start" }],

@@ -77,7 +77,7 @@ async function serve(product, server, stack) {
   }
   const servedMs = local.elapsed();
   await sleep(SETTLE_MS);
-  return { pid: local.pid, servedMs, address: product.address(origin, local.printed.stdout) ?? origin };
+  return { pid: local.pid, home, servedMs, address: product.address(origin, local.printed.stdout) ?? origin };
 }
 
 /**
@@ -88,7 +88,7 @@ async function serve(product, server, stack) {
 export async function visit(product, sizes = {}) {
   await using stack = new AsyncDisposableStack();
   const server = benchServer(sizes);
-  const { pid, servedMs, address } = await serve(product, server, stack);
+  const { pid, home, servedMs, address } = await serve(product, server, stack);
   const browser = stack.use(await launchBrowser());
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
   await stopWatchingNetwork(page);
@@ -111,5 +111,5 @@ export async function visit(product, sizes = {}) {
     return Math.max(...renderers.map(({ id }) => memory(id, field)));
   };
   const kept = stack.move();
-  return { page, pid, servedMs, firstControl, usable, time, tabMemory, [Symbol.asyncDispose]: () => kept.disposeAsync() };
+  return { page, pid, home, servedMs, firstControl, usable, time, tabMemory, [Symbol.asyncDispose]: () => kept.disposeAsync() };
 }

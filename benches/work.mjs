@@ -141,3 +141,28 @@ export async function auditEverything() {
   await alone.stop();
   return { ms: (await audit(server)).ms - startUpMs };
 }
+
+/** From a host's sending a call until the open page has painted its frame. @param {number} calls */
+export async function followedCalls(calls) {
+  await using tab = await visit(loupe);
+  const host = start([program("mcp-loupe"), "record", "--", ...benchServer()], { XDG_STATE_HOME: tab.home });
+  /** @param {string} note */
+  function call(note) {
+    const params = { name: "flood", arguments: { note } };
+    host.child.stdin.write(`${JSON.stringify({ jsonrpc: "2.0", id: note, method: "tools/call", params })}\n`);
+    return performance.timeOrigin + performance.now();
+  }
+  call("first");
+  await tab.time([{ css: "[aria-label=Recordings] li button", click: true }, loupe.logged("first")]);
+  const [origin, delays] = [await tab.page.evaluate(() => performance.timeOrigin), []];
+  for (let done = 0; done < calls; done++) {
+    const shown = tab.time([loupe.logged(`call ${done}.`)]);
+    // At no fixed point of the page's or the recorder's timers.
+    await sleep(50 + ((done * 37) % 200));
+    const sent = call(`call ${done}.`);
+    delays.push(origin + (await shown).sinceNavigation - sent);
+  }
+  await host.stop();
+  delays.sort((a, b) => a - b);
+  return { ms: delays[calls >> 1], longestMs: delays[calls - 1] };
+}
