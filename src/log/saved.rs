@@ -121,7 +121,10 @@ impl<'a> Reader<'a> {
         match &mut self.rest {
             Rest::Recording(chunks, follower) => match chunks.next() {
                 Some(chunk) => follower.feed(chunk, log)?,
-                None => return Ok(Some(std::mem::take(log))),
+                None => {
+                    follower.finish(log);
+                    return Ok(Some(std::mem::take(log)));
+                }
             },
             Rest::Export { lines, promised, numbering } => {
                 let start = lines.byte_offset();

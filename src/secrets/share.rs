@@ -201,7 +201,10 @@ impl<'a> Sharer<'a> {
         let is_named =
             names_credential(name) || hints_at_credential(name) && looks_like_token(value);
         if is_named && !is_setting(name, value, 0) {
-            self.withhold(name, &unmarked(value))
+            // In a test, a value that comes back has the variable that it was sent as.
+            let is_it = |part: &&Part| self.syntax == Syntax::Template && part.value == value;
+            let name = self.parts.iter().find(is_it).map_or(name, |it| &it.name).to_owned();
+            self.withhold(&name, &unmarked(value))
         } else {
             self.text(value)
         }

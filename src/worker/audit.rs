@@ -47,6 +47,8 @@ pub enum Job {
 pub enum Output {
     Report(Report),
     Findings(Vec<Finding>),
+    /// With the failures that no rule names.
+    Recorded((Vec<Finding>, Vec<String>)),
     Text(String),
 }
 
@@ -54,7 +56,7 @@ pub fn run(job: Job) -> Output {
     match job {
         Job::Judge(evidence) => Output::Report(judge(&evidence)),
         Job::Notice(known, dialogues) => Output::Findings(passive::findings(*known, &dialogues)),
-        Job::Recording(job) => Output::Findings(recording::findings(&job)),
+        Job::Recording(job) => Output::Recorded(recording::findings(&job)),
         Job::Explain(id) => {
             let rule = rules::documented().find(|rule| rule.id == id);
             Output::Text(

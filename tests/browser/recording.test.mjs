@@ -74,7 +74,7 @@ for (const [era, mode] of [["legacy", "legacy"], ["modern", { pin: "2026-07-28" 
     await latest.first().getByRole("button", { name: "get_customer" }).click();
     await frames(page).getByRole("button", { name: /^Send to orders/ }).click();
     await seeText(status(page), /orders 1/);
-    await seeText(frames(page).locator(".tree"), "Ada");
+    await seeText(region(page, "Result"), "Ada");
     await run(/^Pass 1 passed/);
   });
 }
@@ -149,4 +149,20 @@ test("the entry to paste records, and a damaged recording says why it stops", as
   await region(page, "Recordings").getByRole("button", { name: /pasted/ }).click();
   await seeText(page.getByRole("alert"), /No more of this recording can be read: .*line \d+/);
   await seeText(region(page, "Host"), "pasted");
+});
+
+test("a crash, and a server that never started, are named in the page", async (t) => {
+  const env = { XDG_STATE_HOME: tempDir(t) };
+  const { call } = await startHost(t, env, [node, fixture("servers/fickle.mjs")]);
+  await assert.rejects(call("crash"));
+  await loupe(["record", "--", "no-such-program"], { env });
+  const { page } = await openLoupe(t, [], { env });
+  for (const [name, cause] of [[/fickle/, /exited by itself, in frame \d+/], [/no-such/, /no answer from the server.*was not found/]]) {
+    await region(page, "Recordings").getByRole("button", { name }).click();
+    await seeText(region(page, "Failures and gaps"), cause);
+    await openTab(page, "Audit");
+    await seeText(region(page, "Findings"), cause);
+    await screenshot(page, "a recording of a failure");
+    await page.locator("body").press("Alt+n");
+  }
 });

@@ -131,3 +131,9 @@ test("a URL entry gets a line that records it, with no secret in it", async (t) 
   const listed = await loupe(["call", recorder.url, "--method", "tools/list"]);
   assert.match(listed.stdout, /count_stock/, listed.stderr);
 });
+
+test("splitting a command that is a whole line may hide the fault, so wrap says so", async (t) => {
+  const mcpServers = { line: { command: "node server.js" }, plain: { command: "node", args: ["server.js"] } };
+  const said = await run(0, "wrap", config(t, { mcpServers }));
+  assert.deepEqual(said.match(/^\w+(?=: .*ENOENT)/gm), ["line"]);
+});

@@ -35,9 +35,12 @@ pub struct Judged {
     pub masked: Vec<&'static str>,
 }
 
-/// The host's and the server's, advice included. [`super::is_hosts`] tells them apart.
-pub fn findings(job: &Job) -> Vec<Finding> {
-    judge(job).findings
+/// The host's and the server's, advice included, and sentences on what else keeps the server from
+/// passing. [`super::is_hosts`] tells the findings apart.
+pub fn findings(job: &Job) -> (Vec<Finding>, Vec<String>) {
+    let Judged { findings, broken, undecided, .. } = judge(job);
+    let broken = broken.iter().map(|(subject, words)| super::gaps::broken(subject, words));
+    (findings, broken.chain(undecided.into_iter().map(|(_, why)| why)).collect())
 }
 
 pub fn judge(job: &Job) -> Judged {

@@ -7,6 +7,7 @@
 mod calls;
 mod conduct;
 mod fit;
+pub mod gaps;
 mod headers;
 #[cfg(not(target_arch = "wasm32"))]
 pub mod impact;

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
 use super::calls::Ending;
+use super::gaps;
 use super::judge::{Judged, judge};
 use super::{Extent, Findings, Judging, Seen, is_hosts};
 use crate::audit::evidence::Listed;
@@ -14,7 +15,6 @@ use crate::audit::passive::UNJUDGED;
 use crate::audit::phrases::counted;
 use crate::audit::plan::{Ignore, Plan};
 use crate::audit::rules::{self, Rule};
-use crate::log::frame::FrameId;
 use crate::log::store::Log;
 use crate::protocol::item::{Item, ItemKind};
 use crate::protocol::server::Transport;
@@ -53,7 +53,7 @@ pub fn of(log: &Log, plan: &Plan) -> Report {
         sum.add(judge(&job));
     }
     sum.undecided.retain(|(rule, _)| !plan.ignore.contains(&Ignore::new(rule)));
-    let holes = holes(&seen, log, judging.skipped);
+    let holes = gaps::holes(&seen, log, judging.skipped);
     let server = seen.server();
     let has_skills = !seen.list(ItemKind::Skill).items.is_empty();
     let rules = rules::all().filter(|(group, rule)| {
@@ -143,39 +143,6 @@ fn check(
     Check { rule, group, title, outcome, is_left_out, findings, ignored }
 }
 
-/// What the recording should hold for any rule to pass, and does not.
-fn holes(seen: &Seen, log: &Log, skipped: usize) -> Vec<String> {
-    let mut holes = Vec::new();
-    if seen.answers == 0 {
-        holes.push("The recording holds no answer from the server.".to_owned());
-    } else if seen.sessions.all.iter().all(|session| session.server.is_none()) {
-        holes.push("The recording holds no handshake that succeeded.".to_owned());
-    }
-    match (seen.last_gap, log.dropped() as usize) {
-        (None, _) => {}
-        (_, 0) => holes.push("The file ends early, so some frames are missing.".to_owned()),
-        (_, count) => {
-            holes.push(format!("The recording has gaps: it lacks {}.", counted(count, "frame")))
-        }
-    }
-    let unreadable = seen.calls.all.iter().filter(|it| it.ending == Ending::Unreadable).count();
-    if skipped + unreadable > 0 {
-        let count = counted(skipped + unreadable, "answer");
-        holes.push(format!("{count} could not be judged, being too large or unreadable."));
-    }
-    if seen.batches > 0 {
-        holes.push(format!(
-            "The requests in {} were not judged.",
-            counted(seen.batches, "batched message")
-        ));
-    }
-    let names = seen.sessions.all.iter().filter_map(|it| it.server.as_ref()?.name());
-    if let count @ 2.. = BTreeSet::from_iter(names).len() {
-        holes.push(format!("The recording is of {count} servers, whose findings are mixed here."));
-    }
-    holes
-}
-
 /// Whatever failed and no rule names must not pass.
 fn failures(seen: &Seen, sum: &Sum, plan: &Plan) -> Vec<String> {
     let errors =
@@ -188,17 +155,9 @@ fn failures(seen: &Seen, sum: &Sum, plan: &Plan) -> Vec<String> {
         blamed.contains(&subject) || plan.ignore.iter().any(covers)
     };
     let broken = sum.broken.values().filter(|(subject, _)| !is_accepted(subject));
-    let mut sentences: Vec<_> = broken
-        .map(|(subject, words)| format!("A request for {subject} failed: {words}."))
-        .collect();
-    let at = |what: &str, FrameId(frame)| format!("{what}, in frame {frame}.");
-    for (kind, frame) in ItemKind::ALL.into_iter().zip(seen.refused_lists) {
-        let what = format!("The server declares {}s, and refused to list them", kind.noun());
-        sentences.extend(frame.map(|it| at(&what, it)));
-    }
-    sentences.extend(seen.crash.map(|it| at("The server exited by itself", it)));
-    sentences
-        .extend(seen.server_error.map(|it| at("A request got an HTTP status of 500 or more", it)));
+    let mut sentences: Vec<_> =
+        broken.map(|(subject, words)| gaps::broken(subject, words)).collect();
+    sentences.extend(gaps::failures(seen));
     sentences
 }
 
@@ -220,6 +179,10 @@ fn left_out(seen: &Seen, sum: &Sum) -> Vec<String> {
     if open > 0 {
         let count = counted(open, "call");
         sentences.push(format!("The recording holds no final answer to {count}."));
+    }
+    let cancelled = seen.calls.all.iter().filter(|it| it.ending == Ending::Cancelled).count();
+    if cancelled > 0 {
+        sentences.push(format!("The host cancelled {}.", counted(cancelled, "call")));
     }
     sentences.extend((!sum.masked.is_empty()).then(|| MASKED.to_owned()));
     sentences

@@ -67,6 +67,8 @@ pub struct Seen {
     pub(super) refused_lists: [Option<FrameId>; ItemKind::ALL.len()],
     /// The first exit of a server that nobody had stopped.
     pub(super) crash: Option<FrameId>,
+    /// The first request that the host cancelled, saying that it had timed out.
+    pub(super) time_out: Option<FrameId>,
     /// The session of the latest handshake.
     shown: Option<usize>,
     open: BTreeMap<FrameId, Open>,
@@ -99,6 +101,7 @@ impl Default for Seen {
             server_error: None,
             refused_lists: Default::default(),
             crash: None,
+            time_out: None,
             shown: None,
             open: BTreeMap::new(),
             last_request: None,

@@ -155,7 +155,7 @@ impl Tape {
         let (seen, mut judging, mut all) = (self.seen(), Judging::default(), Findings::default());
         while let Some(job) = judging.next_job(&seen, &self.log.borrow(), &Plan::default()) {
             let job = serde_json::from_str(&serde_json::to_string(&job).unwrap()).unwrap();
-            all.add(findings(&job));
+            all.add(findings(&job).0);
         }
         all.all
     }

@@ -295,7 +295,7 @@ fn a_draft_leaves_out_times_and_ids_and_keeps_the_total() {
     let drafted = draft(&first, &second, Expecting::Whole).write().unwrap();
     assert_eq!(
         drafted.left_out,
-        ["$.content[0].text | $.id", "$.content[0].text | $.day", "$.content[1].text"]
+        ["$.content[0].text | $.id", "$.content[0].text | $.day", "a part of $.content[1].text"]
     );
     let test = file::read_test(&drafted.source).unwrap();
     let judge = |total| {
@@ -365,4 +365,31 @@ fn an_update_keeps_comments_matchers_and_placeholders() {
         update::updated(source, &Json::parse(answer).unwrap(), &Variables::default(), &secrets());
     let expected = source.replace("99.50", "74.750").replace("\"n\": 1", "\"n\": 2");
     assert_eq!(new.unwrap(), expected.replace("[1, // the oldest\n    2]", "// the oldest\n  [3]"));
+}
+
+#[test]
+fn a_secret_argument_that_comes_back_has_the_same_variable() {
+    for secret in ["hunter2SECRETvalue", "sk-test-9Lr4Tz8Wn3Hd6Ys1k7Qm", "swordfish"] {
+        let echo = json!({ "key": secret, "seen": secret });
+        let answer =
+            json!({ "content": [{ "text": echo.to_string() }], "structuredContent": echo });
+        let mut draft = draft(&answer, &answer, Expecting::Whole);
+        let params = json!({ "name": "t", "arguments": { "api_key": secret } });
+        draft.request = Request::of(Call::new("tools/call", params));
+        let source = draft.write().unwrap().source;
+        assert_eq!(source.matches("${API_KEY}").count(), 5, "{source}");
+    }
+}
+
+#[test]
+fn a_field_beside_a_time_is_compared_and_a_time_alone_is_no_comparison() {
+    let differences = |texts: [&str; 3]| {
+        let [a, again, b] =
+            texts.map(|it| Json::from(json!({ "content": [{ "type": "text", "text": it }] })));
+        let found = compare::differences([&a, &again], &b).unwrap();
+        (found.mismatches.first.len(), found.is_empty)
+    };
+    assert_eq!(differences(["42,99.5,1001", "42,99.5,1002", "42,100.5,1003"]), (1, false));
+    assert_eq!(differences(["42|99.5|1001", "42|99.5|1002", "42|99.5|1003"]), (0, false));
+    assert_eq!(differences(["42/99.5/1001", "42/99.5/1002", "42/100.5/1003"]), (0, true));
 }

@@ -21,6 +21,8 @@ pub struct Differences {
     pub mismatches: Mismatches,
     /// The paths at which the first server does not agree with itself.
     pub left_out: Vec<String>,
+    /// That was all of its data.
+    pub is_empty: bool,
 }
 
 /// One of the two servers. Each has the values that its own answers gave.
@@ -55,7 +57,7 @@ pub async fn run<J: Judge>(test: &Test, sides: &mut [Side<J>; 2], writes: Writes
             found = judge.differences([&answer, &again], &other_answer).await;
         }
     }
-    let Differences { mismatches, left_out } = match found {
+    let Differences { mismatches, left_out, is_empty } = match found {
         Ok(found) => found,
         Err(cause) => {
             return TestResult::skipped(
@@ -64,12 +66,17 @@ pub async fn run<J: Judge>(test: &Test, sides: &mut [Side<J>; 2], writes: Writes
             );
         }
     };
-    let outcome = if mismatches.is_empty() { TestOutcome::Passed } else { TestOutcome::Failed };
+    let outcome = match mismatches.is_empty() {
+        true if is_empty => TestOutcome::Skipped,
+        true => TestOutcome::Passed,
+        false => TestOutcome::Failed,
+    };
     let reason = (!left_out.is_empty()).then(|| {
         format!(
-            "Left out, since {} itself answers differently each time: {}.",
+            "Left out, since {} itself answers differently each time: {}.{}",
             first.name,
-            listed(&left_out)
+            listed(&left_out),
+            if is_empty { " That leaves no value to compare." } else { "" }
         )
     });
     TestResult { outcome, reason, mismatches, ..ran.result }
@@ -127,5 +134,6 @@ pub fn differences(first: [&Json; 2], second: &Json) -> Result<Differences, Stri
             mismatch.expected = Mismatch::between("", said, None).expected;
         }
     }
-    Ok(Differences { mismatches, left_out: deriving.left_out })
+    let is_empty = !deriving.left_out.is_empty() && !deriving.checks_data;
+    Ok(Differences { mismatches, left_out: deriving.left_out, is_empty })
 }

@@ -13,6 +13,8 @@ use crate::wire::json::{Json, is_too_deep};
 
 /// Members of a result that depend on the protocol's revision, and not on what the server answers.
 const OF_THE_PROTOCOL: [&str; 4] = ["_meta", "resultType", "ttlMs", "cacheScope"];
+/// Members of a content block or a message, which say nothing of the data in it.
+const OF_A_BLOCK: [&str; 4] = ["type", "role", "uri", "mimeType"];
 /// A longer text that differs is expected only to be a text.
 const PATTERN_BYTES: usize = 10_000;
 
@@ -74,11 +76,20 @@ pub struct Deriving<'a> {
     pub expect: Map<String, Value>,
     /// The paths whose exact value is not expected.
     pub left_out: Vec<String>,
+    /// Some of the server's data is expected, beside types and the members of content blocks.
+    pub checks_data: bool,
 }
 
 impl<'a> Deriving<'a> {
     pub fn new(answers: [&'a Opened; 2], unsteady: &'a [String]) -> Self {
-        Self { answers, unsteady, way: Vec::new(), expect: Map::new(), left_out: Vec::new() }
+        Self {
+            answers,
+            unsteady,
+            way: Vec::new(),
+            expect: Map::new(),
+            left_out: Vec::new(),
+            checks_data: false,
+        }
     }
 
     /// Expects the value at a pointer into the first answer.
@@ -164,11 +175,25 @@ impl<'a> Deriving<'a> {
             (Value::String(text), Value::String(again))
                 if text != again || self.is_unsteady(text) =>
             {
-                self.leave_out();
-                self.pattern(text, again)
-                    .map_or(typed("string", "string"), |it| json!({ "$pattern": it }))
+                let by_fields =
+                    self.pattern(text, again, |it| it.is_whitespace() || ",;|".contains(it));
+                let Some(pattern) =
+                    by_fields.or_else(|| self.pattern(text, again, char::is_whitespace))
+                else {
+                    self.leave_out();
+                    return typed("string", "string");
+                };
+                self.checks_data = true;
+                self.left_out.push(format!("a part of {}", spelled(&self.way)));
+                json!({ "$pattern": pattern })
             }
-            _ if equal(first, second) => first.clone(),
+            _ if equal(first, second) => {
+                let is_of_block = !at.starts_with("/structuredContent")
+                    && !self.way.iter().any(|step| matches!(step, Step::Json))
+                    && OF_A_BLOCK.contains(&at.rsplit('/').next().unwrap_or_default());
+                self.checks_data |= !is_of_block;
+                first.clone()
+            }
             _ => {
                 self.leave_out();
                 typed(type_of(first), type_of(second))
@@ -181,22 +206,21 @@ impl<'a> Deriving<'a> {
     }
 
     /// Keeps the words that stay, so that a total is still checked beside a time.
-    fn pattern(&self, text: &str, again: &str) -> Option<String> {
-        let [words, others] =
-            [text, again].map(|it| Vec::from_iter(it.split_inclusive(char::is_whitespace)));
+    fn pattern(&self, text: &str, again: &str, ends_word: fn(char) -> bool) -> Option<String> {
+        let [words, others] = [text, again].map(|it| Vec::from_iter(it.split_inclusive(ends_word)));
         if words.len() != others.len() || text.len() > PATTERN_BYTES {
             return None;
         }
         let (mut pattern, mut has_words, mut follows_date) = ("^".to_owned(), false, false);
         for (word, other) in words.into_iter().zip(others) {
-            let blank = &word[word.trim_end().len()..];
-            if other[other.trim_end().len()..] != *blank {
+            let blank = &word[word.trim_end_matches(ends_word).len()..];
+            if other[other.trim_end_matches(ends_word).len()..] != *blank {
                 return None;
             }
             let is_time = follows_date && word.contains(':');
             follows_date = self.is_unsteady(word);
             if word != other || follows_date || is_time || word.contains(OPENING) {
-                pattern += &format!("\\S*{blank}");
+                pattern += &format!("\\S*{}", regex::escape(blank));
             } else {
                 pattern += &regex::escape(word);
                 has_words |= word != blank;

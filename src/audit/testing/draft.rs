@@ -108,8 +108,8 @@ impl Draft {
 
     /// The error is a clause.
     pub fn write(&self) -> Result<Drafted, String> {
-        let mut sharer =
-            Sharer::new(&self.secrets, Syntax::Template, Keep::Only(self.kept.clone()));
+        let secrets = self.with_those_sent();
+        let mut sharer = Sharer::new(&secrets, Syntax::Template, Keep::Only(self.kept.clone()));
         sharer.taken.clone_from(&self.given);
         let mut test = Map::new();
         if !self.name.trim().is_empty() {
@@ -155,6 +155,19 @@ impl Draft {
         Ok(Drafted { source, parts, left_out })
     }
 
+    /// An argument that only its name shows to be secret may come back under any other.
+    fn with_those_sent(&self) -> Secrets {
+        let mut sharer = Sharer::new(&self.secrets, Syntax::Template, Keep::Only(BTreeSet::new()));
+        request(&self.request, &mut sharer);
+        self.answers.iter().for_each(|(_, it)| _ = sharer.rewrite_json("", &mut it.to_value()));
+        let mut secrets = self.secrets.clone();
+        for part in sharer.parts().iter().filter(|it| it.is_credential && !it.value.contains(MASK))
+        {
+            secrets.add_credential(&part.name, &part.value);
+        }
+        secrets
+    }
+
     /// Returns the paths that are left out.
     fn add_expectations(&self, test: &mut Map<String, Value>, sharer: &mut Sharer) -> Vec<String> {
         let Some(first) = &self.first else { return Vec::new() };
@@ -188,6 +201,11 @@ impl Draft {
         pointers.iter().for_each(|pointer| deriving.add(pointer));
         if !deriving.expect.is_empty() {
             test.insert("expect".to_owned(), deriving.expect.into());
+        }
+        if !deriving.checks_data && !deriving.left_out.is_empty() {
+            deriving
+                .left_out
+                .insert(0, "every value (the test checks only their types)".to_owned());
         }
         deriving.left_out
     }

@@ -15,6 +15,8 @@ use crate::secrets::{MASK, Secrets, names_credential};
 
 /// How the reason begins for a test that had no model to ask.
 const NEEDS_A_MODEL: &str = "It needs a model";
+/// The reason for a test that the page has no result of.
+pub const NOT_RUN: &str = "It was not run.";
 /// Of one test.
 const MOST_MISMATCHES: usize = 20;
 /// Of one side of a mismatch.
@@ -201,8 +203,11 @@ impl TestRun {
     /// `3 passed, 1 failed`
     pub fn summary(&self) -> String {
         let mut parts = Vec::new();
+        let not_run =
+            self.results.iter().filter(|it| it.reason.as_deref() == Some(NOT_RUN)).count();
         for outcome in [TestOutcome::Passed, TestOutcome::Failed, TestOutcome::Skipped] {
-            if let count @ 1.. = self.count(outcome) {
+            let others = if outcome == TestOutcome::Skipped { not_run } else { 0 };
+            if let count @ 1.. = self.count(outcome) - others {
                 parts.push(format!("{count} {}", self.word_for(outcome)));
             }
         }
@@ -210,11 +215,12 @@ impl TestRun {
             |it: &&TestResult| it.reason.as_ref().is_some_and(|it| it.starts_with(NEEDS_A_MODEL));
         match (self.results.iter().filter(lacks_model).count(), parts.last_mut()) {
             (0, _) | (_, None) => {}
-            (count, Some(skipped)) if count == self.count(TestOutcome::Skipped) => {
+            (count, Some(skipped)) if count + not_run == self.count(TestOutcome::Skipped) => {
                 *skipped += " for want of a model"
             }
             (count, Some(skipped)) => *skipped += &format!(" ({count} for want of a model)"),
         }
+        parts.extend((not_run > 0).then(|| format!("{not_run} not run")));
         if parts.is_empty() { "no tests".to_owned() } else { parts.join(", ") }
     }
 }

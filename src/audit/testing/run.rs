@@ -193,7 +193,8 @@ impl<J: Judge> Runner<J> {
                         format!("The tools could not be listed, so {name} may change data. {error}")
                     }
                     (None, None) if test.expects_error || expects_tool_error(test) => {
-                        format!("{name} is not listed, so it may change data.")
+                        let nearest = nearest_name(name, tools.by_name.keys());
+                        format!("{name} is not listed, so it may change data{nearest}.")
                     }
                     (None, None) => {
                         let nearest = nearest_name(name, tools.by_name.keys());

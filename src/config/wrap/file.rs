@@ -41,6 +41,8 @@ pub struct Edited {
     pub text: String,
     /// By the name of each entry that was asked for.
     pub outcomes: Vec<(String, Outcome)>,
+    /// The names of the entries whose command was one line, and is now split into arguments.
+    pub split: Vec<String>,
 }
 
 #[derive(Debug, PartialEq, thiserror::Error)]
@@ -91,9 +93,22 @@ impl Job<'_> {
                 return Err(WrapError::Unsafe);
             }
         }
+        let is_line = |index: usize| {
+            let server = &old.servers[index];
+            let argv =
+                server.entry.as_ref().ok().and_then(launch_of).map_or(&[][..], |it| &it.argv);
+            let has_list = server.node.get("args").is_some_and(|it| it.list().is_some());
+            argv.len() > 1
+                && !has_list
+                && server.node.get("command").is_some_and(|it| it.text().is_some())
+        };
+        let split = plans
+            .iter()
+            .filter(|(index, plan)| self.action == Action::Wrap && plan.is_ok() && is_line(*index));
+        let split = split.map(|(index, _)| names[*index].clone()).collect();
         let outcome =
             |(index, plan): Plan| (names[index].clone(), plan.err().unwrap_or(Outcome::Changed));
-        Ok(Edited { text, outcomes: plans.into_iter().map(outcome).collect() })
+        Ok(Edited { text, outcomes: plans.into_iter().map(outcome).collect(), split })
     }
 
     /// An entry that stands alone is named after its program, which must not become ours.

@@ -191,7 +191,7 @@ fn an_entry_that_would_change_its_meaning_is_left_and_the_others_are_wrapped() {
         "own": {"command": "${BIN}", "args": [], "env": {"BIN": "s"}},
         "spaced": {"command": "s  -v"},
         "plain": {"command": "s"}}}"#;
-    let Edited { text: new, outcomes } = run(Action::Wrap, text, None).unwrap();
+    let Edited { text: new, outcomes, .. } = run(Action::Wrap, text, None).unwrap();
     assert!(matches!(
         &outcomes[..],
         [(_, Outcome::Refused(_)), (_, Outcome::Refused(_)), (_, Outcome::Changed)]

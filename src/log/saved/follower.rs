@@ -32,6 +32,14 @@ impl Follower {
         Ok(())
     }
 
+    /// Says that no more will come. A last line that was cut off is noted, since a frame is lost.
+    pub fn finish(&mut self, log: &mut Log) {
+        let rest = std::mem::take(&mut self.unfinished);
+        if self.read(&rest, log).is_err() {
+            log.note(self.numbering.time, "The file ends early, in the middle of a line.");
+        }
+    }
+
     fn read(&mut self, line: &[u8], log: &mut Log) -> Result<(), ReadError> {
         self.lines += 1;
         let line = line.strip_prefix(BYTE_ORDER_MARK).filter(|_| self.lines == 1).unwrap_or(line);

@@ -36,11 +36,19 @@ pub fn run(action: Action, args: &Args) -> Result<Exit, Failure> {
         program: &program,
         server: args.server.as_deref(),
     };
-    let Edited { text, outcomes } = job.run(&old).map_err(|error| refusal(path, &error))?;
+    let Edited { text, outcomes, split } = job.run(&old).map_err(|error| refusal(path, &error))?;
     if text != old {
         files::replace_if(path, Some(&old), &text).map_err(|error| Failure::about(path, error))?;
     }
     let mut report = describe(&job, &outcomes);
+    for name in split {
+        report += &format!(
+            "{}: its \"command\" held the arguments too, and is now split. A host that does not split \
+             such a line fails on it with ENOENT. If the server works now, that was the fault: unwrap, \
+             and move the arguments to \"args\".\n",
+            escape::line(&name)
+        );
+    }
     report += match text == old {
         true => "The file was not changed.\n",
         false => "Restart the host, so that it reads the file again.\n",

@@ -9,6 +9,7 @@ use crate::config::call::Call;
 use crate::log::escapes;
 use crate::protocol::item::ItemKind;
 use crate::protocol::revision::Era;
+use crate::secrets::MASK;
 use crate::ui::commands;
 use crate::ui::state::{Connection, Tab};
 use crate::ui::widgets::{Glyph, Icon, Segmented, offer_undo, or_toast};
@@ -116,6 +117,9 @@ pub fn editor(connection: Connection, compose: Compose) -> AnyView {
             <div class="scroll pad stack" hidden=is_bytes>
                 {method_field(connection, compose)}
                 {text_field("Params", "{}", compose.params)}
+                <p class="notice warning" hidden=move || !compose.params.read().contains(MASK)>
+                    {MASK} " stands for a masked value. Put the real one in its place, or it is sent as it is."
+                </p>
                 {text_field("_meta", "{}", compose.meta)}
                 <p class="hint">
                     "Loupe adds the id and the _meta that the revision needs; a member of yours replaces its own. A method under notifications/ goes without an id."

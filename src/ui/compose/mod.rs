@@ -171,6 +171,12 @@ pub fn open(connection: Connection, message: Composed) {
     connection.tab.set(Tab::Compose);
 }
 
+/// For a message from another connection, so that the screen shows it beside its answer.
+pub fn open_and_send(connection: Connection, message: Composed) {
+    open(connection, message);
+    connection.state::<Compose>().send(connection);
+}
+
 /// Sends a message from wherever the user is, and selects what came of it in the frames.
 pub fn replay(connection: Connection, message: Composed) {
     let Some(client) = connection.client.get_untracked() else { return };

@@ -120,7 +120,7 @@ fn send_elsewhere(log: Connection, request: FrameId) -> AnyView {
                 );
                 return compose::open(server, message);
             }
-            compose::replay(server, message);
+            compose::open_and_send(server, message);
         };
         view! { <button class="quiet" on:click=send>"Send to " {server.distinct_label()}</button> }
     };

@@ -49,7 +49,7 @@ pub fn toolbar(chat: Chat, is_editing: RwSignal<bool>) -> AnyView {
         <div class="toolbar">
             <h2 class="truncate">{move || connection.app.model.endpoint().map(|it| format::name(&it.model))}</h2>
             <button class="quiet" on:click=move |_| is_editing.set(true)>"Change model"</button>
-            <span class="hint grow">{tokens}</span>
+            <span class="hint grow truncate">{tokens}</span>
             <button class="quiet" on:click=preview>"Show the request"</button>
             <button disabled=move || chat.entries.read().is_empty() on:click=move |_| chat.clear()>"New conversation"</button>
         </div>

@@ -33,6 +33,14 @@ pub fn notice(connection: Connection) -> Option<AnyView> {
     Some(view! { <div class="banner warning" role="alert">"No more of this recording can be read: " {cause} "."</div> }.into_any())
 }
 
+/// What failed or is missing, for which no rule has a finding.
+pub fn gaps(connection: Connection) -> AnyView {
+    let gaps = connection.state::<Reading>().gaps;
+    let lines =
+        move || gaps.read().iter().map(|it| view! { <p>{format::one_line(it)}</p> }).collect_view();
+    view! { <section class="notice warning" aria-label="Failures and gaps" hidden=move || gaps.read().is_empty()>{lines}</section> }.into_any()
+}
+
 pub fn findings_screen(connection: Connection) -> AnyView {
     let reading: Reading = connection.state();
     let section = move |title: &'static str, is_of_host: bool| {
@@ -40,20 +48,17 @@ pub fn findings_screen(connection: Connection) -> AnyView {
             let is_its = |finding: &&Finding| is_hosts(finding) == is_of_host;
             match Vec::from_iter(reading.findings.read().iter().filter(is_its).cloned()) {
                 none if none.is_empty() => {
-                    let text =
-                        if reading.is_judging.get() { "Looking…" } else { "None was seen." };
+                    let text = match reading.is_judging.get() {
+                        true => "Looking…",
+                        false if is_of_host || reading.gaps.read().is_empty() => "None was seen.",
+                        false => "No rule has a finding, but see above.",
+                    };
                     view! { <p class="muted pad">{text}</p> }.into_any()
                 }
                 findings => list_of_findings(connection, None, findings),
             }
         };
         view! { <section aria-label=title><h3 class="eyebrow audit-heading">{title}</h3>{findings}</section> }
-    };
-    let unjudged = move || {
-        let count = Some(reading.unjudged.get()).filter(|count| *count > 0)?;
-        Some(
-            view! { <p class="notice warning">{format!("{} of the traffic could not be judged.", format::plural(count, "part"))}</p> },
-        )
     };
     view! {
         <section class="scroll" aria-label="Findings" tabindex="0">
@@ -62,7 +67,7 @@ pub fn findings_screen(connection: Connection) -> AnyView {
                     "Only what was recorded is judged, and nothing is sent. For a verdict and a report, run "
                     <code>"mcp-loupe audit --recording FILE"</code> "."
                 </p>
-                {unjudged}
+                {gaps(connection)}
             </div>
             {section("The host's mistakes", true)}
             {section("The server's faults", false)}

@@ -1,6 +1,7 @@
 //! Reads a log behind the user, as it grows, and has the worker judge it.
 
 use std::cell::RefCell;
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use leptos::prelude::*;
@@ -8,7 +9,9 @@ use leptos::task::spawn_local;
 
 use crate::audit::finding::{Finding, Severity};
 use crate::audit::plan::{Controls, Plan};
-use crate::audit::recording::{Call, Extent, Findings, Judging, Seen, SeenHost, ToolUse, is_hosts};
+use crate::audit::recording::{
+    Call, Extent, Findings, Judging, Seen, SeenHost, ToolUse, gaps, is_hosts,
+};
 use crate::log::frame::FrameId;
 use crate::log::store::Log;
 use crate::protocol::item::ItemKind;
@@ -19,6 +22,7 @@ use crate::web::worker::ask;
 use crate::worker::audit::{Job, Output};
 use crate::workspace::catalog::List;
 
+const MOST_UNNAMED: usize = 20;
 const LATEST_CALLS: usize = 8;
 /// How far past its answer a handshake's notification is looked for.
 const HANDSHAKE_FRAMES: usize = 20;
@@ -32,8 +36,8 @@ pub struct Reading {
     /// Errors and warnings.
     pub findings: RwSignal<Vec<Finding>>,
     pub is_judging: RwSignal<bool>,
-    /// How many answers, or jobs of them, were passed over.
-    pub unjudged: RwSignal<usize>,
+    /// Sentences on what failed or is missing, for which no rule has a finding.
+    pub gaps: RwSignal<Vec<String>>,
 }
 
 #[derive(Default)]
@@ -44,6 +48,8 @@ struct Progress {
     shown: (u64, u64),
     judging: Judging,
     failed_jobs: usize,
+    /// What the worker found that no rule names.
+    unnamed: BTreeSet<String>,
     found: Findings,
 }
 
@@ -127,7 +133,9 @@ impl Reading {
             }
             let mut progress = shared.borrow_mut();
             match judged {
-                Ok(Output::Findings(found)) => {
+                Ok(Output::Recorded((found, unnamed))) => {
+                    let room = MOST_UNNAMED.saturating_sub(progress.unnamed.len());
+                    progress.unnamed.extend(unnamed.into_iter().take(room));
                     if progress.found.add(found) {
                         self.show_findings(connection, &progress.found);
                     }
@@ -136,7 +144,18 @@ impl Reading {
             }
         }
         let progress = shared.borrow();
-        self.unjudged.set(progress.judging.skipped + progress.failed_jobs);
+        let (seen, log) = (&progress.seen, log.borrow());
+        // A host that has only just begun has missed nothing yet.
+        let is_growing =
+            matches!(connection.following.get_untracked(), Following::Live | Following::Reading);
+        let is_early =
+            is_growing && seen.calls().is_empty() && gaps::cause_of_silence(&log).is_none();
+        let mut all = gaps::failures(seen);
+        if !is_early && log.next_id() > FrameId(0) {
+            all.extend(gaps::holes(seen, &log, progress.judging.skipped + progress.failed_jobs));
+        }
+        all.extend(progress.unnamed.iter().cloned());
+        self.gaps.maybe_update(|shown| std::mem::replace(shown, all.clone()) != all);
         self.is_judging.set(false);
     }
 

@@ -60,6 +60,7 @@ pub fn Overview() -> impl IntoView {
         <div class="scroll" tabindex="0">
             <div class="overview">
                 <div class="stack">
+                    {is_log.then(|| recording::gaps(connection))}
                     {about_server}
                     {is_log.then(|| card("Latest calls", recording::latest_calls(connection)))}
                     {is_log.then(|| card("Use of tools", recording::tool_use(connection)))}

@@ -68,6 +68,8 @@ fn StatusLine() -> impl IntoView {
     let light = move || light.get();
     let identity = move || {
         let version = connection.server.with(|it| it.as_ref()?.version().map(format::name));
+        // A log's label is its file's name.
+        let version = version.filter(|_| !connection.is_log());
         version.map_or_else(|| connection.label(), |it| format!("{} {it}", connection.label()))
     };
     let details = move || {

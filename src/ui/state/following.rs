@@ -73,6 +73,9 @@ impl Connection {
                     Some((RecordingAnswer::Refused(why), _)) => Following::Stopped(why),
                     _ => Following::NoBridge,
                 };
+                if now == Following::Ended {
+                    follower.finish(&mut log.borrow_mut());
+                }
                 self.following
                     .try_maybe_update(|shown| (std::mem::replace(shown, now.clone()) != now, ()));
                 match now {

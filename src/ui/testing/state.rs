@@ -16,7 +16,7 @@ use super::jobs;
 use super::running::Order;
 use super::store::{self, OpenedFile, Store};
 use crate::audit::testing::edit::Edit;
-use crate::audit::testing::result::{TestOutcome, TestResult, TestRun};
+use crate::audit::testing::result::{NOT_RUN, TestOutcome, TestResult, TestRun};
 use crate::audit::testing::variables::Variables;
 use crate::audit::testing::{DEFAULT_FILE, Test};
 use crate::audit::verdict::Verdict;
@@ -270,7 +270,7 @@ impl Tests {
         }
         let result = |(test, key): (&Test, _)| match results.get(key) {
             Some(entry) => TestResult { line: test.line, ..entry.result.clone() },
-            None => TestResult::skipped(test, "It was not run."),
+            None => TestResult::skipped(test, NOT_RUN),
         };
         Some(TestRun {
             file: String::new(),

@@ -45,7 +45,7 @@ impl Seen {
             }
             (_, "notifications/cancelled") => {
                 let session = self.sessions.of_other(exchange);
-                self.cancel(log, session, params.get("requestId").unwrap_or_default());
+                self.cancel(log, session, &params);
             }
             (Kind::Result | Kind::Error, _) => {
                 frame.partner.iter().for_each(|it| self.conduct.pay(Owed::Response(*it)));
@@ -158,11 +158,19 @@ impl Seen {
         self.calls.all.len() - 1
     }
 
-    fn cancel(&mut self, log: &Log, session: Option<usize>, rpc_id: &str) {
+    fn cancel(&mut self, log: &Log, session: Option<usize>, params: &Members) {
+        let rpc_id = params.get("requestId").unwrap_or_default();
         let recent = self.open.iter().rev().take(MOST_SEARCHED);
         let named =
             recent.filter(|(id, _)| log.get(**id).is_some_and(|it| same_id(it.rpc_id, rpc_id)));
         let meant = named.min_by_key(|(_, open)| Some(open.session) != session);
+        let reason = params.string("reason").unwrap_or_default().to_lowercase();
+        if ["timed out", "timeout"].iter().any(|it| reason.contains(it)) {
+            // Silence is how some servers turn down a probe for their era.
+            let is_probe =
+                |id: &FrameId| log.get(*id).is_some_and(|it| it.method == "server/discover");
+            self.time_out = self.time_out.or(meant.map(|(id, _)| *id).filter(|id| !is_probe(id)));
+        }
         if let Some(call) = meant.and_then(|(_, open)| open.call) {
             self.calls.cancel(call);
             self.calls_version += 1;

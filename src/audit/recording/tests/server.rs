@@ -81,6 +81,22 @@ fn how_a_legacy_server_turns_down_discovery_is_not_judged() {
     tape.send("server/discover", modern(json!({})));
     tape.say(Direction::In, json!({ "id": null, "error": { "code": -32601, "message": "No" } }));
     tape.greet("agent");
+    tape.ask("tools/list", json!({}), json!({ "tools": [] }));
     tape.assert_faults(&[], &[]);
     assert_eq!(tape.verdict(), Verdict::Pass);
+}
+
+#[test]
+fn a_mere_probe_and_a_call_that_timed_out_are_no_pass() {
+    assert!(Tape::greeted().report().incomplete[0].contains("neither listed nor called"));
+    for (reason, verdict) in
+        [("Request timed out", Verdict::Incomplete), ("The user left", Verdict::Pass)]
+    {
+        let mut tape = Tape::offering(find());
+        tape.send("tools/call", json!({ "name": "find", "arguments": { "id": 1 } }));
+        let params = json!({ "requestId": tape.id, "reason": reason });
+        tape.say(Direction::Out, json!({ "method": "notifications/cancelled", "params": params }));
+        assert_eq!(tape.verdict(), verdict);
+        assert!(tape.report().left_out.contains(&"The host cancelled 1 call.".to_owned()));
+    }
 }

@@ -120,7 +120,14 @@ fn a_recording_that_is_cut_anywhere_opens_up_to_its_last_whole_line() {
     let (file, _) = recorded(|| false);
     for end in file.find('\n').unwrap() + 1..file.len() {
         let log = opened(&file[..end]);
-        assert_same(&log, &opened(&file[..=file[..end].rfind('\n').unwrap()]));
+        // A line that lacks only its newline is whole.
+        let last_newline = file[..=end].rfind('\n').unwrap();
+        let mut whole = opened(&file[..=last_newline]);
+        if last_newline + 1 < end {
+            let (_, note) = log.frames_from(FrameId(0)).last().unwrap();
+            whole.note(note.time, "The file ends early, in the middle of a line.");
+        }
+        assert_same(&log, &whole);
         let mut partners = log.frames_from(FrameId(0)).filter_map(|(_, frame)| frame.partner);
         assert!(partners.all(|id| log.get(id).is_some()));
     }
