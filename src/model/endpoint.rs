@@ -94,6 +94,11 @@ impl Endpoint {
         !self.key.is_empty()
     }
 
+    /// A short one, such as a local server's stand-in, may turn up by chance.
+    pub fn has_its_key_in(&self, text: &str) -> bool {
+        self.key.len() >= 12 && text.contains(&self.key)
+    }
+
     pub fn add_secrets_to(&self, secrets: &mut Secrets) {
         secrets.add_credential("LOUPE_MODEL_KEY", &self.key);
         self.url.query_pairs().for_each(|(name, value)| secrets.add_given(&name, &value));

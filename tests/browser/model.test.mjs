@@ -64,7 +64,7 @@ for (const api of ["openai", "anthropic"]) {
     });
 
     await t.test("malformed arguments and an invented tool reach no server", async () => {
-      const odd = calling(call("get_order", '{"id": 4'), call("drop.tables"), call("get_customer", { id: "x" }));
+      const odd = calling(call("get_order", '{"id": 4'), call("drop.tables"), call("get_order", { id: KEY }), call("get_customer", { id: "x" }));
       next(odd, { text: "Sorry." });
       await say("Again", /not valid JSON[\s\S]*no tool named "drop\.tables"[\s\S]*break the schema[\s\S]*Sorry\./);
       assert.deepEqual(called().slice(2), ["get_customer"]);
@@ -85,8 +85,13 @@ for (const api of ["openai", "anthropic"]) {
     await t.test("each write waits for its own click, and the lock lets none through", async () => {
       await afresh();
       const cancel = (id) => call("cancel_order", { id });
-      next(calling(cancel(41), cancel(42), cancel(43)), { text: "One is cancelled." });
+      next(calling(...[41, 42, 43, 44, 45, 46, 47].map(cancel)), { text: "One is cancelled." });
       await say("Cancel them", /marked destructive/);
+      await until(async () => {
+        const [pane, run] = [await chat.boundingBox(), await button(chat, "Run").boundingBox()];
+        return run.y > pane.y && run.y + run.height < pane.y + pane.height;
+      }, "Run to be in view");
+      await seeText(page.getByRole("tab", { name: /^Model/ }), "waits");
       await screenshot(page, "a call that waits");
       assert.equal(called().includes("cancel_order"), false);
       await button(chat, "Run").dblclick();
@@ -150,8 +155,7 @@ for (const api of ["openai", "anthropic"]) {
     assert.equal(await page.evaluate(() => document.documentElement.scrollWidth), 390);
 
     await page.reload();
-    await say("Hello", /no API key \(HTTP 401\)/);
-    await button(page, "Change model").click();
+    await seeText(page.getByRole("alert"), "The API key was not kept");
     await setting("API key").fill(KEY);
     await setting("Keep the key").check();
     await button(page, "Use this model").click();
@@ -199,6 +203,7 @@ test("the model answers a sampling request, once the user has seen it and the re
   await seeText(question, "stream was cut");
   await button(question, "Ask the model").click();
   await seeText(question, /Perch[\s\S]*endTurn/);
+  assert.equal(await button(question, "Send").count(), 0);
   await assertAccessible(page);
   await screenshot(page, "sampling by the model");
   await button(question, "Send the model's reply").click();

@@ -43,7 +43,7 @@ test("nothing writes unless the user has seen it listed and agreed", async (t) =
   await connected(page);
   await select("total");
   await button(detail, "Run this test").click();
-  await seeText(verdict, /^Incomplete 1 passed, 2 skipped/);
+  await seeText(verdict, /^Incomplete 1 passed, 2 not run/);
 });
 
 test("the page and an editor share the file, and neither loses the other's work", async (t) => {

@@ -150,6 +150,10 @@ test("a reworded description has a measured effect, or one within the noise", as
 
   const audit = await json(6, ["audit", "--tests", "loupe.tests.json", ...asking(2), ...now.args]);
   assert.match(audit.tests[0].reason, /within the noise: it takes 4 runs/);
+  assert.match(audit.tests[0].command, /--baseline=.*old\.json/);
+  const failing = await startModel(t, "openai", (_, at) => (at % 2 ? { status: 500 } : calling(call("stock_count"))));
+  const [half] = (await json(6, ["test", ...flags(failing), "--baseline", snapshot, ...now.args])).tests;
+  assert.match(half.reason, /in 1 of 1 run\..*nothing was seen.*were not compared/);
   const same = await json(0, ["test", ...asking(1), ...old.args]);
   assert.match(same.tests[0].reason, /baseline was not tried, since its tools and instructions are the same/);
   assert.equal([...old.methods(), ...now.methods()].includes("tools/call"), false);

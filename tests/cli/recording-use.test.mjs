@@ -236,8 +236,10 @@ test("bad files, and flags that need a server, are refused", async (t) => {
     await refuses([other], why);
   }
   const output = `${other}.json`;
-  assert.equal((await loupe(["audit", "--recording", file, "--output", output])).code, 0);
-  assert.equal(JSON.parse(readFileSync(output, "utf8")).level, "recording");
+  assert.equal((await loupe(["audit", "--recording", file, "--output", output])).code, 6);
+  const { level, incomplete } = JSON.parse(readFileSync(output, "utf8"));
+  assert.equal(level, "recording");
+  assert.match(JSON.stringify(incomplete), /neither listed nor called/);
 });
 
 test("diff counts the real calls that each change breaks", async (t) => {

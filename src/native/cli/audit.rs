@@ -130,7 +130,8 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
     args.tests_file.iter().try_for_each(|path| args.report.output.spare(path))?;
     let mut tests = args.tests_file.as_deref().map(|path| args.tests.read(path)).transpose()?;
     if let Some(file) = &mut tests {
-        file.model = args.model.plan(baseline.as_ref(), None)?;
+        file.model =
+            args.model.plan(args.judging.baseline.as_deref().zip(baseline.as_ref()), None)?;
     } else if args.tests.is_given() || args.model.is_given() {
         return Err(
             "--filter, --test-line, --var, --allow-writes and a model go with --tests FILE. \

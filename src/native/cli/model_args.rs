@@ -1,5 +1,6 @@
 //! The flags that name a model, for tests with `ask`.
 
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -34,7 +35,7 @@ pub struct ModelArgs {
 pub struct ModelPlan {
     endpoint: Endpoint,
     repeat: usize,
-    baseline: Option<Baseline>,
+    baseline: Option<(PathBuf, Baseline)>,
     timeout: Option<Duration>,
 }
 
@@ -45,7 +46,7 @@ impl ModelArgs {
 
     pub fn plan(
         &self,
-        baseline: Option<&Snapshot>,
+        baseline: Option<(&Path, &Snapshot)>,
         timeout: Option<Duration>,
     ) -> Result<Option<ModelPlan>, Failure> {
         let (Some(url), Some(model)) = (&self.model_url, &self.model) else { return Ok(None) };
@@ -54,7 +55,7 @@ impl ModelArgs {
         Ok(Some(ModelPlan {
             endpoint: Endpoint::new(api, url, model, &key.to_string_lossy())?,
             repeat: self.repeat.unwrap_or(1).into(),
-            baseline: baseline.map(Baseline::of),
+            baseline: baseline.map(|(path, snapshot)| (path.to_owned(), Baseline::of(snapshot))),
             timeout,
         }))
     }
@@ -65,11 +66,14 @@ impl ModelPlan {
         let log = connection.client.log();
         let mut model = Model::new(self.endpoint.clone(), host::runtime(), Rc::new(host::io), log);
         model.silence = self.timeout.unwrap_or(model.silence);
-        Asker::new(model, self.repeat, self.baseline.clone())
+        Asker::new(model, self.repeat, self.baseline.clone().map(|(_, it)| it))
     }
 
     /// The flags that ask the same model again.
     pub fn words(&self, sharer: &mut Sharer) -> Vec<String> {
-        self.endpoint.flags(self.repeat).words(sharer)
+        let mut words = self.endpoint.flags(self.repeat).words(sharer);
+        words
+            .extend(self.baseline.iter().map(|(path, _)| format!("--baseline={}", path.display())));
+        words
     }
 }

@@ -121,7 +121,7 @@ impl Chat {
     pub fn stop(self) {
         let Some(running) = self.running.try_update(Option::take).flatten() else { return };
         running.abort();
-        self.decision.set_value(None);
+        self.decide(false);
         let Some((_, Entry::Step(step))) = self.entries.read_untracked().last().cloned() else {
             return;
         };

@@ -26,7 +26,8 @@ pub fn form(chat: Chat, is_editing: RwSignal<bool>) -> AnyView {
     let settings = RwSignal::new(before.unwrap_or_default());
     let key = RwSignal::new(choice.key_for(&settings.read().url));
     let stores_key = RwSignal::new(choice.is_key_stored(&settings.read().url));
-    let problem = RwSignal::new(None);
+    let lacks_key = is_named && choice.endpoint().is_none();
+    let problem = RwSignal::new(lacks_key.then_some("The API key was not kept. Type it again."));
     // The origin that the key in the field is for. One typed before any URL is for the first.
     let keyed = StoredValue::new(is_named.then(|| origin_of(&settings.read().url)));
     let set_url = move |url: String| {
@@ -58,6 +59,7 @@ pub fn form(chat: Chat, is_editing: RwSignal<bool>) -> AnyView {
             Err(sentence) => problem.set(Some(sentence)),
             Ok(_) => {
                 chat.stop();
+                let settings = ModelSettings { needs_key: !key.trim().is_empty(), ..settings };
                 choice.choose(settings, key, stores_key.get_untracked());
                 is_editing.set(false);
             }
@@ -123,7 +125,7 @@ pub fn form(chat: Chat, is_editing: RwSignal<bool>) -> AnyView {
                 {move || problem.get().map(|it| view! { <p class="notice error" role="alert">{it}</p> })}
                 <div class="row wrap">
                     <button class="primary">"Use this model"</button>
-                    <button type="button" hidden=has_none on:click=move |_| is_editing.set(false)>"Cancel"</button>
+                    <button type="button" hidden=move || has_none() || lacks_key on:click=move |_| is_editing.set(false)>"Cancel"</button>
                     <span class="grow" />
                     <button type="button" class="quiet" hidden=has_none on:click=forget>"Forget it, and every key"</button>
                 </div>

@@ -52,6 +52,7 @@ impl Chat {
     }
 
     pub fn decide(self, is_agreed: bool) {
+        self.connection.model_waits.set(false);
         _ = self.decision.write_value().take().map(|it| it.send(is_agreed));
     }
 
@@ -93,7 +94,7 @@ impl Chat {
                 return;
             }
             for call in calls {
-                call.state.set(self.settle(call, &prompt.offer).await);
+                call.state.set(self.settle(call, &prompt.offer, &model).await);
                 self.grew.notify();
             }
         }
@@ -140,7 +141,7 @@ impl Chat {
         failures
     }
 
-    async fn settle(self, call: Call, offer: &Offer) -> CallState {
+    async fn settle(self, call: Call, offer: &Offer, model: &Model) -> CallState {
         let asked = call.asked.get_value();
         let Some(tool) = offer.called(&asked.name) else {
             return CallState::NotRun(format!(
@@ -154,6 +155,11 @@ impl Chat {
                 return CallState::NotRun(format!("Nothing was called, because {cause}."));
             }
         };
+        if model.endpoint.has_its_key_in(&input.value().to_string()) {
+            return CallState::NotRun(
+                "Nothing was called, because the arguments hold the model's API key.".to_owned(),
+            );
+        }
         call.validation.set(Some(validated(&tool.schema, &input).await));
         let client = match self.permit(call, &tool.name).await {
             Ok(client) => client,
@@ -190,6 +196,7 @@ impl Chat {
             let (decide, decided) = oneshot::channel();
             self.decision.set_value(Some(decide));
             call.state.set(CallState::Waiting(reason));
+            connection.model_waits.set(true);
             self.grew.notify();
             if decided.await != Ok(true) {
                 return Err("The user declined this call, so it was not made.");

@@ -32,6 +32,10 @@ impl ModelReply {
         this
     }
 
+    pub fn is_shown(self) -> bool {
+        matches!(*self.result.read(), Some(Ok(_)))
+    }
+
     fn stop(self) {
         self.asking.try_update(Option::take).flatten().iter().for_each(AbortHandle::abort);
     }
@@ -80,7 +84,8 @@ impl ModelReply {
                         <Messages json follow=None />
                         <div class="row">
                             <span class="hint mono grow">{visible(&reason)}</span>
-                            <button type="button" on:click=move |_| send.run(result.clone())>"Send the model's reply"</button>
+                            <button type="button" on:click=move |_| self.result.set(None)>"Discard it"</button>
+                            <button type="button" class="primary" on:click=move |_| send.run(result.clone())>"Send the model's reply"</button>
                         </div>
                     }
                     .into_any()

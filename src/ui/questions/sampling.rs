@@ -34,7 +34,9 @@ pub(super) fn sheet(connection: Connection, params: Json, reply: Callback<RpcRes
             <button type="button" on:click=move |_| reply.run(rejection())>"Reject"</button>
             <button class="primary">"Send"</button>
         };
-        (request(&params), model.view(send_result), answer_form(draft, send, actions.into_any()))
+        // With two replies in view, Send would be taken for the model's.
+        let form = view! { <div hidden=move || model.is_shown()>{answer_form(draft, send, actions.into_any())}</div> };
+        (request(&params), model.view(send_result), form)
     };
     Sheet { asks: "asks for a model's reply", body: body.into(), dismissal: rejection() }
 }

@@ -62,6 +62,9 @@ fn tab_button(connection: Connection, tab: Tab) -> AnyView {
         match tab {
             Tab::Audit => return connection.audit_badge.get().map(|it| (it.tone, it.text)),
             Tab::Tests => return connection.tests_badge.get().map(|it| (it.tone, it.text)),
+            Tab::Model => {
+                return connection.model_waits.get().then(|| (Tone::Accent, "waits".to_owned()));
+            }
             _ => {}
         }
         let lists: Vec<_> = tab.kinds().map(|kind| connection.list(kind).get()).collect();

@@ -178,6 +178,8 @@ pub struct ConnectionSignals {
     pub marks: RwSignal<Marks>,
     pub audit_badge: RwSignal<Option<Mark>>,
     pub tests_badge: RwSignal<Option<Mark>>,
+    /// A call of the model's waits for the user.
+    pub model_waits: RwSignal<bool>,
     /// The snapshot that it was last compared with.
     pub baseline: RwSignal<Option<Named>>,
     /// A test has answers ready, which must not go to a question about another call.
@@ -246,6 +248,7 @@ impl Connection {
             marks: RwSignal::default(),
             audit_badge: RwSignal::default(),
             tests_badge: RwSignal::default(),
+            model_waits: RwSignal::default(),
             baseline: RwSignal::default(),
             is_scripted: StoredValue::default(),
             following: RwSignal::default(),

@@ -25,6 +25,8 @@ pub struct ModelSettings {
     pub api: Api,
     /// The browser asks it, even where there is a bridge.
     pub is_direct: bool,
+    /// It was given one, so nothing is sent until a key that a reload took is typed again.
+    pub needs_key: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -83,8 +85,9 @@ impl ModelChoice {
     }
 
     pub fn endpoint(self) -> Option<Endpoint> {
-        let ModelSettings { url, name, api, .. } = self.settings.get()?;
-        Endpoint::new(api, &url, &name, &self.key_for(&url)).ok()
+        let ModelSettings { url, name, api, needs_key, .. } = self.settings.get()?;
+        let endpoint = Endpoint::new(api, &url, &name, &self.key_for(&url)).ok()?;
+        (endpoint.has_key() || !needs_key).then_some(endpoint)
     }
 }
 

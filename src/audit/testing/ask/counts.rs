@@ -140,8 +140,13 @@ impl Asked {
         let Self { model, counts, .. } = self;
         let mut all = Vec::new();
         if counts.answered() > 0 {
-            let (tool, runs) =
-                (self.expected.as_deref().unwrap_or("no tool"), counted(counts.runs, "run"));
+            let (tool, runs) = (
+                self.expected.as_deref().unwrap_or("no tool"),
+                counted(
+                    counts.answered(),
+                    if counts.unanswered > 0 { "answered run" } else { "run" },
+                ),
+            );
             all.push(format!("{model} chose {tool} as expected in {} of {runs}.", counts.right));
             all.extend(
                 (min_pass_rate < 1.0)
@@ -150,10 +155,11 @@ impl Asked {
         }
         all.extend(counts.remarks());
         if let Some((name, old)) = self.baseline.as_ref().filter(|_| counts.answered() > 0) {
-            all.push(format!(
-                "With the baseline's definitions ({name}), it was right in {} of {}.",
-                old.right, old.runs
-            ));
+            let score = match old.answered() {
+                0 => "nothing was seen".to_owned(),
+                answered => format!("it was right in {} of {answered}", old.right),
+            };
+            all.push(format!("With the baseline's definitions ({name}), {score}."));
             all.extend(old.remarks());
             all.push(self.effect_sentence());
         }

@@ -101,7 +101,7 @@ pub async fn run(args: Args) -> Result<Exit, Failure> {
     let mut file = args.tests.read(&args.file)?;
     args.baseline.iter().try_for_each(|path| output.spare(path))?;
     let baseline = args.baseline.as_deref().map(baseline::read).transpose()?;
-    file.model = args.model.plan(baseline.as_ref(), args.timeout)?;
+    file.model = args.model.plan(args.baseline.as_deref().zip(baseline.as_ref()), args.timeout)?;
     let connection = args.connect.only_connection(args.timeout)?;
     let pair = args.against.pair(&connection, &args.connect, args.timeout)?;
     if pair.is_some() && file.model.is_some() {
@@ -199,7 +199,6 @@ fn masked(
     let mut sharer = Sharer::new(&secrets, Syntax::Shell, Keep::default());
     let mut words = args.tests.words(&mut sharer);
     words.extend(file.model.iter().flat_map(|model| model.words(&mut sharer)));
-    words.extend(args.baseline.iter().map(|path| format!("--baseline={}", path.display())));
     words.extend(args.timeout.map(|it| format!("--timeout={}", it.as_secs_f64())));
     if let Some(pair) = pair {
         words.extend(args.against.words(pair, &mut sharer));
