@@ -9,7 +9,7 @@ import { text } from "node:stream/consumers";
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { freePorts, memory, start } from "./machine.mjs";
-import { bytes, count } from "./table.mjs";
+import { count } from "./table.mjs";
 
 /** @typedef {() => Promise<unknown>} Call */
 
@@ -192,7 +192,7 @@ async function million() {
   row(
     work,
     "",
-    `${bytes(peak)}; ${count(kept)} recorded`,
+    `${(peak / 1e6).toFixed(1)} MB; ${count(kept)} recorded`,
     "under 15 MB",
     peak < 15e6 && kept === frames,
   );
