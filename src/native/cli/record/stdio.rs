@@ -74,6 +74,7 @@ fn run(
 
     let (status, was_signalled) = server.wait()?;
     let was_stopped = was_signalled || has_host_closed.load(Ordering::SeqCst);
+    #[cfg_attr(windows, expect(clippy::drop_non_drop, reason = "Only on Unix is it a pipe"))]
     drop(running);
     os::join(pumps);
     queue.send(Piece::Exited { description: os::exit_of(status).to_string(), was_stopped });
