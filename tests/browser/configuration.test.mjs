@@ -43,7 +43,7 @@ test("an exported entry has the transport that was found, as each client wants i
     ],
   ]) {
     await button(page, "Copy old as an mcpServers entry").click();
-    await dialog(page).getByLabel("Client").selectOption(client);
+    await dialog(page).getByRole("combobox", { name: "Client" }).selectOption(client);
     assert.doesNotMatch(
       await seeText(dialog(page), JSON.stringify(expected, null, 2)),
       /is a guess/,

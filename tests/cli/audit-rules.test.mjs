@@ -45,7 +45,8 @@ async function auditPlanted(t, { rule, era, http }) {
 
 test("every rule has a planted fault", async () => {
   const { stdout } = await loupe(["rules"]);
-  assert.deepEqual(stdout.match(/(?<=^ {2})[a-z-]+/gm), Object.keys(faults));
+  // Those on a host need a recording; recording-use.test.mjs has them.
+  assert.deepEqual(stdout.match(/(?<=^ {2})(?!client-)[a-z-]+/gm), Object.keys(faults));
 });
 
 for (const era of ["legacy", "modern"]) {

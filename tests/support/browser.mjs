@@ -12,6 +12,15 @@ export function findProgram(...names) {
   return found ?? assert.fail(`${names[0]} is not on PATH; run scripts/setup`);
 }
 
+const DISABLED_FEATURES = [
+  // Each new window would load the address bar's own pages, at over a CPU-second.
+  ...["WebUIOmniboxPopup", "WebUIOmniboxAimPopup"],
+  // The flag replaces Playwright's, which has these. The first six would reach the network.
+  ...["AimEnabled", "DialMediaRouteProvider", "MediaRouter", "NetworkTimeServiceQuerying", "OptimizationHints", "Translate"],
+  ...["AvoidUnnecessaryBeforeUnloadCheckSync", "DestroyProfileOnBrowserClose", "GlobalMediaControls", "HttpsUpgrades"],
+  ...["LensOverlay", "PaintHolding", "ThirdPartyStoragePartitioning"],
+];
+
 // One browser for each test file, started on first use.
 let launched;
 after(async () => (await launched)?.close());
@@ -21,7 +30,7 @@ export function browser() {
     chromium.launch({
       executablePath:
         process.env.CHROMIUM ?? findProgram("chromium", "chromium-browser", "google-chrome"),
-      args: ["--disable-gpu", "--disable-quic"],
+      args: ["--disable-gpu", "--disable-quic", `--disable-features=${DISABLED_FEATURES}`],
     }),
   );
   return launched;
