@@ -43,7 +43,8 @@ fn it_has_exactly_the_parsers_names() {
     for (index, (kind, own)) in KINDS.into_iter().enumerate() {
         let sending: &[&str] = if kind == "ask" { &[] } else { &SENDING_KEYS };
         let keys = BTreeSet::from_iter([&[kind], own, &COMMON_KEYS, sending].concat());
-        assert_eq!(test["oneOf"][index]["required"][0], kind);
+        let required = if kind == "ask" { json!([kind, "expectTool"]) } else { json!([kind]) };
+        assert_eq!(test["oneOf"][index]["required"], required);
         assert_eq!(names(&test["oneOf"][index]["propertyNames"]["enum"]), keys);
         all.extend(keys);
     }
