@@ -1,5 +1,6 @@
 //! The user's folder of recordings. It reads no frame, so the bridge may use it.
 
+use std::collections::HashSet;
 use std::fs::{self, File, TryLockError};
 use std::io::{BufRead, BufReader, Read};
 use std::path::{Path, PathBuf};
@@ -37,15 +38,26 @@ pub fn folder() -> Option<PathBuf> {
     Some(state.join("mcp-loupe").join("recordings"))
 }
 
-/// The latest to start comes first.
-pub fn list() -> Vec<Entry> {
-    folder().map_or_else(Vec::new, |folder| list_in(&folder))
+/// Most hosts do not pass XDG_STATE_HOME on, so their recorders write where it would be if unset.
+fn folders() -> impl Iterator<Item = PathBuf> {
+    let home = etcetera::home_dir().ok().filter(|_| cfg!(unix));
+    let usual = home.map(|home| home.join(".local/state/mcp-loupe/recordings"));
+    let own = folder();
+    let other = usual.filter(|it| Some(it) != own.as_ref());
+    own.into_iter().chain(other)
 }
 
-/// Only for a recording that is directly in the folder, and is no link.
+/// The latest to start comes first.
+pub fn list() -> Vec<Entry> {
+    // A name stands for the first folder's file, as in `path_of`.
+    let mut names = HashSet::new();
+    let entries = folders().flat_map(|folder| list_in(&folder));
+    latest_first(entries.filter(|it| names.insert(it.name.clone())).collect())
+}
+
+/// Only for a recording that is directly in a folder of recordings, and is no link.
 pub fn path_of(name: &str) -> Option<PathBuf> {
-    let folder = folder()?;
-    entry(&folder, name).map(|_| folder.join(name))
+    folders().find(|folder| entry(folder, name).is_some()).map(|folder| folder.join(name))
 }
 
 pub(super) fn names_path(recording: &Path) -> PathBuf {
@@ -54,8 +66,10 @@ pub(super) fn names_path(recording: &Path) -> PathBuf {
 
 pub(super) fn list_in(folder: &Path) -> Vec<Entry> {
     let files = fs::read_dir(folder).into_iter().flatten().flatten();
-    let mut entries: Vec<_> =
-        files.filter_map(|file| entry(folder, file.file_name().to_str()?)).collect();
+    latest_first(files.filter_map(|file| entry(folder, file.file_name().to_str()?)).collect())
+}
+
+fn latest_first(mut entries: Vec<Entry>) -> Vec<Entry> {
     entries.sort_by(|one, other| (other.started, &other.name).cmp(&(one.started, &one.name)));
     entries
 }

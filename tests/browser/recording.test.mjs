@@ -30,7 +30,7 @@ const status = (page) => page.locator(".status[role=status]");
 
 for (const [era, mode] of [["legacy", "legacy"], ["modern", { pin: "2026-07-28" }]]) {
   test(`a ${era} host's call shows in the open page, and is a passing test after two clicks`, async (t) => {
-    const [cwd, env] = [tempDir(t), { XDG_STATE_HOME: tempDir(t) }];
+    const [cwd, env] = [tempDir(t), { XDG_STATE_HOME: tempDir(t), HOME: tempDir(t) }];
     const { page } = await openLoupe(t, orders, { cwd, env });
     await connected(page);
     const { host, call } = await startHost(t, env, orders, mode);
@@ -80,7 +80,7 @@ for (const [era, mode] of [["legacy", "legacy"], ["modern", { pin: "2026-07-28" 
 }
 
 test("a masked argument is never sent as it is, and becomes a variable", async (t) => {
-  const [cwd, env, leaky] = [tempDir(t), { XDG_STATE_HOME: tempDir(t) }, [node, fixture("servers/leaky.mjs")]];
+  const [cwd, env, leaky] = [tempDir(t), { XDG_STATE_HOME: tempDir(t), HOME: tempDir(t) }, [node, fixture("servers/leaky.mjs")]];
   const { host, call } = await startHost(t, env, leaky);
   await call("login", { user: "ann", password: "swordfish" });
   await host.close();
@@ -101,7 +101,7 @@ test("a masked argument is never sent as it is, and becomes a variable", async (
 });
 
 test("a hosted page reads recordings only with the user's leave, and a dropped one with none", async (t) => {
-  const env = { XDG_STATE_HOME: tempDir(t) };
+  const env = { XDG_STATE_HOME: tempDir(t), HOME: tempDir(t) };
   const { host } = await startHost(t, env, [node, fixture("servers/leaky.mjs")]);
   await host.listTools();
   await host.close();
@@ -143,7 +143,7 @@ test("no entry names a recorder that npx keeps in its cache", async (t) => {
 });
 
 test("the entry to paste records, and a damaged recording says why it stops", async (t) => {
-  const env = { XDG_STATE_HOME: tempDir(t) };
+  const env = { XDG_STATE_HOME: tempDir(t), HOME: tempDir(t) };
   const { page } = await openLoupe(t, [node, fixture("servers/leaky.mjs")], { env });
   await connected(page);
   await page.locator("body").press("Alt+n");
@@ -168,7 +168,7 @@ test("the entry to paste records, and a damaged recording says why it stops", as
 });
 
 test("a crash, and a server that never started, are named in the page", async (t) => {
-  const env = { XDG_STATE_HOME: tempDir(t) };
+  const env = { XDG_STATE_HOME: tempDir(t), HOME: tempDir(t) };
   const { call } = await startHost(t, env, [node, fixture("servers/fickle.mjs")]);
   await assert.rejects(call("crash"));
   await loupe(["record", "--", "no-such-program"], { env });

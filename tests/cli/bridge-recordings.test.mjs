@@ -1,9 +1,9 @@
 // What the bridge hands a page from the folder of recordings, over the real socket.
 import assert from "node:assert/strict";
-import { appendFileSync, mkdirSync, symlinkSync, writeFileSync } from "node:fs";
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { test } from "node:test";
-import { openSocket, startBridge, tempDir } from "../support/index.mjs";
+import { loupe, openSocket, startBridge, tempDir } from "../support/index.mjs";
 
 const hosted = "https://tools.example.com";
 const heading = '{"loupe":"log","format":2,"started":1,"source":"node"}\n';
@@ -13,7 +13,7 @@ async function start(t, flags = []) {
   const folder = join(state, "mcp-loupe/recordings");
   mkdirSync(folder, { recursive: true });
   for (const path of [join(folder, "own.jsonl"), join(state, "outside.jsonl")]) writeFileSync(path, heading);
-  const bridge = await startBridge(t, ["--allow-origin", hosted, ...flags], { env: { XDG_STATE_HOME: state } });
+  const bridge = await startBridge(t, ["--allow-origin", hosted, ...flags], { env: { XDG_STATE_HOME: state, HOME: state } });
   return { state, folder, bridge };
 }
 
@@ -33,6 +33,19 @@ test("a page reads recordings from any offset, and no other file", async (t) => 
     const { json, bytes } = await read(name);
     assert.deepEqual([json, bytes.length], [{ Refused: "it is not among the recordings" }, 0], name);
   }
+});
+
+test("a host that drops XDG_STATE_HOME has its recordings listed and read too", async (t) => {
+  const { state, bridge } = await start(t);
+  const asHost = { env: { HOME: state, XDG_STATE_HOME: undefined }, input: "{}\n" };
+  assert.equal((await loupe(["record", "--", "cat"], asHost)).code, 0);
+  const usual = join(state, ".local/state/mcp-loupe/recordings");
+  const made = readdirSync(usual).find((name) => name.endsWith(".jsonl"));
+  writeFileSync(join(usual, "own.jsonl"), `${heading}hidden`);
+  const { recordings } = await openSocket(t, bridge);
+  const read = async (name) => `${(await recordings({ Read: { name, offset: 0 } })).bytes}`;
+  assert.deepEqual((await recordings("List")).json.List.map((it) => it.name), [made, "own.jsonl"]);
+  assert.deepEqual([await read(made), await read("own.jsonl")], [readFileSync(join(usual, made), "utf8"), heading]);
 });
 
 test("a hosted page needs --allow-recordings", async (t) => {

@@ -52,12 +52,6 @@ test("a host with no PATH starts a wrapped entry, which works and is recorded", 
   assert.match(recordings(state), /Shipped to Oslo/);
 });
 
-test("wrap says when the host may record into another folder than Loupe reads", async (t) => {
-  const path = config(t, { mcpServers: { depot: { command: "node" } } });
-  const { stdout } = await loupe(["wrap", "--config", path], { env: { XDG_STATE_HOME: tempDir(t) } });
-  assert.match(stdout, /XDG_STATE_HOME is set/);
-});
-
 test("placeholders, the environment and the working folder still reach the server", async (t) => {
   const cwd = tempDir(t);
   const start = "import(process.env.SERVER + process.argv[2]);";

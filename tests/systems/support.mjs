@@ -18,7 +18,7 @@ export function awkwardDir(t) {
 /** The variables that keep what the programs store out of the user's own folders. */
 export function ownHome(t) {
   const home = awkwardDir(t);
-  return { XDG_STATE_HOME: home, XDG_DATA_HOME: home, LOCALAPPDATA: home, APPDATA: home };
+  return { HOME: home, XDG_STATE_HOME: home, XDG_DATA_HOME: home, LOCALAPPDATA: home, APPDATA: home };
 }
 
 /** Makes `name` a command that runs a script with Node, as npm does. Gives the PATH with it. */

@@ -56,10 +56,6 @@ pub fn run(action: Action, args: &Args) -> Result<Exit, Failure> {
             program.path
         );
     }
-    if is_named && std::env::var_os("XDG_STATE_HOME").is_some() {
-        report += "XDG_STATE_HOME is set, and most hosts do not pass it on. Add it to each entry's \
-                   \"env\", or `mcp-loupe open` may not find the recordings.\n";
-    }
     for name in split {
         report += &format!(
             "{}: its \"command\" held the arguments too, and is now split. A host that does not split \
