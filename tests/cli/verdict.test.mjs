@@ -270,6 +270,17 @@ describe("hosts", { concurrency: 3 }, () => {
     }
   });
 
+  test("the text says why a host's verdict is no pass, or how to find out", async (t) => {
+    const { args } = canned(t, { "tools/list": { tools: [tool("count")] } });
+    const hosts = async (...flags) => (await loupe(["audit", ...flags, ...args])).stdout.match(/^Hosts.*?\n\n/ms)[0];
+    const text = await hosts();
+    assert.match(text, /ChatGPT +incomplete.*\n +unknown: .*HTTPS/);
+    assert.match(text, /Claude +pass; directory: fail.*\n +`--for claude` gives the directory's reasons/);
+    const chosen = await hosts("--for", "claude");
+    assert.match(chosen, /Claude .*\n( {12}.*\n)* +unknown: .*HTTPS/);
+    assert.doesNotMatch(chosen, /--for claude/);
+  });
+
   test("no host passes a server that the official clients reject", async (t) => {
     const report = await listing(t, { ...tool("count"), icons: null });
     assert.deepEqual(new Set(report.hosts.map((it) => it.inHost)), new Set(["fail"]));

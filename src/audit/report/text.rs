@@ -232,6 +232,7 @@ impl Page {
             let is_shown = |standing: &Standing, for_directory: bool| match standing {
                 // For a chosen host these are findings, and most servers aim at no directory.
                 Standing::Broken(_) => !host.is_required && !for_directory,
+                Standing::Unknown(_) => host.is_required || !for_directory,
                 Standing::NotChecked(_) => host.is_required,
                 _ => false,
             };
@@ -246,6 +247,11 @@ impl Page {
                     12,
                     &[("", &text), (DIM, &format!(" ({}, as of {})", it.source, it.date))],
                 );
+            }
+            if !host.is_required && host.directory_verdict().is_some_and(|it| it != host.verdict())
+            {
+                let hint = format!("`--for {}` gives the directory's reasons.", host.host.id());
+                self.write(12, &[(DIM, &hint)]);
             }
         }
     }
