@@ -70,7 +70,13 @@ mod page {
     /// Returns the folder that holds the programs.
     fn compile(out: &Path, release: bool) -> PathBuf {
         require_target();
-        let (profile, folder) = if release { ("page", "page") } else { ("dev", "debug") };
+        let (profile, folder) = if release {
+            ("page", "page")
+        } else if cfg!(feature = "internals") {
+            ("page-test", "page-test")
+        } else {
+            ("dev", "debug")
+        };
         // Trunk shares this folder, and so do the builds for every platform.
         let nested = target_folder(out).join("wasm");
         let mut cargo = Command::new(variable("CARGO"));

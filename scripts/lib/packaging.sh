@@ -23,15 +23,13 @@ need_readelf() {
 
 # Sets $old_glibc to a folder with the loader and the libraries of glibc 2.17.
 need_old_glibc() {
-  install_once "$cache/glibc-2.17" install_old_glibc
+  install_once "$cache/sysroot-2.17" install_old_glibc
   # shellcheck disable=SC2034 # For the caller.
-  old_glibc=$cache/glibc-2.17/conda/$(uname -m)-conda-linux-gnu/sysroot/lib64
+  old_glibc=$cache/sysroot-2.17/env/$(uname -m)-conda-linux-gnu/sysroot/lib64
 }
 
 install_old_glibc() {
-  have micromamba || fail "Running on glibc 2.17 needs micromamba."
   local platform
   platform=$(uname -m)
-  micromamba create --yes --quiet --prefix "$1/conda" --channel conda-forge \
-    "sysroot_linux-${platform#x86_}=2.17"
+  from_conda_apart "$1" "sysroot_linux-${platform#x86_}=2.17"
 }

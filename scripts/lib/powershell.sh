@@ -11,7 +11,5 @@ need_powershell() {
 
 install_powershell() {
   have micromamba || fail "The tests need PowerShell 7.4 or later (pwsh) on PATH, or micromamba."
-  rm -rf "$1/env"
-  micromamba create --yes --quiet --prefix "$1/env" --override-channels --channel conda-forge \
-    powershell=7.6
+  from_conda_apart "$1" powershell=7.6
 }

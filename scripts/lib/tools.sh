@@ -36,6 +36,13 @@ from_conda() {
   micromamba "$verb" --yes --quiet --prefix "$cache/conda" --channel conda-forge "$@" >&2 && hash -r
 }
 
+# Installs packages in "$1/env", apart from the other tools.
+from_conda_apart() {
+  have micromamba || fail "Installing ${*:2} needs micromamba."
+  rm -rf "$1/env"
+  micromamba create --yes --quiet --prefix "$1/env" --override-channels --channel conda-forge "${@:2}"
+}
+
 from_debian() {
   have apt-get || return 1
   local as_root=(env DEBIAN_FRONTEND=noninteractive)
@@ -52,8 +59,7 @@ need_rust() {
 other_systems=(x86_64-pc-windows-msvc aarch64-apple-darwin)
 
 need_other_systems() {
-  need_rust
-  need_rust_for "${other_systems[@]}"
+  need_rust_for wasm32-unknown-unknown "${other_systems[@]}"
 }
 
 need_rust_for() {
@@ -64,7 +70,7 @@ need_rust_for() {
   [ ${#missing[@]} -gt 0 ] || return 0
   # Cargo links with the system's C compiler, and builds ring with it.
   have cc || from_debian build-essential || fail "Building needs a C compiler."
-  local packages=(rust rust-std-wasm32-unknown-unknown "${@/#/rust-std-}")
+  local packages=(rust "${@/#/rust-std-}")
   from_conda "${packages[@]/%/=1.96.0}" && return
   have rustup || fail "Rust is missing. Install it from https://rustup.rs and run this again."
   rustup target add "${missing[@]}"
@@ -177,16 +183,11 @@ need_wasm_bindgen() {
     --config=profile.dev.package.{walrus,wasmparser}.opt-level=1
 }
 
-# Builds the programs, passing cargo all but the first argument, and then the static site in folder
-# $1. Trunk works in the folder that the build script uses, so the page is compiled once for both.
-build_programs_and_site() {
-  local site=$1 release=false
-  shift
-  [[ " $* " != *" --release "* ]] || release=true
+# Builds the static site in folder $1, passing Trunk the other arguments. Trunk works in the folder
+# that the build script uses, so the page is compiled once for both.
+build_site() {
   need_trunk
   need_wasm_bindgen
-  cargo build --locked --bins "$@"
   # Trunk takes only true or false in NO_COLOR.
-  env -u NO_COLOR CARGO_TARGET_DIR="$CARGO_TARGET_DIR/wasm" \
-    trunk --log warn build --release=$release --dist "$site"
+  env -u NO_COLOR CARGO_TARGET_DIR="$CARGO_TARGET_DIR/wasm" trunk --log warn build --dist "$@"
 }

@@ -7,11 +7,10 @@ import { before, deploy } from "../servers/deployment.mjs";
 import { cardOf, publishing, skilled } from "../servers/skilled-support.mjs";
 import {
   assertAccessible, button, connect, connected, openLoupe, openPage, openTab, region, root, screenshot, seeText,
-  serve, startFirefox, startServer, tempDir, useItem,
+  serve, siteFolder, startFirefox, startServer, tempDir, useItem,
 } from "../support/index.mjs";
 import { openWorkbench } from "../support/workbench.mjs";
 
-const withoutSite = !process.env.LOUPE_SITE && "scripts/test builds the site";
 const runStock = (page) => useItem(page, "Tools", "get_stock", {}, /get_stock ran in release 1/);
 
 async function audit(page) {
@@ -70,10 +69,10 @@ test("a header that browsers drop is not passed off as sent", async (t) => {
 });
 
 for (const name of ["Chromium", "Firefox"]) {
-  test(`the static site works from an https origin in ${name}`, { skip: withoutSite }, async (t) => {
+  test(`the static site works from an https origin in ${name}`, async (t) => {
     const dir = tempDir(t);
     chmodSync(dir, 0o755);
-    cpSync(process.env.LOUPE_SITE, join(dir, "loupe"), { recursive: true });
+    cpSync(siteFolder, join(dir, "loupe"), { recursive: true });
     const [, block] = readFileSync(join(root, "docs/hosting.md"), "utf8").match(/```nginx\n(.*?)```/s);
     const [site, { hashed, forgetful }] = await Promise.all([deploy(t, block.replace("/var/www", dir)), deploy(t)]);
     const engine = name === "Firefox" ? { engine: startFirefox(t) } : {};

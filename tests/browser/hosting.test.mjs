@@ -17,6 +17,7 @@ import {
   seeText,
   serverField,
   serveSite,
+  siteFolder,
   servers,
   startBridge,
   startModern,
@@ -26,12 +27,10 @@ import {
   useItem,
 } from "../support/index.mjs";
 
-const withoutSite = !process.env.LOUPE_SITE && "scripts/test builds the site";
-
-test("the guide's nginx block serves a working site", { skip: withoutSite }, async (t) => {
+test("the guide's nginx block serves a working site", async (t) => {
   const dir = tempDir(t);
   chmodSync(dir, 0o755);
-  cpSync(process.env.LOUPE_SITE, join(dir, "loupe"), { recursive: true });
+  cpSync(siteFolder, join(dir, "loupe"), { recursive: true });
   const [, block] = readFileSync(join(root, "docs/hosting.md"), "utf8").match(
     /```nginx\n(.*?)```/s,
   );
@@ -67,22 +66,22 @@ test("a new wasm file never meets cached glue, whatever the host's cache headers
   assert.equal(await page.evaluate(() => globalThis.release), "two");
 });
 
-test("Trunk builds the same files as the bridge serves", { skip: withoutSite }, async (t) => {
+test("Trunk builds the same files as the bridge serves", async (t) => {
   const { origin } = await startBridge(t);
-  const built = readdirSync(process.env.LOUPE_SITE, { recursive: true }).filter(extname);
+  const built = readdirSync(siteFolder, { recursive: true }).filter(extname);
   assert.deepEqual(built.filter((name) => name.endsWith(".wasm")).sort(), ["loupe-page_bg.wasm", "loupe-worker_bg.wasm"]);
   // Trunk takes its own links out of index.html.
   for (const name of built.filter((name) => name !== "index.html")) {
     const served = await (await fetch(`${origin}/${name}`)).bytes();
-    assert.ok(readFileSync(join(process.env.LOUPE_SITE, name)).equals(served), name);
+    assert.ok(readFileSync(join(siteFolder, name)).equals(served), name);
   }
 });
 
-test("trunk serve gives a working page, with nothing in the console", { skip: withoutSite }, async (t) => {
+test("trunk serve gives a working page, with nothing in the console", async (t) => {
   const port = await freePort();
   const argv = [findProgram("trunk"), "serve", "--port", String(port), "--dist", tempDir(t)];
-  // Where scripts/test has compiled the page already.
-  const env = { CARGO_TARGET_DIR: join(root, "target/wasm"), NO_COLOR: "true" };
+  // Where and how scripts/test has compiled the page already.
+  const env = { CARGO_TARGET_DIR: join(root, "target/wasm"), TRUNK_BUILD_CARGO_PROFILE: "page-test", NO_COLOR: "true" };
   const trunk = startProcess(t, argv, { cwd: root, env });
   const [page, { url }] = await Promise.all([openPage(t, "about:blank"), startModern(t, { cors: true })]);
   await trunk.printed(/server listening at/);

@@ -5,7 +5,6 @@ import { extname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 import { defer, fixture, root } from "./basics.mjs";
 import { startProcess } from "./processes.mjs";
-import { startBridge } from "./programs.mjs";
 
 export const node = process.execPath;
 export const python = join(root, ".venv/bin/python");
@@ -48,6 +47,9 @@ export async function serve(t, handler) {
   return `http://127.0.0.1:${server.address().port}`;
 }
 
+/** What Trunk built for scripts/test. */
+export const siteFolder = join(root, "target/site");
+
 const strictPolicy =
   "default-src 'none'; script-src 'self' 'wasm-unsafe-eval'; style-src 'self'; " +
   "img-src 'self' blob: data:; media-src blob: data:; connect-src http: https: ws:; " +
@@ -70,7 +72,7 @@ const mediaTypes = {
  */
 export async function serveSite(t, { files = {}, headers = {} } = {}) {
   const base = "/tools/loupe/";
-  const read = await siteReader(t);
+  const read = (name) => readFile(join(siteFolder, name)).catch(() => undefined);
   const origin = await serve(t, async (request, response) => {
     const { pathname } = new URL(request.url, "http://site");
     const name = pathname.startsWith(base) && (pathname.slice(base.length) || "index.html");
@@ -82,15 +84,4 @@ export async function serveSite(t, { files = {}, headers = {} } = {}) {
     response.writeHead(200, { ...own, ...headers }).end(content);
   });
   return origin + base;
-}
-
-/** scripts/test names Trunk's output in LOUPE_SITE. Without it, a bridge lends the same files. */
-async function siteReader(t) {
-  const site = process.env.LOUPE_SITE;
-  if (site) return (name) => readFile(join(site, name)).catch(() => undefined);
-  const { origin } = await startBridge(t);
-  return async (name) => {
-    const response = await fetch(`${origin}/${name}`).catch(() => undefined);
-    return response?.ok ? response.bytes().catch(() => undefined) : undefined;
-  };
 }
