@@ -15,7 +15,7 @@ use crate::wire::json::{self, Json, Members};
 use crate::wire::limits;
 
 /// How many items are read before the page may draw.
-const ITEMS_PER_SLICE: usize = 5000;
+const ITEMS_PER_SLICE: usize = 1000;
 
 #[derive(Debug, Default)]
 pub struct Listing {
