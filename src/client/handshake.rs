@@ -258,7 +258,7 @@ impl Client {
             }
             Some(_) => {}
             None => self.note(&format!(
-                "The server named no revision that has a handshake, so {asked} is assumed"
+                "The server named no protocol version that has a handshake, so {asked} is assumed"
             )),
         }
         let server = self.settle(known.unwrap_or(asked), result)?;

@@ -189,7 +189,7 @@ pub async fn own(
         frame: None,
         id,
     };
-    let text = "Nothing is published, so the default endpoints of revision 2025-03-26 are assumed.";
+    let text = "Nothing is published, so the default endpoints of version 2025-03-26 are assumed.";
     flow.done(Stage::Issuer, text.to_owned(), None);
     Ok(issuer)
 }

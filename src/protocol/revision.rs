@@ -78,7 +78,7 @@ impl Revision {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("{0:?} is not a published revision; those are {all}", all = Revision::ALL.map(Revision::name).join(", "))]
+#[error("{0:?} is not a published protocol version; those are {all}", all = Revision::ALL.map(Revision::name).join(", "))]
 pub struct UnknownRevision(String);
 
 impl FromStr for Revision {

@@ -116,7 +116,7 @@ impl Player {
             self.advance(Play { group, call, caller: Some(caller), at: 0, questions: Vec::new() });
         } else if let Some(result) = discovery(&self.script, &asked) {
             let remark = "mcp-loupe replay: server/discover was not recorded. Its answer names only \
-                          the revision and the capabilities that the recorded results show.";
+                          the protocol version and the capabilities that the recorded results show.";
             let text = format!(r#"{{"jsonrpc":"2.0","id":{id},"result":{result}}}"#);
             self.output.extend([Output::Remark(remark.into()), Output::Answer(stream, text, 200)]);
         } else {

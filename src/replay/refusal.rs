@@ -57,7 +57,9 @@ impl Refusal {
             }
             Some(path) => format!(", which differs at params{path}"),
             None if nearest.asked.method != asked.method => String::new(),
-            None if nearest.asked.version != asked.version => ", in another revision".to_owned(),
+            None if nearest.asked.version != asked.version => {
+                ", in another protocol version".to_owned()
+            }
             None => {
                 ", which came after a tasks/update or tasks/cancel that has not come".to_owned()
             }
@@ -109,7 +111,7 @@ impl Refusal {
             });
         }
         let message = format!(
-            "no answer to this {method} was recorded. The recording is of a revision that begins \
+            "no answer to this {method} was recorded. The recording is of a protocol version that begins \
              with initialize."
         );
         let refusal = Self { code: code::METHOD_NOT_FOUND, status: 400, ..Self::new(&message) };

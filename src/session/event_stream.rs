@@ -205,7 +205,7 @@ impl Session {
     pub(super) fn retry_get(&mut self, stream: &HttpStream, error: &Error) -> bool {
         let has_worked = stream.resume.has_opened;
         let is_retried = match (stream.operation, error) {
-            // Its request's time-out ends this.
+            // Its request's timeout ends this.
             (Some(_), _) => error.is_transient(),
             (None, Error::Http { head, .. }) if matches!(head.status, 200..300 | 405) => false,
             (None, _) if has_worked => true,

@@ -64,7 +64,7 @@ impl Session {
         }
     }
 
-    /// A time-out shorter than the pause must not pass for silence. It cuts no other request short.
+    /// A timeout shorter than the pause must not pass for silence. It cuts no other request short.
     pub(super) fn end_pauses(&mut self, operation: OperationId) {
         let mut requests = self.pending.iter().filter(|(_, it)| it.request.is_some());
         let is_alone = requests.all(|(other, _)| *other == operation);

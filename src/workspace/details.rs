@@ -72,7 +72,7 @@ impl Details {
         let timeout = match self.timeout.trim() {
             "" => None,
             seconds => Some(seconds.parse().ok().filter(|seconds| *seconds > 0).ok_or(
-                "In Settings, the time-out must be a whole number of seconds, at least 1.",
+                "In Settings, the timeout must be a whole number of seconds, at least 1.",
             )?),
         };
         let mut setup = Setup { route: self.route, timeout, ..source.into() };

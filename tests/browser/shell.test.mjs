@@ -98,7 +98,7 @@ test("headers go by the chosen route, and do not follow the user to another serv
   assert.equal(await serverField(page).inputValue(), second.url);
 });
 
-test("the time-out in Settings ends a wait for a silent server", async (t) => {
+test("the timeout in Settings ends a wait for a silent server", async (t) => {
   const { page } = await openLoupe(t);
   await inSettings(page, (settings) => settings.getByLabel("Timeout").fill("1"));
   await connect(page, [process.execPath, "-e", "process.stdin.resume()"]);

@@ -76,7 +76,7 @@ fn of_error(error: Error) -> ProbeAnswer {
 pub fn clause(error: &Error) -> String {
     let sentence = match error {
         Error::Exited { exit, .. } => return format!("the server {exit}"),
-        Error::TimedOut(time) => return format!("the time-out of {time:?} ran out"),
+        Error::TimedOut(time) => return format!("the timeout of {time:?} ran out"),
         Error::SessionExpired => return LOST_SESSION.to_owned(),
         Error::Unreadable { flaw, .. } => return format!("the server sent {}", flaw.as_sent()),
         // The body may be a whole page.

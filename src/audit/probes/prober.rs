@@ -23,7 +23,7 @@ use crate::wire::address::{names_loopback, names_private_host};
 use crate::wire::host::Route;
 use crate::wire::limits;
 
-/// Progress and paging stretch a wait, but only to this many time-outs.
+/// Progress and paging stretch a wait, but only to this many timeouts.
 const LONGEST_WAIT: u32 = 8;
 /// After so many requests of one method go unanswered, no more are sent.
 const MOST_SILENCES: usize = 3;

@@ -165,7 +165,7 @@ fn tried_table(rows: &[Tried]) -> String {
     }
     format!(
         "<p>{}. Open a row for the command that repeats it.</p>\n<table class=\"tried\">\n\
-         <tr><th>Outcome</th><th>What</th><th>Revision</th><th>Time</th><th>Tokens</th></tr>\n{}</table>\n",
+         <tr><th>Outcome</th><th>What</th><th>Version</th><th>Time</th><th>Tokens</th></tr>\n{}</table>\n",
         tried::summary(rows),
         rows.iter().map(row).collect::<String>()
     )

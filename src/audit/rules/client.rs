@@ -34,7 +34,7 @@ pub fn rule_of(mistake: Mistake) -> Words {
              `notifications/initialized` before it. In 2026-07-28, a request's `_meta` lacks the \
              client's capabilities. Strict servers refuse such requests.",
             "Send `initialize`, wait for its result, and send `notifications/initialized`. In \
-             2026-07-28, put the revision and the capabilities in each request's `_meta`.",
+             2026-07-28, put the protocol version and the capabilities in each request's `_meta`.",
         ),
         Mistake::Header => (
             "client-header",

@@ -1,4 +1,4 @@
-//! Time-outs, cancellation, paging, questions, tasks and the policy.
+//! Timeouts, cancellation, paging, questions, tasks and the policy.
 
 use std::cell::RefCell;
 use std::rc::Rc;

@@ -34,7 +34,7 @@ pub struct ConnectArgs {
     /// Print the traffic on stderr, with secrets masked. Put it before a server's command
     #[arg(long, help_heading = "Output")]
     pub verbose: bool,
-    /// How long the server may take to start and answer; 0 is no limit [default: the time-out of a
+    /// How long the server may take to start and answer; 0 is no limit [default: the timeout of a
     /// request, and at least 60000 for a command]
     #[arg(long, value_name = "MS", help_heading = "Server")]
     connect_timeout: Option<u32>,

@@ -79,7 +79,7 @@ skipped or never had its turn, a call was due and never sent, or the run was cut
 with 6.
 
 The run is cut short, with a report, when the server exits or 10 calls in a row cannot reach it \
-(exit code 4), when it answers 401 or 403 (3), when it answers nothing for a whole time-out (6), \
+(exit code 4), when it answers 401 or 403 (3), when it answers nothing for a whole timeout (6), \
 and after 4 billion frames. Ctrl-C writes no report.
 
 Each pass through the tests has its own captures, and stops when the time is up, so a last test \

@@ -94,7 +94,7 @@ pub struct ServerArgs {
     /// Protocol versions up to 2025-11-25 (legacy) or from 2026-07-28 (modern) [default: auto]
     #[arg(long, value_name = "ERA")]
     protocol_era: Option<EraFlag>,
-    /// Ask for this revision, such as 2025-06-18
+    /// Ask for this protocol version, such as 2025-06-18
     #[arg(long, value_name = "REVISION")]
     protocol_version: Option<Revision>,
 }

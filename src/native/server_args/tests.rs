@@ -95,7 +95,7 @@ fn mistakes_are_named() {
         ("http://h -e A=1", "-e goes with a command"),
         ("http://h --clean-env", "--clean-env goes with a command"),
         ("node --server-url http://h", "name the server once"),
-        ("s --protocol-version 2025-01-01", "not a published revision"),
+        ("s --protocol-version 2025-01-01", "not a published protocol version"),
         ("s --protocol-version 2025-06-18 --protocol-era modern", "not of the era"),
         ("--server a", "--config"),
         ("--config no-such.json", "no-such.json: "),

@@ -36,7 +36,7 @@ pub fn TriedTable(audit: AuditState) -> impl IntoView {
                         <tr>
                             <th>"Outcome"</th>
                             <th>"What, and with which arguments"</th>
-                            <th>"Revision"</th>
+                            <th>"Version"</th>
                             <th class="audit-number">"Time"</th>
                             <th class="audit-number">"Tokens"</th>
                             <th>"Repeat"</th>

@@ -122,7 +122,7 @@ pub fn editor(connection: Connection, compose: Compose) -> AnyView {
                 </p>
                 {text_field("_meta", "{}", compose.meta)}
                 <p class="hint">
-                    "Loupe adds the id and the _meta that the revision needs; a member of yours replaces its own. A method under notifications/ goes without an id."
+                    "Loupe adds the id and the _meta that the protocol version needs; a member of yours replaces its own. A method under notifications/ goes without an id."
                 </p>
             </div>
             <div class="scroll pad stack" hidden=move || !is_bytes()>

@@ -64,7 +64,7 @@ pub fn LogsScreen() -> impl IntoView {
         match server.supports("/logging") {
             false => Some("This server does not declare logging, so expect only its stderr."),
             true => (server.revision.is_modern() && asked_level.read().is_empty())
-                .then_some("In this revision a server logs only for requests that name a level. Ask it for one above."),
+                .then_some("In this protocol version a server logs only for requests that name a level. Ask it for one above."),
         }
     };
     let nothing = "The server's log messages and its stderr will be listed here.";

@@ -235,7 +235,7 @@ fn handshake(connection: Connection, server: &Server) -> AnyView {
     let remark = server.revision.is_modern().then(|| {
         view! {
             <p class="hint">
-                "This revision has no initialize and no notifications/initialized. Every request carries the version."
+                "This protocol version has no initialize and no notifications/initialized. Every request carries the version."
             </p>
         }
     });

@@ -43,7 +43,7 @@ pub fn StartScreen() -> impl IntoView {
         .into_any(),
     };
     let by_url = view! {
-        <p>"Type its URL in the field above. Transport and protocol revision are detected."</p>
+        <p>"Type its URL in the field above. Transport and protocol version are detected."</p>
         {example("http://localhost:3000/mcp")}
     };
     let from_file = view! {

@@ -111,7 +111,7 @@ impl Seen {
             // Over HTTP, the session may be older than the recording.
             None if session.asked.is_none() && session.transport == Transport::Stdio => {
                 self.last_gap.is_none().then_some(
-                    "A request came with neither initialize before it nor a revision in its _meta.",
+                    "A request came with neither initialize before it nor a protocol version in its _meta.",
                 )
             }
             Some(greeting) if !session.is_initialized && self.last_gap < Some(greeting) => {

@@ -52,7 +52,8 @@ fn entry(run: &TestRun, result: &TestResult, heading: &str) -> String {
     // After a label, nothing that a remark begins with can make it a list.
     text.extend(remarks(result).iter().map(|it| format!("**Note:** {}\n\n", markdown(it))));
     text.extend(tables(run, result).map(table));
-    text.extend(result.command.iter().map(|command| block("sh", command, "") + "\n"));
+    // Not `sh`: it may be PowerShell's.
+    text.extend(result.command.iter().map(|command| block("text", command, "") + "\n"));
     text
 }
 

@@ -4,7 +4,7 @@ pub const RULE: Rule = Rule {
     id: "origin-unchecked",
     severity: Severity::Error,
     title: "The server refuses foreign origins",
-    explanation: "Every revision requires a server to check `Origin`: otherwise any web page can \
+    explanation: "Every protocol version requires a server to check `Origin`: otherwise any web page can \
         reach a server on the user's machine or network through DNS rebinding. It is \
         an error for a server on this machine. It is a warning for any other, for a \
         refusal other than 403, and for a local server that refuses \

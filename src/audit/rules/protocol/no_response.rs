@@ -4,13 +4,13 @@ pub const RULE: Rule = Rule {
     id: "no-response",
     severity: Severity::Error,
     title: "Every request gets an answer",
-    explanation: "A request got no JSON-RPC answer before the time-out, got an HTTP error page \
+    explanation: "A request got no JSON-RPC answer before the timeout, got an HTTP error page \
         in place of one, or the server exited on it. A host waits, and then gives the \
         model nothing. Even a method that the server does not know must get an error. \
         Where this kept something in the scope from being seen, the verdict is \
         incomplete.",
     fix: "Catch failures in every handler and answer with an error. Give calls to other \
-        services a time-out of their own.",
+        services a timeout of their own.",
     needs: &[Area::Whole],
     passive: false,
     check,

@@ -3,11 +3,11 @@ use crate::audit::rules::prelude::*;
 pub const RULE: Rule = Rule {
     id: "protocol-version",
     severity: Severity::Error,
-    title: "The server names a published revision",
-    explanation: "The handshake must succeed and name a published revision: in `protocolVersion`, \
+    title: "The server names a published protocol version",
+    explanation: "The handshake must succeed and name a published protocol version: in `protocolVersion`, \
         or from 2026-07-28 among `supportedVersions`. A host disconnects from a version \
         that it does not know.",
-    fix: "Answer with the revision that the client asked for if you support it, and \
+    fix: "Answer with the protocol version that the client asked for if you support it, and \
         otherwise with your newest.",
     needs: &[],
     passive: true,
@@ -31,7 +31,7 @@ fn check(case: &Case, tally: &mut Tally) {
             (_, Some(name)) if is_published(name) => continue,
             (_, Some(other)) => {
                 let named = other.as_str().map_or_else(|| other.to_string(), str::to_owned);
-                format!("{member} is {}, which is no published revision.", quote(&named))
+                format!("{member} is {}, which is no published protocol version.", quote(&named))
             }
             (_, None) => return tally.skip_probe(probe),
         };

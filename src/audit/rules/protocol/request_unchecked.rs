@@ -26,7 +26,7 @@ const HEADERS: &str = "Compare `MCP-Protocol-Version`, `Mcp-Method` and `Mcp-Nam
     before you handle a request.";
 
 fn check(case: &Case, tally: &mut Tally) {
-    tally.otherwise("This revision and transport have no such requirement.");
+    tally.otherwise("This protocol version and transport have no such requirement.");
     for sent in tally.each(&case.evidence.defective) {
         let (what, due, fix) = describe(sent.defect);
         let code = sent.error.as_ref().and_then(|error| error.code());

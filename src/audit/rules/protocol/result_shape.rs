@@ -5,7 +5,7 @@ use crate::audit::rules::prelude::*;
 pub const RULE: Rule = Rule {
     id: "result-shape",
     severity: Severity::Error,
-    title: "Results have the members and types of their revision",
+    title: "Results have the members and types of their protocol version",
     explanation: "A result lacks a required member, or has one of the wrong type or out of \
         range. The official clients then reject the whole result: one \
         `\"description\": null` loses every tool. From 2026-07-28 each result needs \

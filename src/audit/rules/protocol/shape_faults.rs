@@ -136,7 +136,8 @@ impl Checker {
             Some("resource") => shapes::RESOURCE_BLOCK,
             Some(_) => {
                 let what = format!("is no content type of {}", self.revision);
-                let fix = "Use a content type of that revision. JSON goes in a `text` block.";
+                let fix =
+                    "Use a content type of that protocol version. JSON goes in a `text` block.";
                 return self.fault(&format!("{at}/type"), &what, fix);
             }
             None => shapes::UNTYPED_BLOCK,

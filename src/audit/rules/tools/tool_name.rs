@@ -5,7 +5,7 @@ pub const RULE: Rule = Rule {
     severity: Severity::Warning,
     title: "Tool names use the recommended characters",
     explanation: "Since 2025-11-25 a tool's name should be 1 to 128 ASCII letters, digits, \
-        underscores, hyphens and dots. Earlier revisions set no rule, but their hosts \
+        underscores, hyphens and dots. Earlier protocol versions set no rule, but their hosts \
         fail on other names too.",
     fix: "Rename the tool, and put the readable name in `title`.",
     needs: &[Area::List(ItemKind::Tool)],
