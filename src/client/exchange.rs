@@ -181,7 +181,7 @@ impl Client {
     pub(super) async fn reauthorize(self, refused: UnauthorizedStream) {
         let authorizer = self.0.state.borrow().authorizer.clone();
         let (head, sent, frame) = (refused.head.clone(), refused.sent.clone(), Some(refused.frame));
-        let refusal = Refusal { head, sent, attempt: 0, frame };
+        let refusal = Refusal { head, body: String::new(), sent, attempt: 0, frame };
         match authorizer {
             Some(authorizer) if authorizer.recover(self.clone(), refusal).await => {
                 self.0
@@ -215,12 +215,13 @@ impl Client {
                 self.0.runtime.sleep(wait).await;
                 continue;
             }
-            let (Some(authorizer), Err(error @ Error::Http { head, .. })) =
+            let (Some(authorizer), Err(error @ Error::Http { head, body })) =
                 (&authorizer, &outcome.result)
             else {
                 return outcome;
             };
-            let refusal = Refusal { head: head.clone(), sent, attempt, frame: outcome.request };
+            let (head, body) = (head.clone(), body.clone());
+            let refusal = Refusal { head, body, sent, attempt, frame: outcome.request };
             if !error.wants_authorization()
                 || attempt == AUTHORIZATIONS
                 || !authorizer.recover(self.clone(), refusal).await

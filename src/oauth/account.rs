@@ -28,6 +28,8 @@ const KEPT_STEPS: usize = 200;
 /// A 401 or 403 from the server.
 pub struct Refusal {
     pub head: HttpHead,
+    /// Empty for a stream.
+    pub body: String,
     /// The `Authorization` header of the refused request.
     pub sent: Option<String>,
     /// How often this request was refused before.
@@ -265,15 +267,18 @@ impl Account {
             let sought = Grant { is_bound, ..Grant::sought(&discovery, client, scopes) };
             self.sign_in_without_code(flow, agent, &settings, sought).await?
         } else {
+            let is_guess = discovery.issuer.is_assumed;
             let ask = Ask {
                 site: approval::site(flow, &discovery.issuer, &settings)?,
                 scopes,
                 step_up: held
                     .filter(|_| is_step_up)
                     .map(|held| challenge.scopes.filter(&|scope| !held.granted.contains(scope))),
-                is_guess: discovery.issuer.is_assumed,
+                is_guess,
+                refusal: refusal.body.clone(),
             };
-            self.sign_in(flow, agent, &settings, &discovery, ask, is_bound).await?
+            let signed_in = self.sign_in(flow, agent, &settings, &discovery, ask, is_bound).await;
+            signed_in.map_err(|failure| Failure { is_guess, ..failure })?
         };
         self.is_refreshed.set(false);
         if !settings.client_id.is_empty() {

@@ -23,6 +23,8 @@ pub struct Ask {
     pub step_up: Option<Scopes>,
     /// The server publishes no OAuth metadata, so it may well want some other credential.
     pub is_guess: bool,
+    /// The body of the server's refusal, which may say which.
+    pub refusal: String,
 }
 
 /// Errors are whole sentences.

@@ -84,7 +84,13 @@ async fn single_sign_on(
 ) -> Result<String, Failure> {
     let (settings, scopes) = (keys.settings, &sought.requested);
     let site = approval::site(flow, &provider.issuer, settings)?;
-    let ask = Ask { site, scopes: scopes.clone(), step_up: None, is_guess: false };
+    let ask = Ask {
+        site,
+        scopes: scopes.clone(),
+        step_up: None,
+        is_guess: false,
+        refusal: String::new(),
+    };
     let mut window = agent.open(ask).await.map_err(|why| Failure::new(Stage::Approval, why))?;
     let approval =
         approval::approve(flow, &mut *window, settings, provider, &sought.client.id, scopes)

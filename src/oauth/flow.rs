@@ -92,6 +92,8 @@ pub struct Failure {
     pub frame: Option<FrameId>,
     /// A browser withheld the answer, which the bridge would not.
     pub needs_bridge: bool,
+    /// Nothing showed that the server uses OAuth at all.
+    pub is_guess: bool,
     pub choice: Option<Choice>,
     /// The one that was not accepted.
     pub certificate: Option<Box<Certificate>>,
@@ -104,6 +106,7 @@ impl Failure {
             message: message.into(),
             frame: None,
             needs_bridge: false,
+            is_guess: false,
             choice: None,
             certificate: None,
         }
@@ -213,6 +216,7 @@ impl Flow<'_> {
                 format!("{url} gave no answer. {error}")
             };
             Failure {
+                is_guess: false,
                 stage,
                 message,
                 frame,

@@ -4,10 +4,10 @@ import { mkdirSync, readFileSync } from "node:fs";
 import { request as forward } from "node:http";
 import { join } from "node:path";
 import { test } from "node:test";
-import { desk, dialog, dropFile, httpDesk, inSettings, lock, stored } from "../servers/desk-support.mjs";
+import { addPair, desk, dialog, dropFile, httpDesk, inSettings, lock, stored } from "../servers/desk-support.mjs";
 import {
-  button, choose, commandLine, connect, connected, fixture, openLoupe, openPage, openTab, region, screenshot, seeText,
-  serve, serverField, serveSite, startBridge, until,
+  assertAccessible, button, choose, commandLine, connect, connected, fixture, openLoupe, openPage, openTab, region,
+  screenshot, seeText, serve, serverField, serveSite, startBridge, until,
 } from "../support/index.mjs";
 import { compose, exportLog, frames, openChatty } from "./frames-support.mjs";
 
@@ -236,6 +236,38 @@ test("a server that takes a plain token is given one in the dialog", async (t) =
   await dialog(page, "Sign in").getByLabel("Bearer token").fill("plain-4711");
   await screenshot(page, "plain token");
   await button(page, "Use this token").click();
+  await connected(page);
+});
+
+test("a server that takes an API key leads to Settings, in its own words", async (t) => {
+  const remote = await httpDesk(t);
+  const origin = await serve(t, (request, response) => {
+    const { method, headers, url } = request;
+    if (url !== "/mcp") return response.writeHead(404).end();
+    const key = headers["x-api-key"];
+    if (key !== "right-4711") return response.writeHead(401).end(key ? `<b>Invalid key</b> ${key}` : "Missing X-API-Key");
+    request.pipe(forward(remote.url, { method, headers }, (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers))));
+  });
+  const { page } = await openLoupe(t);
+  await connect(page, `${origin}/mcp`);
+  const [prompt, settings] = [dialog(page, "Sign in"), dialog(page, "Settings")];
+  await seeText(prompt, "Missing X-API-Key");
+  await screenshot(page, "api key missing");
+  await button(prompt, "Add an API key").click();
+  await addPair(settings, "Header", "X-API-Key", "wrong-4711");
+  await button(settings, "Done").click();
+  await seeText(region(page, "Diagnosis"), /Missing X-API-Key[\s\S]*add it as a header/);
+  await screenshot(page, "api key diagnosis");
+  await button(page, "Try again").click();
+  assert.doesNotMatch(await seeText(prompt, /<b>Invalid key<\/b>[\s\S]*were not enough/), /wrong-4711/);
+  await assertAccessible(page);
+  await screenshot(page, "api key wrong");
+  await button(prompt, "Sign in").click();
+  await seeText(region(page, "Diagnosis"), /Invalid key[\s\S]*If one is an API key/);
+  await button(page, "Change settings").click();
+  await settings.getByLabel("Header 1 value").fill("right-4711");
+  await button(settings, "Done").click();
+  await button(page, "Try again").click();
   await connected(page);
 });
 

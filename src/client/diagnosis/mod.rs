@@ -18,7 +18,9 @@ use self::case::Case;
 pub use self::ladder::{Cause, Diagnosis, Fix, Rung};
 use self::route::{of_route, of_unreached};
 #[cfg(target_arch = "wasm32")]
-pub use self::{browser::Permission, browser::ProbeResult, fixes::FRAMEWORKS, ladder::RungStatus};
+pub use self::{
+    browser::Permission, browser::ProbeResult, case::excerpt, fixes::FRAMEWORKS, ladder::RungStatus,
+};
 use super::{Client, Error};
 use crate::config::target::{Address, ProtocolChoice, Target};
 use crate::oauth::Failure;

@@ -133,7 +133,8 @@ fn refused_credentials(case: &Case, answer: &Attempt) -> Diagnosis {
     }
     let has_own_token = case.endpoint.headers.get("authorization").is_some();
     let advice = if has_own_token {
-        "The Authorization header that you gave was refused. Correct it, or remove it to sign in."
+        "The Authorization header that you gave was refused. Correct it, or remove it to sign in. \
+         An API key may belong in another header."
     } else if !case.endpoint.headers.0.is_empty() {
         "The headers that you gave were not enough. If one is an API key, check its name and \
          value. If not, and the server takes a key or a token, add it as a header."
@@ -153,6 +154,10 @@ fn refused_credentials(case: &Case, answer: &Attempt) -> Diagnosis {
         return diagnosis.fix(Fix::Trust(certificate.clone()));
     }
     match case.sign_in {
+        Some(failure) if failure.is_guess && failure.needs_bridge => {
+            diagnosis.advise(advice).fix(fixes::bridge(&case.target))
+        }
+        Some(failure) if failure.is_guess => diagnosis.advise(advice),
         Some(failure) if failure.needs_bridge => diagnosis.fix(fixes::bridge(&case.target)),
         Some(failure) if !found_no_issuer && failure.stage != Stage::Approval => diagnosis,
         _ => diagnosis.advise(advice),

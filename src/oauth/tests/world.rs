@@ -162,7 +162,13 @@ impl World {
     pub fn refusal(&self, status: u16, header: &str, attempt: u32) -> Refusal {
         let headers = Headers(vec![("WWW-Authenticate".to_owned(), header.to_owned())]);
         let head = HttpHead { status, headers, ..HttpHead::default() };
-        Refusal { head, sent: self.account.authorization(), attempt, frame: None }
+        Refusal {
+            head,
+            body: String::new(),
+            sent: self.account.authorization(),
+            attempt,
+            frame: None,
+        }
     }
 
     pub fn refuse(&self, status: u16, header: &str, attempt: u32) -> bool {

@@ -41,8 +41,9 @@ fn explanation(connection: Connection, access: Access, diagnosis: Diagnosis) -> 
     });
     let broken = access.account().and_then(|account| account.failure());
     let has_broken = broken.is_some();
+    let is_oauth = broken.as_ref().is_some_and(|failure| !failure.is_guess);
     let choice = broken.and_then(|failure| failure.choice).map(|it| choose(connection, access, it));
-    let excerpt = (!excerpt.is_empty() && !has_broken)
+    let excerpt = (!excerpt.is_empty() && !is_oauth)
         .then(|| view! { <pre class="code excerpt" tabindex="0">{excerpt}</pre> });
     view! {
         <div class="failure">
@@ -62,8 +63,8 @@ fn explanation(connection: Connection, access: Access, diagnosis: Diagnosis) -> 
                     </button>
                     {evidence}
                 </div>
-                {has_broken.then(|| steps(access, Some(show_frame)))}
                 {fixes.into_iter().map(|it| fix(connection, it)).collect_view()}
+                {has_broken.then(|| steps(access, Some(show_frame)))}
             </div>
         </div>
     }

@@ -8,8 +8,9 @@ use leptos::prelude::*;
 
 use super::state::Access;
 use super::steps::{scope_badges, steps, warnings};
+use crate::client::diagnosis::excerpt;
 use crate::oauth::{Ask, Turn, UserAgent, Window};
-use crate::ui::state::{Connection, Details};
+use crate::ui::state::{Connection, Details, Modal};
 use crate::ui::widgets::{Dialog, anew, or_toast};
 use crate::web::popup::{self, Popup};
 
@@ -107,9 +108,38 @@ fn token_form(connection: Connection, is_likely: bool) -> AnyView {
     .into_any()
 }
 
+/// For a server that shows no sign of OAuth.
+fn other_credentials(connection: Connection, access: Access, refusal: &str) -> AnyView {
+    let said = untrack(|| connection.secrets()).mask_start(&excerpt(refusal.as_bytes()));
+    let said = (!said.is_empty()).then(|| view! { <pre class="code" tabindex="0">{said}</pre> });
+    let has_headers = !Details::of(&connection.setup.read_untracked()).headers.is_empty();
+    let (advice, label) = if has_headers {
+        (
+            "The headers that you gave were not enough. Check their names and values.",
+            "Change headers",
+        )
+    } else {
+        ("It may take an API key in a header, or a plain token.", "Add an API key")
+    };
+    let open_settings = move |_| {
+        access.prompt.set(None);
+        connection.app.modal.set(Some(Modal::Settings));
+    };
+    view! {
+        {said}
+        <div class="notice accent row">
+            <span class="grow">{advice}</span>
+            <button class="primary" autofocus on:click=open_settings>{label}</button>
+        </div>
+        <p class="muted">"It publishes no OAuth metadata, so the address below is a guess."</p>
+    }
+    .into_any()
+}
+
 fn dialog(connection: Connection, access: Access, ask: Ask) -> AnyView {
     let server = untrack(|| connection.label());
     let (title, action, reason) = match &ask.step_up {
+        None if ask.is_guess => ("Sign in", "Sign in", format!("{server} wants authorization.")),
         None => ("Sign in", "Sign in", format!("{server} wants you to sign in.")),
         Some(scopes) => {
             let needed = match scopes.is_empty() {
@@ -123,15 +153,9 @@ fn dialog(connection: Connection, access: Access, ask: Ask) -> AnyView {
             )
         }
     };
-    let guess = ask.is_guess.then(|| {
-        view! {
-            <p class="notice warning">
-                "The server publishes no OAuth metadata, so this address is a guess. It may take \
-                 a plain token, or an API key in a header that you add in Settings."
-            </p>
-        }
-    });
-    let token = ask.step_up.is_none().then(|| token_form(connection, ask.is_guess));
+    let guess = ask.is_guess.then(|| other_credentials(connection, access, &ask.refusal));
+    let is_guess = ask.is_guess;
+    let token = ask.step_up.is_none().then(|| token_form(connection, is_guess));
     let accept = move |_| {
         let accept = access.prompt.try_update(|prompt| prompt.as_mut()?.accept.take()).flatten();
         _ = accept.map(|accept| accept.send(Popup::open()));
@@ -141,13 +165,13 @@ fn dialog(connection: Connection, access: Access, ask: Ask) -> AnyView {
     view! {
         <Dialog title on_close=Callback::new(move |()| access.prompt.set(None))>
             <p class="prose">{reason}</p>
+            {guess}
             <dl class="facts">
                 <dt>"Sign in at"</dt>
                 <dd class="mono">{ask.site}</dd>
                 <dt>"Scopes"</dt>
                 <dd>{scope_badges(&ask.scopes)}</dd>
             </dl>
-            {guess}
             {warnings(access)}
             {token}
             <details>
@@ -164,7 +188,7 @@ fn dialog(connection: Connection, access: Access, ask: Ask) -> AnyView {
             </p>
             <div class="dialog-actions">
                 <button on:click=move |_| access.prompt.set(None)>"Cancel"</button>
-                <button class="primary" autofocus disabled=is_accepted on:click=accept>{action}</button>
+                <button class:primary=!is_guess autofocus=!is_guess disabled=is_accepted on:click=accept>{action}</button>
             </div>
         </Dialog>
     }
