@@ -175,6 +175,8 @@ pub struct Check {
     pub findings: Vec<Finding>,
     /// How many more findings the user chose to ignore.
     pub ignored: usize,
+    /// Whether one of those is an error.
+    pub ignores_error: bool,
 }
 
 impl Check {

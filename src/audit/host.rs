@@ -4,8 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::verdict::Verdict;
 
-pub const NO_HOST_WAS_RUN: &str = "No real host was run. These are the requirements that each \
-    vendor publishes and that an audit can check; a directory asks for more.";
+pub const NO_HOST_WAS_RUN: &str = "No real host was run. A verdict rests on the protocol, and on \
+    those of the vendor's published requirements that an audit can check; a directory asks for more.";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -110,16 +110,21 @@ impl HostReport {
         self.checked.iter().any(|it| it.for_directory).then(|| verdict(self.checked.iter()))
     }
 
-    /// `pass; directory: fail (4 met, 2 broken, 1 not checked)`
+    /// `pass (3 met, 1 not checked); directory: fail (1 met, 2 broken)`
     pub fn summary(&self) -> String {
-        let directory = self.directory_verdict().map(|it| format!("; directory: {}", it.name()));
-        format!("{}{} ({})", self.verdict().name(), directory.unwrap_or_default(), self.counts())
+        let own = format!("{} ({})", self.verdict().name(), self.counts(false));
+        match self.directory_verdict() {
+            Some(it) => format!("{own}; directory: {} ({})", it.name(), self.counts(true)),
+            None => own,
+        }
     }
 
-    pub fn counts(&self) -> String {
+    /// Of the host's own requirements, or of those that its directory adds.
+    pub fn counts(&self, for_directory: bool) -> String {
         let labels = ["met", "broken", "unknown", "not checked", "not applicable"];
+        let checked = self.checked.iter().filter(|it| it.for_directory == for_directory);
         let counts = labels.into_iter().filter_map(|label| {
-            let count = self.checked.iter().filter(|it| it.standing.label() == label).count();
+            let count = checked.clone().filter(|it| it.standing.label() == label).count();
             (count > 0).then(|| format!("{count} {label}"))
         });
         counts.collect::<Vec<_>>().join(", ")

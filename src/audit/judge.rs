@@ -119,6 +119,7 @@ fn merge(own: &mut Check, revision: Revision, other: Check, other_revision: Revi
         .extend(new.map(|it| Finding { message: marked(other_revision, &it.message), ..it }));
     own.findings.sort_by(Finding::order);
     own.ignored = own.ignored.max(other.ignored);
+    own.ignores_error |= other.ignores_error;
     if takes_over {
         (own.outcome, own.is_left_out) = (other.outcome, other.is_left_out);
     }

@@ -274,16 +274,28 @@ describe("hosts", { concurrency: 3 }, () => {
     const { args } = canned(t, { "tools/list": { tools: [tool("count")] } });
     const hosts = async (...flags) => (await loupe(["audit", ...flags, ...args])).stdout.match(/^Hosts.*?\n\n/ms)[0];
     const text = await hosts();
-    assert.match(text, /ChatGPT +incomplete.*\n +unknown: .*HTTPS/);
-    assert.match(text, /Claude +pass; directory: fail.*\n +`--for claude` gives the directory's reasons/);
+    assert.match(text, /ChatGPT +incomplete.*\n +unknown whether .*HTTPS/);
+    assert.match(text, /Claude +pass \([^)]*2 not checked[^)]*\); directory: fail \([^)]*2 broken.*\n( +not checked whether.*\n){2} +`--for claude` gives/);
     const chosen = await hosts("--for", "claude");
-    assert.match(chosen, /Claude .*\n( {12}.*\n)* +unknown: .*HTTPS/);
+    assert.match(chosen, /directory: broken by tool count: /);
+    assert.match(chosen, /directory: unknown whether .*HTTPS/);
     assert.doesNotMatch(chosen, /--for claude/);
   });
 
   test("no host passes a server that the official clients reject", async (t) => {
     const report = await listing(t, { ...tool("count"), icons: null });
     assert.deepEqual(new Set(report.hosts.map((it) => it.inHost)), new Set(["fail"]));
+  });
+
+  test("an error that is ignored does not count as met", async (t) => {
+    const rejected = { ...tool("count"), icons: null };
+    const broken = errors(await listing(t, rejected)).flatMap(({ rule }) => ["--ignore", rule]);
+    for (const { requirements } of (await listing(t, rejected, ...broken)).hosts) {
+      assert.match(requirements[0].outcome, /^not.checked$/);
+      assert.match(requirements[0].detail, new RegExp(`${broken[1]}.* ignored`));
+    }
+    const warned = await listing(t, { ...tool("count"), description: undefined }, "--ignore", "tool-description");
+    assert.equal(warned.hosts[0].requirements[0].outcome, "met");
   });
 
   test("--for makes the requirements of the directories errors", async (t) => {

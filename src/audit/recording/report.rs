@@ -119,6 +119,9 @@ fn check(
     transport: Option<Transport>,
 ) -> Check {
     let own = sum.findings.all.iter().filter(|it| it.rule == rule.id);
+    let ignores_error = own.clone().any(|it| {
+        it.severity == Severity::Error && plan.ignore.iter().any(|ignore| ignore.hides(it))
+    });
     let (mut findings, ignored) = unless_ignored(own, plan);
     findings.sort_by(Finding::order);
     let undecided = sum.undecided.iter().find(|(id, _)| *id == rule.id).map(|(_, why)| why);
@@ -140,7 +143,7 @@ fn check(
     };
     let (rule, title) = (rule.id.to_owned(), rule.title.to_owned());
     let is_left_out = unseen.is_none() && ignored == 0;
-    Check { rule, group, title, outcome, is_left_out, findings, ignored }
+    Check { rule, group, title, outcome, is_left_out, findings, ignored, ignores_error }
 }
 
 /// Whatever failed and no rule names must not pass.

@@ -190,14 +190,16 @@ fn hosts(report: &Report) -> String {
         )
     };
     let host = |it: &HostReport| {
-        let directory =
-            it.directory_verdict().map(|it| badge(tone(it), &format!("directory: {}", it.name())));
+        let directory = it.directory_verdict().map(|verdict| {
+            let badge = badge(tone(verdict), &format!("directory: {}", verdict.name()));
+            format!("{badge} {}", it.counts(true))
+        });
         format!(
             "<details class=\"entry\"><summary><b>{}</b> {} {} {}</summary><table>{}</table></details>\n",
             it.host.title(),
             badge(tone(it.verdict()), it.verdict().name()),
+            it.counts(false),
             directory.unwrap_or_default(),
-            it.counts(),
             it.checked.iter().map(requirement).collect::<String>(),
         )
     };

@@ -61,6 +61,7 @@ fn records(text: &str) -> Vec<Record> {
         is_left_out: true,
         findings,
         ignored: 0,
+        ignores_error: false,
     };
     let report = Report {
         recorded: None,

@@ -229,27 +229,24 @@ impl Page {
         self.heading("Hosts", NO_HOST_WAS_RUN);
         for host in &report.hosts {
             self.write(2, &[(BOLD, &format!("{:10}", host.host.title())), ("", &host.summary())]);
-            let is_shown = |standing: &Standing, for_directory: bool| match standing {
-                // For a chosen host these are findings, and most servers aim at no directory.
-                Standing::Broken(_) => !host.is_required && !for_directory,
-                Standing::Unknown(_) => host.is_required || !for_directory,
-                Standing::NotChecked(_) => host.is_required,
-                _ => false,
-            };
-            for it in host.checked.iter().filter(|it| is_shown(&it.standing, it.for_directory)) {
-                let text = format!(
-                    "{}: {}: {}",
-                    it.standing.label(),
-                    it.requirement,
-                    it.standing.detail()
-                );
-                self.write(
-                    12,
-                    &[("", &text), (DIM, &format!(" ({}, as of {})", it.source, it.date))],
-                );
+            let mut has_more = false;
+            for it in &host.checked {
+                let (requirement, detail) = (&it.requirement, it.standing.detail());
+                let text = match it.standing {
+                    Standing::Met | Standing::NotApplicable => continue,
+                    // Most servers aim at no directory.
+                    _ if it.for_directory && !host.is_required => {
+                        has_more = true;
+                        continue;
+                    }
+                    Standing::Broken(_) => format!("broken by {detail}: {requirement}"),
+                    _ => format!("{} whether {requirement}: {detail}", it.standing.label()),
+                };
+                let whose = if it.for_directory { "directory: " } else { "" };
+                let source = format!(" ({}, as of {})", it.source, it.date);
+                self.write(12, &[("", whose), ("", &text), (DIM, &source)]);
             }
-            if !host.is_required && host.directory_verdict().is_some_and(|it| it != host.verdict())
-            {
+            if has_more {
                 let hint = format!("`--for {}` gives the directory's reasons.", host.host.id());
                 self.write(12, &[(DIM, &hint)]);
             }

@@ -123,7 +123,10 @@ impl Tally {
         findings.retain(|one| seen.insert((one.subject.clone(), one.message.clone())));
         let found = findings.len();
         let ignore = &case.evidence.plan.ignore;
-        findings.retain(|one| !ignore.iter().any(|ignore| ignore.hides(one)));
+        let is_hidden = |one: &Finding| ignore.iter().any(|ignore| ignore.hides(one));
+        let ignores_error =
+            findings.iter().any(|it| it.severity == Severity::Error && is_hidden(it));
+        findings.retain(|one| !is_hidden(one));
         findings.sort_by(Finding::order);
         findings.iter_mut().for_each(|one| one.fix = case.evidence.plan.controls.adapt(&one.fix));
         if ignore.iter().any(|ignore| *ignore == Ignore::new(rule.id)) {
@@ -137,7 +140,19 @@ impl Tally {
         let (id, title) = (rule.id.to_owned(), rule.title.to_owned());
         let ignored = found - findings.len();
         let is_left_out = tally.unseen.is_empty() && found == 0;
-        (Check { rule: id, group, title, outcome, is_left_out, ignored, findings }, tally.undecided)
+        (
+            Check {
+                rule: id,
+                group,
+                title,
+                outcome,
+                is_left_out,
+                ignored,
+                ignores_error,
+                findings,
+            },
+            tally.undecided,
+        )
     }
 
     fn outcome_without_faults(&self, advice: usize) -> CheckOutcome {

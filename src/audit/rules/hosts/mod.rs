@@ -77,14 +77,20 @@ fn conformance(checks: &[Check], gaps: &[Gap]) -> Standing {
     // The first two are the user's own demands.
     let counts = |check: &&Check| match check.rule.as_str() {
         "host-requirement" | "inventory" => false,
-        "no-response" if has_gap => false,
-        _ => check.severity() == Some(Severity::Error),
+        "no-response" => !has_gap,
+        _ => true,
     };
-    let broken: Vec<_> = checks.iter().filter(counts).map(|check| &check.rule).collect();
+    let rules = |is_it: fn(&&Check) -> bool| -> Vec<_> {
+        checks.iter().filter(counts).filter(is_it).map(|check| &check.rule).collect()
+    };
+    let broken = rules(|check| check.severity() == Some(Severity::Error));
+    let ignored = rules(|check| check.ignores_error);
     if !broken.is_empty() {
         Standing::Broken(some_of(&broken))
     } else if has_gap {
         Standing::Unknown("The audit is incomplete.".to_owned())
+    } else if !ignored.is_empty() {
+        Standing::NotChecked(format!("Errors of {} are ignored.", some_of(&ignored)))
     } else {
         Standing::Met
     }
