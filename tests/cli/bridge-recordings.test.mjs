@@ -46,6 +46,8 @@ test("a host that drops XDG_STATE_HOME has its recordings listed and read too", 
   const read = async (name) => `${(await recordings({ Read: { name, offset: 0 } })).bytes}`;
   assert.deepEqual((await recordings("List")).json.List.map((it) => it.name), [made, "own.jsonl"]);
   assert.deepEqual([await read(made), await read("own.jsonl")], [readFileSync(join(usual, made), "utf8"), heading]);
+  const audit = await loupe(["audit", "--recording", made], { env: { HOME: state, XDG_STATE_HOME: state } });
+  assert.ok(audit.stdout.includes(`recorded in ${made}`), audit.stderr);
 });
 
 test("a hosted page needs --allow-recordings", async (t) => {

@@ -5,13 +5,17 @@ use std::path::Path;
 use super::failure::Failure;
 use crate::log::saved::Reader;
 use crate::log::store::Log;
+use crate::native::recordings;
 use crate::native::server_args::read_past;
 use crate::wire::limits;
 
 /// A file takes more room than its frames do in memory.
 const MOST_BYTES: usize = 2 * limits::LOG_BYTES;
 
+/// A name that is no file here may be that of one of the user's recordings.
 pub fn read(path: &Path) -> Result<Log, Failure> {
+    let kept = path.to_str().filter(|_| !path.exists()).and_then(recordings::path_of);
+    let path = kept.as_deref().unwrap_or(path);
     let too_large = || {
         let most = MOST_BYTES >> 20;
         Failure::about(path, format!("it is larger than {most} MiB, the limit for a recording"))

@@ -60,13 +60,16 @@ pub fn findings_screen(connection: Connection) -> AnyView {
         };
         view! { <section aria-label=title><h3 class="eyebrow audit-heading">{title}</h3>{findings}</section> }
     };
+    let command = move || {
+        let file = connection.recording_file().unwrap_or_else(|| "FILE".to_owned());
+        connection.app.shell.get().command("mcp-loupe audit --recording", &[file])
+    };
     view! {
         <section class="scroll" aria-label="Findings" tabindex="0">
             <div class="audit-introduction stack">
                 <p class="muted">
                     "Only what was recorded is judged, and nothing is sent. For a verdict and a report, run "
-                    <code>"mcp-loupe audit --recording FILE"</code> "."
-                    {move || connection.recording_file().map(|name| view! { " This one is " <code>{name}</code> ", in the folder of recordings." })}
+                    <code>{command}</code> "."
                 </p>
                 {gaps(connection)}
             </div>
