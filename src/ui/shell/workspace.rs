@@ -24,6 +24,7 @@ use crate::ui::state::{Connection, Status, Tab, use_connection};
 use crate::ui::testing::{Elsewhere, TestsScreen};
 use crate::ui::tools::ToolsScreen;
 use crate::ui::widgets::{Badge, Empty, Glyph, Icon, Split, Tone, move_among_tabs};
+use crate::web::host::runtime;
 use crate::workspace::commands::SignedInSetup;
 
 #[component]
@@ -37,9 +38,21 @@ pub fn Workspace() -> impl IntoView {
             </div>
             {actions.iter().map(|action| action_button(connection, action)).collect_view()}
         </div>
-        <Split id="frames" vertical=true initial=0.64 first=Screen second=FramesPane />
+        <Split id="frames" vertical=true initial=0.64 first=Screen second=Frames />
     }
     .into_any()
+}
+
+/// In a task of its own: the first time, it and the screen together would block input for 100 ms.
+#[component]
+fn Frames() -> impl IntoView {
+    let is_due = RwSignal::new(false);
+    let turn = runtime().yield_now();
+    leptos::task::spawn_local(async move {
+        turn.await;
+        is_due.try_set(true);
+    });
+    move || is_due.get().then(|| view! { <FramesPane /> })
 }
 
 fn ended(connection: Connection, why: &str) -> AnyView {
