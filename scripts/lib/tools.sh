@@ -176,11 +176,11 @@ need_wasm_bindgen() {
   version=$(sed -n 's/^wasm-bindgen = "=\(.*\)"$/\1/p' Cargo.toml)
   have wasm-bindgen && [ "$(wasm-bindgen --version | cut -d' ' -f2)" = "$version" ] && return
   need_rust
-  # Only its slowest parts are optimised, to build it sooner. Not --locked: a mirror may lack what
-  # its lock file names.
+  # Optimising would cost more than its runs save, and only its test runner needs the default TLS.
+  # Not --locked: a mirror may lack what its lock file names.
   env -u CARGO_TARGET_DIR cargo install --root "$cache/cargo" "wasm-bindgen-cli@$version" \
-    --bin wasm-bindgen --debug --config profile.dev.debug=false \
-    --config=profile.dev.package.{walrus,wasmparser}.opt-level=1
+    --bin wasm-bindgen --no-default-features --debug \
+    --config=profile.dev.{debug,debug-assertions,incremental}=false
 }
 
 # Builds the static site in folder $1, passing Trunk the other arguments. Trunk works in the folder
