@@ -211,7 +211,11 @@ impl Ignore {
         Vec::from_iter(BTreeSet::from_iter(findings.iter().map(line)))
     }
 
-    pub fn hides(&self, finding: &Finding) -> bool {
+    pub fn any_hides(all: &[Self], finding: &Finding) -> bool {
+        all.iter().any(|it| it.hides(finding))
+    }
+
+    fn hides(&self, finding: &Finding) -> bool {
         finding.severity <= self.up_to && self.covers(&finding.rule, &finding.subject)
     }
 

@@ -220,12 +220,12 @@ impl Client {
             else {
                 return outcome;
             };
+            if !error.wants_authorization() || attempt == AUTHORIZATIONS {
+                return outcome;
+            }
             let (head, body) = (head.clone(), body.clone());
             let refusal = Refusal { head, body, sent, attempt, frame: outcome.request };
-            if !error.wants_authorization()
-                || attempt == AUTHORIZATIONS
-                || !authorizer.recover(self.clone(), refusal).await
-            {
+            if !authorizer.recover(self.clone(), refusal).await {
                 return outcome;
             }
             attempt += 1;

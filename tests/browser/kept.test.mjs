@@ -223,16 +223,23 @@ test("the pairing command, run as it is shown, starts the server that was asked 
   await connected(page);
 });
 
-test("a server that takes a plain token is given one in the dialog", async (t) => {
+/** The URL of a server without OAuth. It answers 401 with `refusal(headers)`, unless that is null. */
+async function guarded(t, refusal) {
   const remote = await httpDesk(t);
   const origin = await serve(t, (request, response) => {
-    if (request.url !== "/mcp") return response.writeHead(404).end();
-    if (request.headers.authorization !== "Bearer plain-4711") return response.writeHead(401).end();
-    const { method, headers } = request;
+    const { method, headers, url } = request;
+    if (url !== "/mcp") return response.writeHead(404).end();
+    const body = refusal(headers);
+    if (body !== null) return response.writeHead(401).end(body);
     request.pipe(forward(remote.url, { method, headers }, (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers))));
   });
+  return `${origin}/mcp`;
+}
+
+test("a server that takes a plain token is given one in the dialog", async (t) => {
+  const url = await guarded(t, ({ authorization }) => (authorization === "Bearer plain-4711" ? null : ""));
   const { page } = await openLoupe(t);
-  await connect(page, `${origin}/mcp`);
+  await connect(page, url);
   await dialog(page, "Sign in").getByLabel("Bearer token").fill("plain-4711");
   await screenshot(page, "plain token");
   await button(page, "Use this token").click();
@@ -240,16 +247,12 @@ test("a server that takes a plain token is given one in the dialog", async (t) =
 });
 
 test("a server that takes an API key leads to Settings, in its own words", async (t) => {
-  const remote = await httpDesk(t);
-  const origin = await serve(t, (request, response) => {
-    const { method, headers, url } = request;
-    if (url !== "/mcp") return response.writeHead(404).end();
-    const key = headers["x-api-key"];
-    if (key !== "right-4711") return response.writeHead(401).end(key ? `<b>Invalid key</b> ${key}` : "Missing X-API-Key");
-    request.pipe(forward(remote.url, { method, headers }, (answer) => answer.pipe(response.writeHead(answer.statusCode, answer.headers))));
+  const url = await guarded(t, ({ "x-api-key": key }) => {
+    if (key === "right-4711") return null;
+    return key ? `<b>Invalid key</b> ${key}` : "Missing X-API-Key";
   });
   const { page } = await openLoupe(t);
-  await connect(page, `${origin}/mcp`);
+  await connect(page, url);
   const [prompt, settings] = [dialog(page, "Sign in"), dialog(page, "Settings")];
   await seeText(prompt, "Missing X-API-Key");
   await screenshot(page, "api key missing");

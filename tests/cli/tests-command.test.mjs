@@ -240,7 +240,7 @@ describe("test", { concurrency: 2 }, () => {
       using server = await startConforming({ hook });
       const { stdout, stderr } = await project(t, [subject]).run(3, ["test", server.url]);
       assert.match(stdout, /^(Incomplete|Fail): /);
-      assert.match(stderr, /Add --sign-in/);
+      assert.match(stderr, /goes in --header\. For OAuth, add --sign-in/);
     }
   });
 

@@ -105,7 +105,7 @@ fn unless_ignored<'a>(
     findings: impl Iterator<Item = &'a Finding>,
     plan: &Plan,
 ) -> (Vec<Finding>, usize) {
-    let is_hidden = |finding: &Finding| plan.ignore.iter().any(|it| it.hides(finding));
+    let is_hidden = |finding: &Finding| Ignore::any_hides(&plan.ignore, finding);
     let (hidden, shown): (Vec<_>, Vec<_>) = findings.cloned().partition(is_hidden);
     (shown, hidden.len())
 }
@@ -119,9 +119,8 @@ fn check(
     transport: Option<Transport>,
 ) -> Check {
     let own = sum.findings.all.iter().filter(|it| it.rule == rule.id);
-    let ignores_error = own.clone().any(|it| {
-        it.severity == Severity::Error && plan.ignore.iter().any(|ignore| ignore.hides(it))
-    });
+    let ignores_error =
+        own.clone().any(|it| it.severity == Severity::Error && Ignore::any_hides(&plan.ignore, it));
     let (mut findings, ignored) = unless_ignored(own, plan);
     findings.sort_by(Finding::order);
     let undecided = sum.undecided.iter().find(|(id, _)| *id == rule.id).map(|(_, why)| why);

@@ -123,7 +123,7 @@ impl Tally {
         findings.retain(|one| seen.insert((one.subject.clone(), one.message.clone())));
         let found = findings.len();
         let ignore = &case.evidence.plan.ignore;
-        let is_hidden = |one: &Finding| ignore.iter().any(|ignore| ignore.hides(one));
+        let is_hidden = |one: &Finding| Ignore::any_hides(ignore, one);
         let ignores_error =
             findings.iter().any(|it| it.severity == Severity::Error && is_hidden(it));
         findings.retain(|one| !is_hidden(one));

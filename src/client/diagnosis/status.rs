@@ -153,15 +153,11 @@ fn refused_credentials(case: &Case, answer: &Attempt) -> Diagnosis {
     if let Some(certificate) = case.sign_in.and_then(|failure| failure.certificate.as_deref()) {
         return diagnosis.fix(Fix::Trust(certificate.clone()));
     }
-    match case.sign_in {
-        Some(failure) if failure.is_guess && failure.needs_bridge => {
-            diagnosis.advise(advice).fix(fixes::bridge(&case.target))
-        }
-        Some(failure) if failure.is_guess => diagnosis.advise(advice),
-        Some(failure) if failure.needs_bridge => diagnosis.fix(fixes::bridge(&case.target)),
-        Some(failure) if !found_no_issuer && failure.stage != Stage::Approval => diagnosis,
-        _ => diagnosis.advise(advice),
-    }
+    let Some(failure) = case.sign_in else { return diagnosis.advise(advice) };
+    let may_take_key = failure.is_guess
+        || !failure.needs_bridge && (found_no_issuer || failure.stage == Stage::Approval);
+    let diagnosis = if may_take_key { diagnosis.advise(advice) } else { diagnosis };
+    if failure.needs_bridge { diagnosis.fix(fixes::bridge(&case.target)) } else { diagnosis }
 }
 
 /// `initialize` succeeded with no session in sight, and the next message was a bad request.

@@ -21,7 +21,7 @@ use crate::protocol::server::Server;
 use crate::secrets::{MaskLevel, Secrets, Sharer};
 
 const SIGN_IN: &str =
-    "Add --sign-in, --client-credentials, or a --header with a valid key or token.";
+    "A key or token goes in --header. For OAuth, add --sign-in or --client-credentials.";
 const AGAINST_HEADER: &str = "Add an Authorization --against-header.";
 const REPLICAS: &str = "It may run as several replicas that each keep sessions in memory.";
 

@@ -95,7 +95,7 @@ pub struct ServerArgs {
     #[arg(long, value_name = "ERA")]
     protocol_era: Option<EraFlag>,
     /// Ask for this protocol version, such as 2025-06-18
-    #[arg(long, value_name = "REVISION")]
+    #[arg(long, value_name = "VERSION")]
     protocol_version: Option<Revision>,
 }
 

@@ -20,7 +20,7 @@ use crate::audit::consent::Consent;
 use crate::audit::evidence::Evidence;
 use crate::audit::finding::{Finding, Report};
 use crate::audit::passive::Noticed;
-use crate::audit::plan::{Level, Plan};
+use crate::audit::plan::{Ignore, Level, Plan};
 use crate::audit::probes::{self, Step, Watch};
 use crate::client::Client;
 use crate::log::frame::FrameId;
@@ -271,7 +271,7 @@ impl AuditState {
         let ignore = self.options.ignored();
         let in_use = self.in_use.read();
         for finding in self.in_lists.read().iter().chain(in_use.iter().map(|it| &it.finding)) {
-            if !ignore.iter().any(|ignore| ignore.hides(finding)) {
+            if !Ignore::any_hides(&ignore, finding) {
                 visit(finding);
             }
         }
