@@ -176,7 +176,7 @@ need_wasm_bindgen() {
   version=$(sed -n 's/^wasm-bindgen = "=\(.*\)"$/\1/p' Cargo.toml)
   have wasm-bindgen && [ "$(wasm-bindgen --version | cut -d' ' -f2)" = "$version" ] && return
   need_rust
-  # Optimising would cost more than its runs save, and only its test runner needs the default TLS.
+  # Not optimised, because a first build waits for it. Only its test runner needs the default TLS.
   # Not --locked: a mirror may lack what its lock file names.
   env -u CARGO_TARGET_DIR cargo install --root "$cache/cargo" "wasm-bindgen-cli@$version" \
     --bin wasm-bindgen --no-default-features --debug \
